@@ -1,0 +1,75 @@
+cmake_minimum_required(VERSION 3.20)
+project(nndb VERSION 0.1.0 LANGUAGES C)
+
+option(NNDB_WERROR "Treat compiler warnings as errors" OFF)
+option(NNDB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.72)
+pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(GRAPHVIZ REQUIRED IMPORTED_TARGET libgvc libcgraph)
+pkg_check_modules(READLINE REQUIRED IMPORTED_TARGET readline)
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+find_program(PROTOC protoc-c REQUIRED)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+  -Wno-unused-parameter -Wno-missing-field-initializers -Wno-sign-compare)
+if(NNDB_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(NNDB_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
+  COMMAND ${PROTOC} --c_out=${generated} --proto_path=${PROJECT_SOURCE_DIR}/ir/formats/onnx onnx.proto
+  DEPENDS ir/formats/onnx/onnx.proto VERBATIM)
+
+# One library for each folder; what each links to shows which way includes may point.
+foreach(folder ir passes views repl)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/repl/main\\.c$")
+  add_library(nndb-${folder} STATIC ${sources} ${generated}/onnx.pb-c.h)
+endforeach()
+target_sources(nndb-ir PRIVATE ${generated}/onnx.pb-c.c)
+target_include_directories(nndb-ir PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(nndb-ir SYSTEM PUBLIC ${generated})
+target_link_libraries(nndb-ir PUBLIC PkgConfig::GLIB PkgConfig::PROTOBUF m)
+target_link_libraries(nndb-passes PUBLIC nndb-ir)
+target_link_libraries(nndb-views PUBLIC nndb-passes PkgConfig::JANSSON PkgConfig::GRAPHVIZ)
+target_link_libraries(nndb-repl PUBLIC nndb-views PkgConfig::READLINE)
+
+add_executable(nndb repl/main.c)
+target_compile_definitions(nndb PRIVATE NNDB_VERSION="${PROJECT_VERSION}")
+target_link_libraries(nndb PRIVATE nndb-repl)
+
+include(GNUInstallDirs)
+install(TARGETS nndb)
+foreach(section 1 7)
+  file(GLOB pages CONFIGURE_DEPENDS man/*.${section})
+  install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
+endforeach()
+
+if(CMOCKA_FOUND)
+  enable_testing()
+  file(GLOB units CONFIGURE_DEPENDS tests/unit/test_*.c)
+  foreach(unit ${units})
+    get_filename_component(name ${unit} NAME_WE)
+    add_executable(${name} ${unit})
+    target_link_libraries(${name} PRIVATE nndb-repl PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endforeach()
+endif()

@@ -1,0 +1,208 @@
+#include "ir/graph/build.h"
+
+#include "ir/graph/bounds.h"
+#include "ir/graph/journal.h"
+
+static guint op_type_hash(gconstpointer key)
+{
+	return g_str_hash(((const struct op_type *)key)->name);
+}
+
+static gboolean op_type_equal(gconstpointer left, gconstpointer right)
+{
+	const struct op_type *a = left, *b = right;
+
+	return a->opset == b->opset && !strcmp(a->name, b->name) && !strcmp(a->domain, b->domain) &&
+	       !strcmp(a->overload, b->overload);
+}
+
+struct graph *graph_new(const char *format)
+{
+	struct graph *graph = g_new0(struct graph, 1);
+
+	graph->format = format;
+	graph->nodes = g_ptr_array_new();
+	graph->values = g_ptr_array_new();
+	graph->scopes = g_ptr_array_new();
+	graph->functions = g_ptr_array_new();
+	graph->files = g_ptr_array_new_with_free_func((GDestroyNotify)data_file_free);
+	graph->op_types = g_hash_table_new(op_type_hash, op_type_equal);
+	graph->scopes_by_path = g_hash_table_new(g_str_hash, g_str_equal);
+	graph->journal = journal_new();
+	graph->main = graph_new_block(graph, NULL, NULL);
+	return graph;
+}
+
+void graph_free(struct graph *graph)
+{
+	journal_free(graph->journal);
+	g_hash_table_unref(graph->scopes_by_path);
+	g_hash_table_unref(graph->op_types);
+	g_ptr_array_unref(graph->files);
+	g_ptr_array_unref(graph->functions);
+	g_ptr_array_unref(graph->scopes);
+	g_ptr_array_unref(graph->values);
+	g_ptr_array_unref(graph->nodes);
+	arena_clear(&graph->arena);
+	g_free(graph);
+}
+
+struct block *graph_new_block(struct graph *graph, struct node *owner, struct function *function)
+{
+	static const struct op_type return_type = { "", "return", "", OP_RETURN };
+	struct block *block = arena_new(&graph->arena, struct block, 1);
+
+	block->name = "";
+	block->owner = owner;
+	block->function = function;
+	block->ret = (struct node){
+		.id = UINT32_MAX,
+		.op = OP_RETURN,
+		.type = &return_type,
+		.name = "",
+		.block = block,
+		.attached = true,
+	};
+	return block;
+}
+
+struct value *graph_new_value(struct graph *graph, const char *name)
+{
+	struct value *value = arena_new(&graph->arena, struct value, 1);
+
+	value->id = graph->values->len;
+	value->name = arena_strdup(&graph->arena, name);
+	value->kind = VALUE_DETACHED;
+	g_ptr_array_add(graph->values, value);
+	return value;
+}
+
+void node_allocate_inputs(struct graph *graph, struct node *node, uint32_t count)
+{
+	node->n_in = count;
+	node->in = arena_new(&graph->arena, struct value *, count);
+	node->uses = arena_new(&graph->arena, struct use, count);
+}
+
+struct node *graph_new_node(struct graph *graph, const struct op_type *type, const char *name,
+			    uint32_t n_in, uint32_t n_out)
+{
+	struct node *node = arena_new(&graph->arena, struct node, 1);
+
+	node->id = graph->nodes->len;
+	node->op = type->op;
+	node->type = type;
+	node_allocate_inputs(graph, node, n_in);
+	node->n_out = n_out;
+	node->out = arena_new(&graph->arena, struct value *, n_out);
+	node->name = *name ? arena_strdup(&graph->arena, name) : "";
+	g_ptr_array_add(graph->nodes, node);
+	return node;
+}
+
+static struct function *find_function(const struct graph *graph, const struct op_type *type)
+{
+	for (guint i = 0; i < graph->functions->len; i++) {
+		struct function *function = graph->functions->pdata[i];
+
+		if (!strcmp(function->name, type->name) && !strcmp(function->domain, type->domain) &&
+		    !strcmp(function->overload, type->overload))
+			return function;
+	}
+	return NULL;
+}
+
+const struct op_type *graph_op_type(struct graph *graph, const char *domain, const char *name,
+				    const char *overload, int opset)
+{
+	struct op_type wanted = { domain, name, overload, .opset = opset };
+	struct op_type *type = g_hash_table_lookup(graph->op_types, &wanted);
+
+	if (type)
+		return type;
+	type = arena_new(&graph->arena, struct op_type, 1);
+	type->domain = arena_strdup(&graph->arena, domain);
+	type->name = arena_strdup(&graph->arena, name);
+	type->overload = arena_strdup(&graph->arena, overload);
+	type->opset = opset;
+	type->function = find_function(graph, type);
+	type->op = type->function ? OP_CALL : op_find(domain, name);
+	g_hash_table_add(graph->op_types, type);
+	return type;
+}
+
+static const struct scope *add_scope(struct graph *graph, const struct scope *parent,
+				     const char *path)
+{
+	struct scope *scope = g_hash_table_lookup(graph->scopes_by_path, path);
+
+	if (scope)
+		return scope;
+	scope = arena_new(&graph->arena, struct scope, 1);
+	scope->path = arena_strdup(&graph->arena, path);
+	scope->name = scope->path + (parent ? strlen(parent->path) + 1 : 0);
+	scope->parent = parent;
+	scope->depth = parent ? parent->depth + 1 : 1;
+	scope->id = graph->scopes->len;
+	g_ptr_array_add(graph->scopes, scope);
+	g_hash_table_insert(graph->scopes_by_path, (char *)scope->path, scope);
+	return scope;
+}
+
+const struct scope *graph_scope(struct graph *graph, const char *path)
+{
+	const struct scope *scope = g_hash_table_lookup(graph->scopes_by_path, path);
+
+	if (scope || !*path)
+		return scope;
+	g_autofree char *prefix = g_strdup(path);
+	char *dot = prefix;
+
+	for (int depth = 1; depth < MAX_SCOPE_DEPTH && (dot = strchr(dot + 1, '.')); depth++) {
+		*dot = '\0';
+		scope = add_scope(graph, scope, prefix);
+		*dot = '.';
+	}
+	return add_scope(graph, scope, path);
+}
+
+void node_link_input(struct node *node, uint32_t index)
+{
+	struct value *value = node->in[index];
+	struct use *use = &node->uses[index];
+
+	if (!value)
+		return;
+	*use = (struct use){ node, value->uses, &value->uses };
+	if (use->next)
+		use->next->link = &use->next;
+	value->uses = use;
+}
+
+void node_unlink_input(struct node *node, uint32_t index)
+{
+	struct use *use = &node->uses[index];
+
+	if (!node->in[index])
+		return;
+	*use->link = use->next;
+	if (use->next)
+		use->next->link = use->link;
+}
+
+void block_link_node(struct block *block, struct node *node, struct node *before)
+{
+	node->block = block;
+	node->next = before;
+	node->prev = before ? before->prev : block->last;
+	*(node->prev ? &node->prev->next : &block->first) = node;
+	*(before ? &before->prev : &block->last) = node;
+	node->attached = true;
+}
+
+void block_unlink_node(struct node *node)
+{
+	*(node->prev ? &node->prev->next : &node->block->first) = node->next;
+	*(node->next ? &node->next->prev : &node->block->last) = node->prev;
+	node->attached = false;
+}

@@ -1,0 +1,50 @@
+/*
+ * Every change to a loaded graph is made here and leaves an entry that can be undone and redone.
+ * The entries are a tape, and the position on it says how many of them are in force.
+ */
+#pragma once
+
+#include "ir/graph/graph.h"
+
+enum edit_kind {
+	EDIT_PLACE_NODE, /* attaches or detaches `node`; the node's state tells which way */
+	EDIT_INPUT,	 /* input `index` of `node` */
+	EDIT_INPUTS,	 /* all of them */
+	EDIT_ATTRS,
+	EDIT_NAME, /* of `value` */
+	EDIT_DECLARATION,
+	EDIT_BINDINGS,
+};
+
+/* Applying an entry swaps `other` with what the graph holds, so undo and redo are one operation. */
+struct edit {
+	enum edit_kind kind;
+	uint32_t index; /* or the length of the list in `other` */
+	struct node *node;
+	struct value *value;
+	const void *other;
+};
+
+/* Told of each entry just after it is made, undone or redone. */
+typedef void (*edit_observer)(const struct edit *edit, void *data);
+
+struct journal *journal_new(void);
+void journal_free(struct journal *journal);
+void journal_observe(struct graph *graph, edit_observer observer, void *data);
+void journal_unobserve(struct graph *graph, edit_observer observer, void *data);
+
+size_t journal_position(const struct graph *graph);
+/* Undoes or redoes entries. A new edit discards those past the position. */
+void journal_seek(struct graph *graph, size_t position);
+
+/* What these are given must live in the graph's arena. */
+void edit_insert_node(struct graph *graph, struct node *node, struct block *block,
+		      struct node *before);
+void edit_remove_node(struct graph *graph, struct node *node);
+void edit_set_input(struct graph *graph, struct node *node, uint32_t index, struct value *value);
+void edit_set_inputs(struct graph *graph, struct node *node, struct value **values, uint32_t count);
+void edit_set_attrs(struct graph *graph, struct node *node, const struct attr *attrs,
+		    uint32_t count);
+void edit_rename(struct graph *graph, struct value *value, const char *name);
+void edit_declare(struct graph *graph, struct value *value, const struct declaration *declared);
+void edit_set_bindings(struct graph *graph, const struct binding *bindings, uint32_t count);
