@@ -1,0 +1,46 @@
+"""Runs the nndb binary under test."""
+
+import json
+import os
+import pathlib
+import subprocess
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+NNDB = os.environ.get("NNDB", str(ROOT / "build" / "nndb"))
+MODELS = ROOT / "tests" / "models"
+
+
+def nndb(*args, **options):
+    """The finished process, with its output as text."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.run(
+        [NNDB, "--no-init", *map(str, args)], capture_output=True, text=True, timeout=120, **options
+    )
+
+
+def flags(commands):
+    return [word for command in commands for word in ("-c", command)]
+
+
+def ask(model, *commands, status=0):
+    """The JSON answer to the last command."""
+    run = nndb("--json", model, *flags(commands))
+    assert run.returncode == status, run.stderr
+    lines = run.stdout.splitlines()
+    assert len(lines) == len(commands), run.stdout
+    return json.loads(lines[-1])
+
+
+def say(model, *commands, status=0):
+    """What the commands print as text."""
+    run = nndb(model, *flags(commands))
+    assert run.returncode == status, run.stderr
+    return run.stdout
+
+
+def refusal(model, *commands):
+    """The message of a command that must fail."""
+    run = nndb(model, *flags(commands))
+    assert run.returncode == 1, run.stdout + run.stderr
+    return run.stderr
