@@ -28,6 +28,6 @@ struct attr {
 		const struct type *const *types;
 	};
 	const char *reference; /* in a function's body: the caller's attribute that it stands for */
-	int source_kind;       /* the format's own code for the kind; 0 for an attribute made later */
+	int source_kind; /* the format's own code for the kind; 0 for an attribute made later */
 	const struct notes *notes;
 };

@@ -105,7 +105,8 @@ static struct function *find_function(const struct graph *graph, const struct op
 	for (guint i = 0; i < graph->functions->len; i++) {
 		struct function *function = graph->functions->pdata[i];
 
-		if (!strcmp(function->name, type->name) && !strcmp(function->domain, type->domain) &&
+		if (!strcmp(function->name, type->name) &&
+		    !strcmp(function->domain, type->domain) &&
 		    !strcmp(function->overload, type->overload))
 			return function;
 	}

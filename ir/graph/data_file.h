@@ -1,6 +1,7 @@
 /*
  * A file that a model's bytes stay in. It is held open, so that a new file of the same name does
- * not disturb us, and read with pread, so that one rewritten in place gives a message and no SIGBUS.
+ * not disturb us, and read with pread, so that one rewritten in place gives a message and no
+ * SIGBUS.
  */
 #pragma once
 

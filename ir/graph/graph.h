@@ -9,8 +9,8 @@
 
 enum value_kind {
 	VALUE_UNDEFINED, /* a dangling name: it is read, but nothing defines it */
-	VALUE_INPUT,	 /* of the model, or of a nested block */
-	VALUE_PARAM,	 /* a stored tensor, even one that the file also lists as an input */
+	VALUE_INPUT,     /* of the model, or of a nested block */
+	VALUE_PARAM,     /* a stored tensor, even one that the file also lists as an input */
 	VALUE_RESULT,
 	VALUE_DETACHED, /* removed by an edit, or not yet placed */
 };
@@ -23,7 +23,7 @@ struct value {
 	const struct tensor *tensor;
 	const struct declaration *declared; /* may be NULL */
 	uint32_t id;
-	uint8_t kind;	/* enum value_kind */
+	uint8_t kind;   /* enum value_kind */
 	bool redefines; /* the file defines this name twice in one block, and this is the second */
 };
 
@@ -53,9 +53,9 @@ struct node {
 	bool has_blocks;
 	bool in_cycle;
 	uint32_t n_in, n_out, n_attrs;
-	bool attached; /* false once an edit removes it */
+	bool attached;            /* false once an edit removes it */
 	struct value **in, **out; /* NULL marks an optional one that is left out */
-	struct use *uses;	  /* one for each input */
+	struct use *uses;         /* one for each input */
 	const struct attr *attrs;
 	const struct op_type *type;
 	const char *name; /* "" if it has none */
@@ -68,7 +68,7 @@ struct node {
 /* Nodes in topological order, but for those of a cycle. */
 struct block {
 	const char *name;
-	struct node *owner;	   /* NULL for the main block and a function's body */
+	struct node *owner;        /* NULL for the main block and a function's body */
 	struct function *function; /* that it is part of, at any depth; or NULL */
 	struct node *first, *last;
 	struct value **inputs; /* as the file lists them, so some may be params */
@@ -145,13 +145,13 @@ static inline struct value *graph_value(const struct graph *graph, uint32_t id)
 int graph_opset(const struct graph *graph, const char *domain);
 int opset_version(const struct opset *opsets, uint32_t count, const char *domain);
 
-#define for_each_node(node, block) for (struct node *node = (block)->first; node; node = node->next)
-#define for_each_use(use, value) for (struct use *use = (value)->uses; use; use = use->next)
+#define for_each_node(each, block) for (struct node *each = (block)->first; each; each = each->next)
+#define for_each_use(each, value) for (struct use *each = (value)->uses; each; each = each->next)
 
 /* The model's nodes in program order: each is followed by those of its blocks. */
 struct node *node_following(const struct node *node);
-#define for_each_graph_node(node, graph)                                                           \
-	for (struct node *node = (graph)->main->first; node; node = node_following(node))
+#define for_each_graph_node(each, graph)                                                           \
+	for (struct node *each = (graph)->main->first; each; each = node_following(each))
 
 /* The model's values in program order, with those of nested blocks. Free the array. */
 GPtrArray *graph_list_values(const struct graph *graph);

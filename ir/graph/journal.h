@@ -8,8 +8,8 @@
 
 enum edit_kind {
 	EDIT_PLACE_NODE, /* attaches or detaches `node`; the node's state tells which way */
-	EDIT_INPUT,	 /* input `index` of `node` */
-	EDIT_INPUTS,	 /* all of them */
+	EDIT_INPUT,      /* input `index` of `node` */
+	EDIT_INPUTS,     /* all of them */
 	EDIT_ATTRS,
 	EDIT_NAME, /* of `value` */
 	EDIT_DECLARATION,

@@ -28,7 +28,9 @@ void node_reads(const struct node *node, GPtrArray *values)
 
 void node_predecessors(const struct node *node, GPtrArray *nodes)
 {
-	enum { FEW = 16 };
+	enum {
+		FEW = 16
+	};
 	guint kept = 0;
 
 	g_ptr_array_set_size(nodes, 0);

@@ -29,7 +29,7 @@ enum op_family {
 	FAMILY_POOL, /* pooling, reduction, resizing */
 	FAMILY_ARITHMETIC,
 	FAMILY_MOVEMENT, /* reshaping, slicing, gathering, casting */
-	FAMILY_SHAPE,	 /* reads a shape, or makes a tensor from one */
+	FAMILY_SHAPE,    /* reads a shape, or makes a tensor from one */
 	FAMILY_CONSTANT,
 	FAMILY_QUANTIZATION,
 	FAMILY_CONTROL, /* blocks, calls, sequences, optionals */
@@ -57,8 +57,8 @@ struct op_traits {
 	input_set shape_only; /* inputs whose elements are never read */
 	input_set type_only;  /* inputs of which not even the shape is read */
 	input_set sizing;     /* inputs whose elements can change an output's shape */
-	bool random;	      /* ask node_is_random, which knows Dropout's modes */
-	bool view;	      /* the first output can share the first input's memory */
+	bool random;          /* ask node_is_random, which knows Dropout's modes */
+	bool view;            /* the first output can share the first input's memory */
 };
 
 extern const struct op_traits op_table[OP_COUNT];

@@ -1,4 +1,5 @@
-/* What is wrong with a model. A broken graph is normal input, so these are findings, not failures. */
+/* What is wrong with a model. A broken graph is normal input, so these are findings, not failures.
+ */
 #pragma once
 
 #include "ir/graph/graph.h"
@@ -10,9 +11,9 @@ enum severity {
 
 struct problem {
 	enum severity severity;
-	const char *kind;	 /* a stable word for scripts: "shape", "type", "dangling" */
+	const char *kind;        /* a stable word for scripts: "shape", "type", "dangling" */
 	const struct node *node; /* NULL for a problem of the whole model */
-	const char *message;	 /* one line */
+	const char *message;     /* one line */
 };
 
 typedef struct problems {

@@ -9,7 +9,7 @@
 struct frame {
 	struct node *node;
 	guint first_read; /* its reads that are still to visit lie above this in `reads` */
-	guint reached;	  /* the earliest place in `open` that it is known to reach */
+	guint reached;    /* the earliest place in `open` that it is known to reach */
 };
 
 #define PLACED G_MAXUINT

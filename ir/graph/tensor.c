@@ -43,7 +43,8 @@ static uint8_t *allocate(uint64_t size, GError **err)
 	uint8_t *bytes = g_try_malloc0(size + 1);
 
 	if (!bytes)
-		error_set(err, "not enough memory for a tensor of %" G_GUINT64_FORMAT " bytes", size);
+		error_set(err, "not enough memory for a tensor of %" G_GUINT64_FORMAT " bytes",
+			  size);
 	return bytes;
 }
 

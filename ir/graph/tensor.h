@@ -8,10 +8,10 @@
 
 enum tensor_storage {
 	STORED_IN_MEMORY,  /* `data`: packed little-endian elements */
-	STORED_IN_FILE,	   /* the same bytes, in `file` at `offset` */
+	STORED_IN_FILE,    /* the same bytes, in `file` at `offset` */
 	STORED_AS_VARINTS, /* in `file` at `offset`: a protobuf varint for each element or byte */
 	STORED_AS_STRINGS, /* `strings` */
-	STORED_SPARSE,	   /* `sparse_values` at `sparse_indices`, and zero elsewhere */
+	STORED_SPARSE,     /* `sparse_values` at `sparse_indices`, and zero elsewhere */
 };
 
 struct tensor {

@@ -13,15 +13,15 @@ enum type_kind {
 };
 
 struct declared_dim {
-	int64_t size;	  /* negative for a dynamic dimension */
+	int64_t size;     /* negative for a dynamic dimension */
 	const char *name; /* of a dynamic one, spelled as the file has it; may be NULL */
 };
 
 struct type {
 	enum type_kind kind;
 	enum dtype dtype; /* of a tensor's elements or a map's keys */
-	int rank;	  /* negative when no shape is declared */
+	int rank;         /* negative when no shape is declared */
 	const struct declared_dim *dims;
 	const struct type *element; /* of a sequence, an optional or a map; may be NULL */
-	struct blob encoded;	    /* as the file has it; empty for a type made later */
+	struct blob encoded;        /* as the file has it; empty for a type made later */
 };

@@ -10,7 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A number stands for itself, but for a narrow band far below any size, which holds the formulas. */
+/* A number stands for itself, but for a narrow band far below any size, which holds the formulas.
+ */
 typedef int64_t dim_t;
 
 #define DIM_UNKNOWN (INT64_MIN + ((int64_t)1 << 40))
@@ -66,7 +67,8 @@ static inline bool dim_is_known(dim_t dim)
 dim_t dim_add(dim_t a, dim_t b);
 dim_t dim_sub(dim_t a, dim_t b);
 dim_t dim_mul(dim_t a, dim_t b);
-/* As Python's // and %. They hold wherever `b` is not zero, and are unknown if it is the number 0. */
+/* As Python's // and %. They hold wherever `b` is not zero, and are unknown if it is the number 0.
+ */
 dim_t dim_floordiv(dim_t a, dim_t b);
 dim_t dim_mod(dim_t a, dim_t b);
 dim_t dim_ceildiv(dim_t a, dim_t b);
@@ -75,7 +77,8 @@ dim_t dim_max(dim_t a, dim_t b);
 /* The q with a = q*b for all sizes, if the algebra finds one; otherwise unknown. */
 dim_t dim_exact_div(dim_t a, dim_t b);
 
-/* Bounds that always hold but need not be tight; INT64_MIN and INT64_MAX mean that there is none. */
+/* Bounds that always hold but need not be tight; INT64_MIN and INT64_MAX mean that there is none.
+ */
 int64_t dim_lower_bound(dim_t dim);
 int64_t dim_upper_bound(dim_t dim);
 /* True only if a <= b for all sizes; false proves nothing. */
@@ -109,7 +112,8 @@ struct dims {
 #define DIMS_UNKNOWN ((struct dims){ -1, NULL })
 #define DIMS_SCALAR ((struct dims){ 0, NULL })
 #define DIMS(...)                                                                                  \
-	((struct dims){ sizeof((dim_t[]){ __VA_ARGS__ }) / sizeof(dim_t), (dim_t[]){ __VA_ARGS__ } })
+	((struct dims){ sizeof((dim_t[]){ __VA_ARGS__ }) / sizeof(dim_t),                          \
+			(dim_t[]){ __VA_ARGS__ } })
 
 static inline struct dims dims_of(const dim_t *at, int count)
 {

@@ -4,7 +4,8 @@
 #include "ir/graph/type.h"
 #include "ir/shapes/dim.h"
 
-/* The most elements whose values a fact carries. Floats rarely decide a shape, so they get fewer. */
+/* The most elements whose values a fact carries. Floats rarely decide a shape, so they get fewer.
+ */
 enum {
 	MAX_INT_CONTENTS = 128,
 	MAX_FLOAT_CONTENTS = 16,
@@ -13,7 +14,8 @@ enum {
 
 /*
  * One element of a small tensor. An integer or a bool is `dim` over 1, and `dim` may be unknown.
- * A float that is a plain number is `real`; one that follows the input sizes is `dim` over `divisor`.
+ * A float that is a plain number is `real`; one that follows the input sizes is `dim` over
+ * `divisor`.
  */
 struct element {
 	union {
@@ -38,7 +40,8 @@ static inline bool element_is_const(struct element element)
 	return !element.divisor || dim_is_const(element.dim);
 }
 
-/* The smallest and the largest element of an integer tensor that is not empty. Both are attained. */
+/* The smallest and the largest element of an integer tensor that is not empty. Both are attained.
+ */
 struct extremes {
 	dim_t least, greatest; /* either may be unknown */
 };

@@ -110,7 +110,8 @@ bool infer_demand_at_most(struct infer *cx, dim_t a, dim_t b, const char *what);
 bool infer_demand_multiple(struct infer *cx, dim_t a, dim_t b, const char *what);
 /* Demands that `*dim` equal `other`, and leaves in it the more telling of the two. */
 bool infer_unify(struct infer *cx, dim_t *dim, dim_t other, const char *what);
-/* As dim_proves_le, but also uses what nodes have demanded so far, and that sizes are not negative. */
+/* As dim_proves_le, but also uses what nodes have demanded so far, and that sizes are not negative.
+ */
 bool infer_proves_le(struct infer *cx, dim_t a, dim_t b);
 
 /* Checks and computations that many rules share. Each is false after it has failed the node. */

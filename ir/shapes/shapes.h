@@ -25,7 +25,7 @@ void shapes_infer_all(struct shapes *shapes);
 enum fact_source {
 	SOURCE_INFERRED,
 	SOURCE_DECLARED, /* an input's, or taken from the file because inference had nothing */
-	SOURCE_STORED,	 /* a weight's */
+	SOURCE_STORED,   /* a weight's */
 };
 
 enum fact_source shapes_source(struct shapes *shapes, const struct value *value);
@@ -37,8 +37,8 @@ const char *shapes_loss(struct shapes *shapes, const struct node *node);
 void shapes_list_problems(struct shapes *shapes, struct problems *problems);
 
 enum demand_kind {
-	DEMAND_EQUAL,	  /* a = b */
-	DEMAND_AT_MOST,	  /* a <= b */
+	DEMAND_EQUAL,     /* a = b */
+	DEMAND_AT_MOST,   /* a <= b */
 	DEMAND_MULTIPLE,  /* a % b = 0 */
 	DEMAND_BROADCAST, /* a = b, or either is 1 */
 };
