@@ -8,6 +8,12 @@ enum {
 	/* Blocks within blocks, calls within calls, types within types. */
 	MAX_NESTING = 64,
 	MAX_SCOPE_DEPTH = 64,
+	/* A formula past any of these is unknown. Its size counts every term and factor within it. */
+	MAX_FORMULA_TERMS = 48,
+	MAX_FORMULA_DEGREE = 9,
+	MAX_FORMULA_DEPTH = 12,
+	MAX_FORMULA_SIZE = 600,
+	MAX_EXTREME_OPERANDS = 8, /* of one min or max */
 };
 
 /* Leaves room to count a tensor's bytes in 64 bits. */
