@@ -8,12 +8,21 @@ enum {
 	/* Blocks within blocks, calls within calls, types within types. */
 	MAX_NESTING = 64,
 	MAX_SCOPE_DEPTH = 64,
-	/* A formula past any of these is unknown. Its size counts every term and factor within it. */
+	/* A formula past any of these is unknown. Its size counts every term and factor within it.
+	 */
 	MAX_FORMULA_TERMS = 48,
 	MAX_FORMULA_DEGREE = 9,
 	MAX_FORMULA_DEPTH = 12,
 	MAX_FORMULA_SIZE = 600,
 	MAX_EXTREME_OPERANDS = 8, /* of one min or max */
+	/* Integers that shape inference reads from one stored tensor. */
+	MAX_LIST_LENGTH = 1 << 16,
+
+	/* Nodes that shape inference visits in the blocks and calls of one node, and of them all.
+	 */
+	MAX_NODE_STEPS = 1 << 21,
+	MAX_MODEL_STEPS = 1 << 24,
+	MIN_NODE_STEPS = 1 << 8, /* what each node still gets after that */
 };
 
 /* Leaves room to count a tensor's bytes in 64 bits. */

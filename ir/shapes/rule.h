@@ -76,7 +76,7 @@ const char *infer_dims_text(struct infer *cx, struct dims dims);
 
 bool infer_output(struct infer *cx, int index, const struct fact *fact);
 bool infer_output_tensor(struct infer *cx, int index, enum dtype dtype, struct dims shape);
-/* Interns a fact, such as a sequence's member, in the same way. */
+/* Interns a fact, such as a sequence's member. DIM_UNKNOWN stays: it may differ between members. */
 const struct fact *infer_intern(struct infer *cx, const struct fact *fact);
 /* The fact of a stored tensor, with its contents if they are few and can be read. */
 const struct fact *infer_fact_of_tensor(struct infer *cx, const struct tensor *tensor);
@@ -110,7 +110,8 @@ bool infer_demand_at_most(struct infer *cx, dim_t a, dim_t b, const char *what);
 bool infer_demand_multiple(struct infer *cx, dim_t a, dim_t b, const char *what);
 /* Demands that `*dim` equal `other`, and leaves in it the more telling of the two. */
 bool infer_unify(struct infer *cx, dim_t *dim, dim_t other, const char *what);
-/* As dim_proves_le, but also uses what nodes have demanded so far, and that sizes are not negative.
+/* As dim_proves_le, but also uses what the node and its ancestors demand, and that sizes are not
+ * negative.
  */
 bool infer_proves_le(struct infer *cx, dim_t a, dim_t b);
 

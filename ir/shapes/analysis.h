@@ -1,0 +1,173 @@
+/*
+ * The state of shape inference, for the files that drive it and for the rules of control flow.
+ * The unit of work is a node of the main block, with all that is nested in it or that it calls.
+ */
+#pragma once
+
+#include "ir/shapes/fact_table.h"
+#include "ir/shapes/input_symbols.h"
+#include "ir/shapes/premises.h"
+#include "ir/shapes/rule.h"
+
+/* A value in a loop or a function holds what was found the last time its node was inferred. */
+struct value_state {
+	const struct fact *fact; /* NULL if there is none yet */
+	premises_t premises;
+	bool from_data;  /* its elements depend on those of the model's inputs, or on chance */
+	bool is_trusted; /* the fact rests on the value's declaration */
+	bool unreached;  /* it lies in a block that never runs */
+};
+
+enum finding_kind {
+	FINDING_ERROR,
+	FINDING_WARNING,
+	FINDING_LOSS,
+	FINDING_DEMAND,
+};
+
+/* Those of one node of the main block lie side by side. */
+struct finding {
+	enum finding_kind kind;
+	uint32_t top; /* that node's id */
+	const struct node *node;
+	union {
+		struct {
+			const char *topic, *text; /* a problem's kind and message */
+		};
+		struct {
+			enum demand_kind relation;
+			dim_t a, b;
+			const char *what;
+		};
+	};
+};
+
+/* The state of a node of the main block: one of these, or NODE_FINDINGS + its first finding. */
+enum {
+	NODE_PENDING,
+	NODE_WAITING, /* for its ancestors */
+	NODE_DONE,
+	NODE_FINDINGS,
+};
+
+struct shapes {
+	struct graph *graph;
+	struct fact_table facts;
+	struct premise_table *premises;
+	struct input_symbols *symbols; /* NULL until needed */
+	bool sizes_are_stale;          /* the user has declared an input anew */
+
+	struct value_state *values; /* by id */
+	uint32_t *nodes;            /* by id */
+	uint32_t n_values, n_nodes;
+	GArray *findings;
+	struct arena messages;
+	GPtrArray *stack, *reads;
+
+	/* For the node of the main block that is being inferred. */
+	const struct node *top;
+	uint32_t n_fresh;
+	int64_t steps_left, total_steps;
+	GPtrArray *open_calls;                 /* struct function */
+	struct arena scratch[MAX_NESTING + 1]; /* by depth */
+};
+
+/* A call that is being inferred. */
+struct frame {
+	const struct node *call;
+	const struct frame *outer; /* of the function in which the call is written, or NULL */
+	const struct node *site;   /* the model's own node that led here */
+};
+
+/* Where and why a node is being inferred. */
+struct place {
+	const struct frame *frame;
+	int depth;
+	premises_t premises;
+	bool is_trial; /* only the results matter: the facts of nested values will be replaced */
+	bool is_unreached; /* it never runs */
+};
+
+struct infer {
+	struct shapes *shapes;
+	const struct node *node;
+	struct place place;
+	struct arena *scratch;
+	const struct fact **inputs; /* NULL for one that is left out */
+	const struct fact **outputs;
+	bool from_data, failed;
+	bool rank_varies; /* from run to run, so no declared rank can be right */
+};
+
+/* infer.c */
+
+/* Infers a node of the main block whose ancestors are done. False after Ctrl-C. */
+bool infer_top_node(struct shapes *shapes, const struct node *node);
+/* See shapes_try. It leaves the facts of the node's blocks in disorder. */
+bool infer_with_inputs(struct shapes *shapes, const struct node *top, const struct node *node,
+		       const struct fact *const *inputs, const struct fact **outputs);
+/* Works out an input's or a weight's fact if need be. The fact is NULL only for a missing input. */
+const struct value_state *value_state(struct shapes *shapes, const struct value *value);
+/*
+ * Infers a block whose inputs have been given states, and lists the facts of its results in scratch
+ * memory. Leaves in `place` the premises that hold once the block has run.
+ */
+const struct fact **infer_block(struct infer *cx, const struct block *block, struct place *place);
+void forget_blocks(struct shapes *shapes, const struct node *owner);
+
+static inline struct place place_inside(const struct infer *cx)
+{
+	struct place place = cx->place;
+
+	place.depth++;
+	return place;
+}
+
+/* call.c */
+
+shape_rule infer_call;
+
+/* findings.c */
+
+/* The node of the model that answers for this one: itself, or the call that led to it. */
+const struct node *infer_site(const struct infer *cx);
+void infer_record(struct infer *cx, struct finding finding);
+/* As infer_fail, for a problem of another kind than "shape". */
+bool infer_fail_as(struct infer *cx, const char *topic, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
+/* The findings of a node of the main block that is done. */
+const struct finding *findings_of(const struct shapes *shapes, const struct node *top,
+				  size_t *count);
+
+/* outputs.c */
+
+dim_t infer_fresh_size(struct infer *cx, bool from_data);
+/* Interns it, with a fresh symbol for each unknown size. */
+const struct fact *infer_name_sizes(struct infer *cx, const struct fact *fact, bool from_data);
+
+/* rule.c */
+
+/* Also gives the frame in which the attribute is written. */
+const struct attr *infer_attr_and_frame(const struct infer *cx, const char *name,
+					const struct frame **frame);
+
+/* sources.c */
+
+struct input_symbols *shapes_symbols(struct shapes *shapes);
+const struct fact *fact_of_input(struct shapes *shapes, const struct value *input);
+const struct fact *fact_of_tensor(struct shapes *shapes, const struct tensor *tensor);
+/* For a tensor of numbers or bools. False if its data cannot be read. */
+bool read_elements(const struct tensor *tensor, struct element *elements);
+/* Fills in a kind, a type or a rank that the fact lacks. Unknown sizes are left DIM_UNKNOWN. */
+const struct fact *fact_with_declared(struct shapes *shapes, const struct fact *fact,
+				      const struct type *type);
+
+/* contradictions.c */
+
+typedef struct contradictions Contradictions;
+struct contradictions *contradictions_new(struct shapes *shapes, struct problems *problems);
+/* Checks what is declared for the node's outputs and in its blocks. Call it in program order. */
+void contradictions_check_node(struct contradictions *found, const struct node *node);
+void contradictions_check_results(struct contradictions *found, const struct block *block);
+/* Adds the counts of repeats to the messages, and frees it. */
+void contradictions_finish(struct contradictions *found);

@@ -1,0 +1,142 @@
+/* What inference finds besides facts: clashes, losses and demands. */
+#include "ir/graph/error.h"
+#include "ir/shapes/analysis.h"
+
+enum {
+	MAX_INPUTS_SHOWN = 6
+};
+
+const struct node *infer_site(const struct infer *cx)
+{
+	return cx->place.frame ? cx->place.frame->site : cx->node;
+}
+
+void infer_record(struct infer *cx, struct finding finding)
+{
+	finding.top = cx->shapes->top->id;
+	finding.node = infer_site(cx);
+	g_array_append_val(cx->shapes->findings, finding);
+}
+
+bool infer_lose(struct infer *cx, const char *reason)
+{
+	const char *text = arena_strdup(&cx->shapes->messages, reason);
+
+	infer_record(cx, (struct finding){ FINDING_LOSS, .text = text });
+	return true;
+}
+
+static void describe_node(GString *text, const struct infer *cx)
+{
+	const struct node *node = cx->node;
+
+	if (cx->place.frame)
+		g_string_append_printf(text, "in function %s: ", cx->place.frame->call->type->name);
+	g_string_append_printf(text, "%s(", node->type->name);
+	for (uint32_t i = 0; i < MIN(node->n_in, MAX_INPUTS_SHOWN); i++) {
+		g_string_append(text, i ? ", " : "");
+		if (cx->inputs[i])
+			fact_format(text, cx->inputs[i]);
+		else
+			g_string_append(text, "none");
+	}
+	if (node->n_in > MAX_INPUTS_SHOWN)
+		g_string_append_printf(text, " and %u more", node->n_in - MAX_INPUTS_SHOWN);
+	g_string_append_c(text, ')');
+}
+
+G_GNUC_PRINTF(3, 0)
+static void record_failure(struct infer *cx, const char *topic, const char *format, va_list args)
+{
+	if (cx->failed)
+		return;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	describe_node(text, cx);
+	g_string_append(text, ": ");
+	g_string_append_vprintf(text, format, args);
+	infer_record(cx,
+		     (struct finding){ FINDING_ERROR, .topic = topic,
+				       .text = arena_strdup(&cx->shapes->messages, text->str) });
+	cx->failed = true;
+}
+
+bool infer_fail(struct infer *cx, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	record_failure(cx, "shape", format, args);
+	va_end(args);
+	return false;
+}
+
+bool infer_fail_as(struct infer *cx, const char *topic, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	record_failure(cx, topic, format, args);
+	va_end(args);
+	return false;
+}
+
+const struct finding *findings_of(const struct shapes *shapes, const struct node *top,
+				  size_t *count)
+{
+	uint32_t state = shapes->nodes[top->id];
+
+	*count = 0;
+	if (state < NODE_FINDINGS)
+		return NULL;
+	size_t start = state - NODE_FINDINGS;
+	const struct finding *first = &g_array_index(shapes->findings, struct finding, start);
+
+	while (start + *count < shapes->findings->len && first[*count].top == top->id)
+		++*count;
+	return first;
+}
+
+void shapes_list_problems(struct shapes *shapes, struct problems *problems)
+{
+	shapes_infer_all(shapes);
+	if (interrupted)
+		return;
+	struct contradictions *contradictions = contradictions_new(shapes, problems);
+
+	for_each_node (node, shapes->graph->main) {
+		size_t count;
+		const struct finding *found = findings_of(shapes, node, &count);
+
+		for (size_t i = 0; i < count; i++)
+			if (found[i].kind <= FINDING_WARNING)
+				problems_add(problems,
+					     found[i].kind == FINDING_ERROR ? SEVERITY_ERROR
+									    : SEVERITY_WARNING,
+					     found[i].topic, found[i].node, "%s", found[i].text);
+		contradictions_check_node(contradictions, node);
+	}
+	contradictions_check_results(contradictions, shapes->graph->main);
+	contradictions_finish(contradictions);
+}
+
+GArray *shapes_list_demands(struct shapes *shapes)
+{
+	GArray *demands = g_array_new(false, false, sizeof(struct demand));
+
+	shapes_infer_all(shapes);
+	for_each_node (node, shapes->graph->main) {
+		size_t count;
+		const struct finding *found = findings_of(shapes, node, &count);
+
+		for (size_t i = 0; i < count; i++) {
+			if (found[i].kind != FINDING_DEMAND)
+				continue;
+			struct demand demand = { found[i].node, found[i].relation, found[i].a,
+						 found[i].b, found[i].what };
+
+			g_array_append_val(demands, demand);
+		}
+	}
+	return demands;
+}

@@ -1,0 +1,270 @@
+/* Applies the rules: to one node, and to the blocks that it holds or calls. */
+#include "ir/graph/error.h"
+#include "ir/shapes/analysis.h"
+
+static shape_rule *const rules[OP_COUNT] = {
+	[OP_UNKNOWN] = infer_unknown,
+	[OP_CALL] = infer_call,
+	[OP_RETURN] = infer_unknown,
+#define OP(id, domain, name, rule, ...) [OP_##id] = rule,
+#include "ir/graph/ops/all.def"
+#undef OP
+};
+
+static const struct value_state nothing_known = { &fact_unknown };
+
+static const struct value_state *first_state(struct shapes *shapes, const struct value *value)
+{
+	struct value_state *state = &shapes->values[value->id];
+
+	if (value->kind == VALUE_PARAM)
+		*state = (struct value_state){ fact_of_tensor(shapes, value->tensor) };
+	else if (value_is_model_input(value))
+		*state = (struct value_state){ fact_of_input(shapes, value), .from_data = true };
+	else if (value->kind != VALUE_INPUT || !value->block->function || value->block->owner)
+		return &nothing_known;
+	return state;
+}
+
+const struct value_state *value_state(struct shapes *shapes, const struct value *value)
+{
+	const struct value_state *state = &shapes->values[value->id];
+
+	return state->fact ? state : first_state(shapes, value);
+}
+
+static bool check_count(struct infer *cx, const char *noun, uint32_t count, uint32_t min,
+			uint32_t max)
+{
+	if (count >= min && count <= max)
+		return true;
+	const char *limit = count < min ? "at least " : "at most ";
+
+	return infer_fail_as(cx, "arity", "it has %u %s%s but must have %s%u", count, noun,
+			     plural(count), min == max ? "" : limit, count < min ? min : max);
+}
+
+static bool check_arity(struct infer *cx)
+{
+	const struct node *node = cx->node;
+	const struct op_traits *traits = node_traits(node);
+	/* A Loop may leave out its count and its condition, and an early Scan its lengths. */
+	bool may_omit = node->op == OP_LOOP || node->op == OP_SCAN;
+
+	if (!check_count(cx, "input", node->n_in, traits->inputs.min, traits->inputs.max) ||
+	    !check_count(cx, "output", node->n_out, traits->outputs.min, traits->outputs.max))
+		return false;
+	for (uint32_t i = 0; i < traits->inputs.min; i++)
+		if (!cx->inputs[i] && !may_omit)
+			return infer_fail_as(cx, "arity", "input %u is required but left out", i);
+	return true;
+}
+
+static void begin_node(struct infer *cx, struct shapes *shapes, const struct node *node,
+		       const struct place *place)
+{
+	const struct op_traits *traits = node_traits(node);
+	input_set unread = traits->shape_only | traits->type_only;
+
+	*cx = (struct infer){ shapes, node, *place, &shapes->scratch[place->depth] };
+	arena_reset(cx->scratch);
+	cx->inputs =
+		arena_alloc_raw(cx->scratch, ((size_t)node->n_in + node->n_out) * sizeof(void *));
+	cx->outputs = cx->inputs + node->n_in;
+	cx->from_data = traits->random;
+	for (uint32_t i = 0; i < node->n_in; i++) {
+		cx->inputs[i] = NULL;
+		if (!node->in[i])
+			continue;
+		const struct value_state *state = value_state(shapes, node->in[i]);
+
+		cx->inputs[i] = state->fact;
+		cx->from_data |= state->from_data && !input_set_has(unread, i);
+		if (state->premises && state->premises != cx->place.premises)
+			cx->place.premises = premises_unite(shapes->premises, cx->place.premises,
+							    state->premises);
+	}
+	for (uint32_t i = 0; i < node->n_out; i++)
+		cx->outputs[i] = &fact_unknown;
+}
+
+static bool apply_rule(struct infer *cx)
+{
+	premises_t given = cx->place.premises;
+
+	if (cx->node->in_cycle)
+		return infer_lose(cx, "the node is part of a cycle");
+	if (check_arity(cx) && rules[cx->node->op](cx) && !cx->failed)
+		return true;
+	cx->place.premises = given;
+	for (uint32_t i = 0; i < cx->node->n_out; i++)
+		cx->outputs[i] = &fact_unknown;
+	return false;
+}
+
+static bool lacks_outline(const struct fact *fact)
+{
+	if (fact->kind == TYPE_TENSOR)
+		return !fact->dtype || !dims_known(fact->shape);
+	return !fact->member;
+}
+
+/* What a function declares for its values need not fit every call. */
+static void trust_declaration(struct infer *cx, const struct value *value,
+			      struct value_state *state)
+{
+	const struct type *type = value_declared_type(value);
+
+	if (!type || cx->place.frame || cx->node->in_cycle)
+		return;
+	struct fact fact = *fact_with_declared(cx->shapes, state->fact, type);
+
+	if (cx->rank_varies)
+		fact.shape = state->fact->shape;
+	const struct fact *named = infer_name_sizes(cx, &fact, false);
+
+	state->is_trusted = named != state->fact;
+	state->fact = named;
+}
+
+static premises_t infer_node_at(struct shapes *shapes, const struct node *node,
+				const struct place *place)
+{
+	struct infer cx;
+
+	begin_node(&cx, shapes, node, place);
+	apply_rule(&cx);
+	for (uint32_t i = 0; i < node->n_out; i++) {
+		const struct value *value = node->out[i];
+
+		if (!value)
+			continue;
+		struct value_state *state = &shapes->values[value->id];
+
+		*state = (struct value_state){ cx.outputs[i], cx.place.premises, cx.from_data,
+					       .unreached = place->is_unreached };
+		if (lacks_outline(state->fact))
+			trust_declaration(&cx, value, state);
+	}
+	return cx.place.premises;
+}
+
+static bool infer_nodes(struct shapes *shapes, const struct block *block, const struct place *place)
+{
+	if (place->depth > MAX_NESTING || --shapes->steps_left < 0) {
+		shapes->steps_left = -1;
+		return false;
+	}
+	for_each_node (node, block) {
+		shapes->steps_left -= 1 + (node->n_in + node->n_out) / 4;
+		if (interrupted || shapes->steps_left < 0)
+			return false;
+		infer_node_at(shapes, node, place);
+	}
+	return true;
+}
+
+const struct fact **infer_block(struct infer *cx, const struct block *block, struct place *place)
+{
+	struct shapes *shapes = cx->shapes;
+	const struct fact **results = arena_new(cx->scratch, const struct fact *, block->ret.n_in);
+	bool finished = infer_nodes(shapes, block, place);
+
+	shapes->steps_left -= block->ret.n_in / 4;
+	for (uint32_t i = 0; i < block->ret.n_in; i++) {
+		const struct value *value = block->ret.in[i];
+		const struct value_state *state =
+			value && finished ? value_state(shapes, value) : &nothing_known;
+
+		results[i] = state->fact ? state->fact : &fact_unknown;
+		cx->from_data |= state->from_data;
+		place->premises =
+			premises_unite(shapes->premises, place->premises, state->premises);
+	}
+	return results;
+}
+
+void forget_blocks(struct shapes *shapes, const struct node *owner)
+{
+	const struct block *block;
+
+	for (uint32_t i = 0; owner->has_blocks && (block = node_block(owner, i)); i++) {
+		for (uint32_t k = 0; k < block->n_inputs; k++)
+			shapes->values[block->inputs[k]->id].fact = NULL;
+		for_each_node (node, block) {
+			for (uint32_t k = 0; k < node->n_out; k++)
+				if (node->out[k])
+					shapes->values[node->out[k]->id].fact = NULL;
+			forget_blocks(shapes, node);
+		}
+	}
+}
+
+/* Once the model as a whole has cost too much, each further node gets only a small allowance. */
+static int64_t begin_top(struct shapes *shapes, const struct node *top)
+{
+	shapes->top = top;
+	shapes->n_fresh = 0;
+	shapes->steps_left =
+		shapes->total_steps < MAX_MODEL_STEPS ? MAX_NODE_STEPS : MIN_NODE_STEPS;
+	return shapes->steps_left;
+}
+
+/* The work stopped halfway, so what it left in the node's blocks may not hold in every iteration.
+ */
+static void give_up(struct shapes *shapes, const struct node *top, guint first_finding)
+{
+	struct finding finding = {
+		FINDING_WARNING, top->id, top, .topic = "limit",
+		.text = "its blocks and calls are too many or too deep to follow"
+	};
+
+	forget_blocks(shapes, top);
+	g_array_set_size(shapes->findings, first_finding);
+	g_array_append_val(shapes->findings, finding);
+	finding.kind = FINDING_LOSS;
+	g_array_append_val(shapes->findings, finding);
+}
+
+bool infer_top_node(struct shapes *shapes, const struct node *node)
+{
+	guint first_finding = shapes->findings->len;
+	int64_t allowance = begin_top(shapes, node);
+
+	if (node->has_blocks)
+		forget_blocks(shapes, node);
+	infer_node_at(shapes, node, &(struct place){ 0 });
+	shapes->total_steps += allowance - shapes->steps_left;
+	if (interrupted) {
+		g_array_set_size(shapes->findings, first_finding);
+		shapes->nodes[node->id] = NODE_PENDING;
+		return false;
+	}
+	if (shapes->steps_left < 0)
+		give_up(shapes, node, first_finding);
+	shapes->nodes[node->id] =
+		shapes->findings->len > first_finding ? NODE_FINDINGS + first_finding : NODE_DONE;
+	return true;
+}
+
+bool infer_with_inputs(struct shapes *shapes, const struct node *top, const struct node *node,
+		       const struct fact *const *inputs, const struct fact **outputs)
+{
+	guint first_finding = shapes->findings->len;
+	struct infer cx;
+
+	begin_top(shapes, top);
+	begin_node(&cx, shapes, node, &(struct place){ .is_trial = true });
+	for (uint32_t i = 0; i < node->n_in; i++) {
+		cx.inputs[i] = NULL;
+		if (node->in[i] && inputs[i])
+			cx.inputs[i] = infer_name_sizes(
+				&cx, fact_table_intern(&shapes->facts, inputs[i]), false);
+	}
+	bool fits = apply_rule(&cx);
+
+	for (uint32_t i = 0; i < node->n_out; i++)
+		outputs[i] = cx.outputs[i];
+	g_array_set_size(shapes->findings, first_finding);
+	return fits;
+}

@@ -1,0 +1,292 @@
+/*
+ * Decides what to infer and what to forget. A node of the main block is done only while all of its
+ * ancestors are, so both walks can stop at the first node that is already as they want it.
+ */
+#include "ir/graph/error.h"
+#include "ir/graph/journal.h"
+#include "ir/graph/neighbours.h"
+#include "ir/shapes/analysis.h"
+
+static void *grow_array(void *array, size_t item_size, uint32_t *count, uint32_t needed)
+{
+	size_t room = (size_t)needed + needed / 8 + 64;
+	void *grown = g_malloc0_n(room, item_size);
+
+	if (array)
+		memcpy(grown, array, *count * item_size);
+	g_free(array);
+	*count = MIN(room, UINT32_MAX);
+	return grown;
+}
+
+/* Edits add nodes and values. */
+static void make_room(struct shapes *shapes)
+{
+	const struct graph *graph = shapes->graph;
+
+	if (graph->values->len >= shapes->n_values)
+		shapes->values = grow_array(shapes->values, sizeof(*shapes->values),
+					    &shapes->n_values, graph->values->len);
+	if (graph->nodes->len >= shapes->n_nodes)
+		shapes->nodes = grow_array(shapes->nodes, sizeof(*shapes->nodes), &shapes->n_nodes,
+					   graph->nodes->len);
+}
+
+/* NULL for a node of a function, and for the results of the main block. */
+static struct node *top_of(const struct shapes *shapes, const struct node *node)
+{
+	if (node && node->block != shapes->graph->main)
+		node = node->block ? node_within(node, shapes->graph->main) : NULL;
+	return node && node->op != OP_RETURN ? (struct node *)node : NULL;
+}
+
+/* The node of the main block whose inference gives the value its fact, if there is one. */
+static struct node *top_of_value(const struct shapes *shapes, const struct value *value)
+{
+	if (value->kind == VALUE_INPUT)
+		return top_of(shapes, value->block->owner);
+	return top_of(shapes, value->producer);
+}
+
+static void forget_everything(struct shapes *shapes)
+{
+	g_clear_pointer(&shapes->values, g_free);
+	g_clear_pointer(&shapes->nodes, g_free);
+	g_clear_pointer(&shapes->symbols, input_symbols_free);
+	shapes->n_values = shapes->n_nodes = 0;
+	g_array_set_size(shapes->findings, 0);
+}
+
+static void mark_stale(struct shapes *shapes, struct node *top)
+{
+	if (top && shapes->nodes[top->id] != NODE_PENDING) {
+		shapes->nodes[top->id] = NODE_PENDING;
+		g_ptr_array_add(shapes->stack, top);
+	}
+}
+
+static void forget_outputs(struct shapes *shapes, const struct node *top)
+{
+	for (uint32_t i = 0; i < top->n_out; i++) {
+		if (!top->out[i])
+			continue;
+		shapes->values[top->out[i]->id].fact = NULL;
+		for_each_use (use, top->out[i])
+			mark_stale(shapes, top_of(shapes, use->node));
+	}
+}
+
+/* The node may be pending and still have users that are done: those of a value it now defines. */
+static void forget_from(struct shapes *shapes, const struct node *top)
+{
+	GPtrArray *stack = shapes->stack;
+
+	if (!top)
+		return;
+	shapes->nodes[top->id] = NODE_PENDING;
+	forget_outputs(shapes, top);
+	while (stack->len)
+		forget_outputs(shapes, g_ptr_array_steal_index(stack, stack->len - 1));
+}
+
+static bool edit_changes_everything(const struct edit *edit)
+{
+	switch (edit->kind) {
+	case EDIT_BINDINGS:
+		return true;
+	case EDIT_NAME: /* a nameless dimension is called after its input */
+	case EDIT_DECLARATION:
+		return value_is_model_input(edit->value);
+	default:
+		return edit->node->block && edit->node->block->function;
+	}
+}
+
+static void on_edit(const struct edit *edit, void *data)
+{
+	struct shapes *shapes = data;
+
+	shapes->total_steps = 0;
+	if (edit_changes_everything(edit)) {
+		forget_everything(shapes);
+	} else if (shapes->nodes && edit->kind != EDIT_NAME) {
+		make_room(shapes);
+		forget_from(shapes, edit->kind == EDIT_DECLARATION
+					    ? top_of_value(shapes, edit->value)
+					    : top_of(shapes, edit->node));
+	}
+}
+
+struct shapes *shapes_new(struct graph *graph)
+{
+	struct shapes *shapes = g_new0(struct shapes, 1);
+
+	shapes->graph = graph;
+	shapes->premises = premise_table_new();
+	shapes->findings = g_array_new(false, false, sizeof(struct finding));
+	shapes->stack = g_ptr_array_new();
+	shapes->reads = g_ptr_array_new();
+	shapes->open_calls = g_ptr_array_new();
+	journal_observe(graph, on_edit, shapes);
+	return shapes;
+}
+
+void shapes_free(struct shapes *shapes)
+{
+	if (!shapes)
+		return;
+	journal_unobserve(shapes->graph, on_edit, shapes);
+	forget_everything(shapes);
+	fact_table_clear(&shapes->facts);
+	premise_table_free(shapes->premises);
+	g_array_unref(shapes->findings);
+	g_ptr_array_unref(shapes->stack);
+	g_ptr_array_unref(shapes->reads);
+	g_ptr_array_unref(shapes->open_calls);
+	arena_clear(&shapes->messages);
+	for (size_t i = 0; i < G_N_ELEMENTS(shapes->scratch); i++)
+		arena_clear(&shapes->scratch[i]);
+	g_free(shapes);
+}
+
+/* True if the node has to wait for any. */
+static bool push_pending_producers(struct shapes *shapes, const struct node *node)
+{
+	struct value *const *reads = node->in;
+	guint count = node->in_cycle ? 0 : node->n_in, before = shapes->stack->len;
+
+	if (node->has_blocks && !node->in_cycle) {
+		g_ptr_array_set_size(shapes->reads, 0);
+		node_reads(node, shapes->reads);
+		reads = (struct value *const *)shapes->reads->pdata;
+		count = shapes->reads->len;
+	}
+	while (count-- > 0) {
+		if (!reads[count] || !reads[count]->producer)
+			continue;
+		struct node *producer = reads[count]->producer;
+
+		if (shapes->nodes[producer->id] == NODE_PENDING &&
+		    producer->block == shapes->graph->main)
+			g_ptr_array_add(shapes->stack, producer);
+	}
+	return shapes->stack->len > before;
+}
+
+static void abandon_stack(struct shapes *shapes)
+{
+	for (guint i = 0; i < shapes->stack->len; i++) {
+		uint32_t *state = &shapes->nodes[((struct node *)shapes->stack->pdata[i])->id];
+
+		if (*state == NODE_WAITING)
+			*state = NODE_PENDING;
+	}
+	g_ptr_array_set_size(shapes->stack, 0);
+}
+
+/* False after Ctrl-C. */
+static bool infer_with_ancestors(struct shapes *shapes, const struct node *goal)
+{
+	GPtrArray *stack = shapes->stack;
+
+	if (shapes->nodes[goal->id] >= NODE_DONE)
+		return true;
+	shapes->nodes[goal->id] = NODE_WAITING;
+	push_pending_producers(shapes, goal);
+	while (stack->len && !interrupted) {
+		const struct node *node = stack->pdata[stack->len - 1];
+		uint32_t *state = &shapes->nodes[node->id];
+
+		if (*state == NODE_PENDING) {
+			*state = NODE_WAITING;
+			if (push_pending_producers(shapes, node))
+				continue;
+		}
+		if (*state == NODE_WAITING)
+			infer_top_node(shapes, node);
+		g_ptr_array_steal_index(stack, stack->len - 1);
+	}
+	if (!interrupted)
+		return infer_top_node(shapes, goal);
+	abandon_stack(shapes);
+	shapes->nodes[goal->id] = NODE_PENDING;
+	return false;
+}
+
+void shapes_infer_all(struct shapes *shapes)
+{
+	make_room(shapes);
+	for_each_node (node, shapes->graph->main)
+		if (!infer_with_ancestors(shapes, node))
+			return;
+}
+
+/* NULL where nothing can be known. */
+static const struct value_state *state_on_demand(struct shapes *shapes, const struct value *value)
+{
+	if (value->kind == VALUE_UNDEFINED || value->kind == VALUE_DETACHED)
+		return NULL;
+	make_room(shapes);
+	if (value->kind == VALUE_PARAM || value_is_model_input(value))
+		return value_state(shapes, value);
+	const struct node *top = top_of_value(shapes, value);
+
+	if (!top || !top->attached || !infer_with_ancestors(shapes, top))
+		return NULL;
+	return value_state(shapes, value);
+}
+
+const struct fact *shapes_fact(struct shapes *shapes, const struct value *value)
+{
+	const struct value_state *state = state_on_demand(shapes, value);
+
+	return state ? state->fact : &fact_unknown;
+}
+
+enum fact_source shapes_source(struct shapes *shapes, const struct value *value)
+{
+	if (value->kind == VALUE_PARAM)
+		return SOURCE_STORED;
+	const struct value_state *state = state_on_demand(shapes, value);
+
+	return value_is_model_input(value) || (state && state->is_trusted) ? SOURCE_DECLARED
+									   : SOURCE_INFERRED;
+}
+
+/* The node of the main block around it, now done; NULL if there is none, or after Ctrl-C. */
+static const struct node *inferred_top(struct shapes *shapes, const struct node *node)
+{
+	const struct node *top = top_of(shapes, node);
+
+	make_room(shapes);
+	return top && top->attached && infer_with_ancestors(shapes, top) ? top : NULL;
+}
+
+const char *shapes_loss(struct shapes *shapes, const struct node *node)
+{
+	const struct node *top = inferred_top(shapes, node);
+	size_t count = 0;
+	const struct finding *found = top ? findings_of(shapes, top, &count) : NULL;
+
+	for (size_t i = 0; i < count; i++)
+		if (found[i].node == node && found[i].kind != FINDING_DEMAND)
+			return found[i].text;
+	return NULL;
+}
+
+const GArray *shapes_input_symbols(struct shapes *shapes)
+{
+	return input_symbols_list(shapes_symbols(shapes));
+}
+
+bool shapes_try(struct shapes *shapes, const struct node *node, const struct fact *const *inputs,
+		const struct fact **outputs)
+{
+	const struct node *top = inferred_top(shapes, node);
+	bool fits = infer_with_inputs(shapes, top ? top : node, node, inputs, outputs);
+
+	/* Inferring the node again puts back the same facts, so what follows it stays valid. */
+	if (top && node->has_blocks && !infer_top_node(shapes, top))
+		forget_from(shapes, top);
+	return fits;
+}

@@ -1,0 +1,155 @@
+/* The facts that come from the file: of inputs, stored tensors and declared types. */
+#include "ir/shapes/analysis.h"
+
+struct input_symbols *shapes_symbols(struct shapes *shapes)
+{
+	const struct block *main = shapes->graph->main;
+
+	if (shapes->symbols)
+		return shapes->symbols;
+	shapes->sizes_are_stale = false;
+	for (uint32_t i = 0; i < main->n_inputs; i++)
+		if (main->inputs[i]->declared && main->inputs[i]->declared->by_user)
+			shapes->sizes_are_stale = true;
+	return shapes->symbols = input_symbols_new(shapes->graph);
+}
+
+enum trust {
+	TRUST_RANK,
+	TRUST_NUMBERS,
+	TRUST_NAMES,
+};
+
+static dim_t size_of(struct shapes *shapes, const struct declared_dim *dim, enum trust trust)
+{
+	if (trust >= TRUST_NUMBERS && dim->size >= 0)
+		return dim->size;
+	if (trust == TRUST_NAMES && dim->name)
+		return input_symbols_resolve(shapes_symbols(shapes), dim->name);
+	return DIM_UNKNOWN;
+}
+
+static const struct fact *fact_of_type(struct shapes *shapes, const struct type *type,
+				       enum trust trust)
+{
+	if (!type)
+		return &fact_unknown;
+	struct fact fact = { type->kind, type->dtype, DIMS_UNKNOWN, .length = DIM_UNKNOWN };
+	dim_t sizes[MAX_RANK];
+
+	if (type->kind != TYPE_TENSOR) {
+		/* A name need not stand for the same size in each member. */
+		bool has_many = type->kind != TYPE_OPTIONAL;
+
+		fact.member = fact_of_type(shapes, type->element,
+					   has_many ? MIN(trust, TRUST_NUMBERS) : trust);
+	} else if (type->rank >= 0 && type->rank <= MAX_RANK) {
+		for (int i = 0; i < type->rank; i++)
+			sizes[i] = size_of(shapes, &type->dims[i], trust);
+		fact.shape = dims_of(sizes, type->rank);
+	}
+	return fact_table_intern(&shapes->facts, &fact);
+}
+
+const struct fact *infer_fact_of_type(struct infer *cx, const struct type *type)
+{
+	return fact_of_type(cx->shapes, type, TRUST_NUMBERS);
+}
+
+const struct fact *fact_of_input(struct shapes *shapes, const struct value *input)
+{
+	const struct type *type = value_declared_type(input);
+	struct dims shape = input_symbols_shape(shapes_symbols(shapes), input);
+	dim_t sizes[MAX_RANK];
+
+	if (!dims_known(shape))
+		return fact_of_type(shapes, type, TRUST_NUMBERS);
+	for (int i = 0; i < shape.count; i++) {
+		sizes[i] = shape.at[i];
+		if (sizes[i] != DIM_UNKNOWN)
+			continue;
+		/* A binding has made a formula negative, or too large. */
+		g_autofree char *name = g_strdup_printf("input_%u_%d", input->id, i);
+
+		sizes[i] = dim_symbol(&(struct symbol){ name, SYMBOL_LOST, 0, MAX_SYMBOL_SIZE });
+	}
+	bool is_optional = type->kind == TYPE_OPTIONAL;
+	struct fact tensor = fact_tensor((is_optional ? type->element : type)->dtype,
+					 dims_of(sizes, shape.count));
+	struct fact optional = { TYPE_OPTIONAL, .member = &tensor, .length = DIM_UNKNOWN };
+
+	return fact_table_intern(&shapes->facts, is_optional ? &optional : &tensor);
+}
+
+const struct fact *fact_with_declared(struct shapes *shapes, const struct fact *fact,
+				      const struct type *type)
+{
+	shapes_symbols(shapes);
+	const struct fact *declared =
+		fact_of_type(shapes, type, shapes->sizes_are_stale ? TRUST_RANK : TRUST_NAMES);
+	struct fact both = *fact;
+
+	if (fact->kind == TYPE_UNKNOWN)
+		return declared;
+	if (fact->kind != declared->kind)
+		return fact;
+	if (!both.dtype)
+		both.dtype = declared->dtype;
+	if (!dims_known(both.shape))
+		both.shape = declared->shape;
+	if (!both.member)
+		both.member = declared->member;
+	return fact_table_intern(&shapes->facts, &both);
+}
+
+bool read_elements(const struct tensor *tensor, struct element *elements)
+{
+	g_autoptr(GBytes) bytes = NULL;
+	const void *data = tensor->data;
+	bool is_float = dtype_is_float(tensor->dtype);
+
+	if (!tensor_is_readable(tensor))
+		return false;
+	if (tensor->storage != STORED_IN_MEMORY) {
+		if (!(bytes = tensor_read(tensor, NULL)))
+			return false;
+		data = g_bytes_get_data(bytes, NULL);
+	}
+	for (int64_t i = 0; i < tensor->count; i++) {
+		if (is_float) {
+			elements[i] = element_of_real(dtype_load_real(tensor->dtype, data, i));
+			continue;
+		}
+		int64_t number = dtype_load_int(tensor->dtype, data, i);
+		bool wrapped = number < 0 && tensor->dtype == DTYPE_UINT64;
+
+		if (tensor->dtype == DTYPE_BOOL)
+			number = number != 0;
+		elements[i] = element_of_dim(wrapped ? DIM_UNKNOWN : dim_const(number));
+	}
+	return true;
+}
+
+const struct fact *fact_of_tensor(struct shapes *shapes, const struct tensor *tensor)
+{
+	struct element contents[MAX_INT_CONTENTS];
+
+	if (!tensor)
+		return &fact_unknown;
+	struct fact fact = fact_tensor(tensor->dtype, dims_of(tensor->dims, tensor->rank));
+
+	for (int i = 0; i < tensor->rank; i++)
+		if (tensor->dims[i] < 0)
+			fact.shape = DIMS_UNKNOWN;
+	if (tensor->count >= 0 && tensor->count <= MAX_INT_CONTENTS &&
+	    tensor->count <= max_contents(tensor->dtype) && read_elements(tensor, contents)) {
+		fact.contents = contents;
+		fact.n_contents = tensor->count;
+	}
+	return fact_table_intern(&shapes->facts, &fact);
+}
+
+const struct fact *infer_fact_of_tensor(struct infer *cx, const struct tensor *tensor)
+{
+	return fact_of_tensor(cx->shapes, tensor);
+}
