@@ -353,14 +353,22 @@ int64_t dim_upper_bound(dim_t dim)
 	return formula->high;
 }
 
+bool part_proves_le(dim_t a, dim_t b)
+{
+	int64_t high = dim_upper_bound(a), low = dim_lower_bound(b);
+
+	if (dim_is_const(a) && dim_is_const(b))
+		return a <= b;
+	if (dim_same(a, b) || (high <= low && high != NO_HIGH && low != NO_LOW))
+		return true;
+	return dim_is_formula(a) && dim_is_formula(b) && dim_lower_bound(dim_sub(b, a)) >= 0;
+}
+
 bool dim_proves_le(dim_t a, dim_t b)
 {
 	if (a == DIM_UNKNOWN || b == DIM_UNKNOWN)
 		return false;
-	/* No bound counts as the end of the range here: every dimension fits in 64 bits. */
-	if (a == b || dim_upper_bound(a) <= dim_lower_bound(b))
-		return true;
-	return !dim_is_const(a) && !dim_is_const(b) && dim_lower_bound(dim_sub(b, a)) >= 0;
+	return a == INT64_MIN || b == INT64_MAX || part_proves_le(a, b);
 }
 
 bool dim_proves_different(dim_t a, dim_t b)

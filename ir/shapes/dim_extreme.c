@@ -18,7 +18,7 @@ static enum formula_kind opposite(enum formula_kind kind)
 
 static bool beats(enum formula_kind kind, dim_t a, dim_t b)
 {
-	return kind == FORMULA_MIN ? dim_proves_le(a, b) : dim_proves_le(b, a);
+	return kind == FORMULA_MIN ? part_proves_le(a, b) : part_proves_le(b, a);
 }
 
 /* The term that makes the formula an extreme of this kind, if there is just one. */
@@ -156,6 +156,8 @@ static dim_t extreme(enum formula_kind kind, dim_t a, dim_t b)
 {
 	struct operands list = { 0 };
 
+	if (a == DIM_UNKNOWN || b == DIM_UNKNOWN)
+		return DIM_UNKNOWN;
 	if (beats(kind, a, b))
 		return a;
 	if (beats(kind, b, a))
@@ -167,22 +169,30 @@ static dim_t extreme(enum formula_kind kind, dim_t a, dim_t b)
 	return list.count == 1 ? list.at[0] : extreme_atom(kind, list);
 }
 
-static dim_t minimum(dim_t a, dim_t b)
+dim_t part_min(dim_t a, dim_t b)
 {
 	return extreme(FORMULA_MIN, a, b);
 }
 
-static dim_t maximum(dim_t a, dim_t b)
+dim_t part_max(dim_t a, dim_t b)
 {
 	return extreme(FORMULA_MAX, a, b);
 }
 
 dim_t dim_min(dim_t a, dim_t b)
 {
-	return dim_is_const(a) && dim_is_const(b) ? MIN(a, b) : dim_cached(minimum, a, b);
+	if (dim_is_const(a) && dim_is_const(b))
+		return MIN(a, b);
+	if (a == INT64_MAX || b == INT64_MAX)
+		return a == INT64_MAX ? b : a;
+	return dim_cached(part_min, a, b);
 }
 
 dim_t dim_max(dim_t a, dim_t b)
 {
-	return dim_is_const(a) && dim_is_const(b) ? MAX(a, b) : dim_cached(maximum, a, b);
+	if (dim_is_const(a) && dim_is_const(b))
+		return MAX(a, b);
+	if (a == INT64_MIN || b == INT64_MIN)
+		return a == INT64_MIN ? b : a;
+	return dim_cached(part_max, a, b);
 }

@@ -128,7 +128,7 @@ static dim_t divide_by_formula(dim_t a, dim_t b)
 	cancel_common_factors(&a, &b);
 	if (a == DIM_UNKNOWN || !dim_is_formula(b))
 		return dim_floordiv(a, b);
-	if (dim_proves_le(0, a) && dim_proves_le(dim_add(a, 1), b))
+	if (part_proves_le(0, a) && part_proves_le(dim_add(a, 1), b))
 		return 0;
 	if (dim_long_divide(a, b, &whole, &rest) && dim_term_count(rest) < dim_term_count(a))
 		return dim_add(whole, dim_floordiv(rest, b));

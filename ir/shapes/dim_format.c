@@ -295,11 +295,17 @@ static enum binding append_shortest(GString *best, dim_t dim)
 					       spell_factored, spell_product_and_rest };
 	g_autoptr(GString) text = g_string_new(NULL);
 	enum binding best_binding = BINDS_SUM;
+	size_t best_length = SIZE_MAX;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
 		enum binding binding = spellings[i](g_string_truncate(text, 0), dim);
+		/* A product of formulas is worth its parentheses: batch*(past+seq). */
+		bool product =
+			spellings[i] == spell_factored && formula_of(dim)->terms[0].degree > 1;
+		size_t length = text->len - (product ? strlen("()") : 0);
 
-		if (text->len > 0 && (best->len == 0 || text->len < best->len)) {
+		if (text->len > 0 && length < best_length) {
+			best_length = length;
 			g_string_assign(best, text->str);
 			best_binding = binding;
 		}

@@ -125,6 +125,11 @@ void dim_factor(dim_t dim, struct factors *factors);
 /* Formulas that are likely to divide it, or to leave a short remainder. */
 void dim_guess_factors(dim_t dim, struct factors *guesses);
 
+/* A dimension fits in 64 bits, but a part of its formula need not; these do not assume it. */
+bool part_proves_le(dim_t a, dim_t b);
+dim_t part_min(dim_t a, dim_t b);
+dim_t part_max(dim_t a, dim_t b);
+
 /* Numbers. */
 
 static inline dim_t dim_of_wide(wide_t number)

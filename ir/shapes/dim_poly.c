@@ -209,6 +209,30 @@ dim_t dim_exact_div(dim_t a, dim_t b)
 	return dim_cached(divide_exactly, a, b);
 }
 
+/* Trades one of x//2 and (x+1)//2, which add up to x, for the other if that saves a term. */
+static bool trade_half(struct poly *sum, struct term half)
+{
+	const struct formula *atom = half.degree == 1 ? dim_pool[half.atoms[0]] : NULL;
+	struct poly x, other, traded;
+	int64_t odd;
+
+	if (!atom || atom->kind != FORMULA_FLOORDIV || atom->operands[1] != 2)
+		return false;
+	poly_load(&x, atom->operands[0]);
+	odd = poly_constant(&x);
+	poly_add_number(&x, odd ? -1 : 1);
+	poly_load(&other, dim_atom(FORMULA_FLOORDIV, (dim_t[]){ poly_intern(&x), 2 }, 2));
+	poly_add_number(&x, -poly_constant(&x));
+	traded = *sum;
+	poly_add_term(&traded, &half, -half.coefficient);
+	poly_add_scaled(&traded, &x, half.coefficient);
+	poly_add_scaled(&traded, &other, -half.coefficient);
+	if (traded.failed || traded.count >= sum->count)
+		return false;
+	*sum = traded;
+	return true;
+}
+
 static dim_t add_scaled(dim_t a, dim_t b, int64_t scale)
 {
 	struct poly sum, other;
@@ -216,6 +240,9 @@ static dim_t add_scaled(dim_t a, dim_t b, int64_t scale)
 	poly_load(&sum, a);
 	poly_load(&other, b);
 	poly_add_scaled(&sum, &other, scale);
+	for (int i = 0; sum.count > 1 && i < sum.count; i++)
+		if (trade_half(&sum, sum.terms[i]))
+			break;
 	return poly_intern(&sum);
 }
 

@@ -23,9 +23,9 @@ void dim_list_symbols(dim_t dim, GArray *symbols)
 
 dim_t dim_substitute(dim_t dim, dim_t (*replace)(dim_t symbol, void *data), void *data)
 {
-	static dim_operation *const combine[] = {
-		[FORMULA_FLOORDIV] = dim_floordiv, [FORMULA_MIN] = dim_min, [FORMULA_MAX] = dim_max
-	};
+	static dim_operation *const combine[] = { [FORMULA_FLOORDIV] = dim_floordiv,
+						  [FORMULA_MIN] = part_min,
+						  [FORMULA_MAX] = part_max };
 	const struct formula *formula;
 	dim_t result = 0;
 
