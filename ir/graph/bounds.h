@@ -23,6 +23,9 @@ enum {
 	MAX_NODE_STEPS = 1 << 21,
 	MAX_MODEL_STEPS = 1 << 24,
 	MIN_NODE_STEPS = 1 << 8, /* what each node still gets after that */
+	/* A loop within both of these is followed round by round. */
+	MAX_UNROLLED_ROUNDS = 128,
+	MAX_UNROLLED_STEPS = 1 << 14,
 };
 
 /* Leaves room to count a tensor's bytes in 64 bits. */

@@ -33,6 +33,7 @@ struct finding {
 	union {
 		struct {
 			const char *topic, *text; /* a problem's kind and message */
+			enum op op;               /* that failed, which may be one in a function */
 		};
 		struct {
 			enum demand_kind relation;
@@ -67,6 +68,8 @@ struct shapes {
 	/* For the node of the main block that is being inferred. */
 	const struct node *top;
 	uint32_t n_fresh;
+	GHashTable
+		*fresh_numbers; /* struct symbol -> the count of fresh symbols once it was made */
 	int64_t steps_left, total_steps;
 	GPtrArray *open_calls;                 /* struct function */
 	struct arena scratch[MAX_NESTING + 1]; /* by depth */
@@ -135,6 +138,9 @@ void infer_record(struct infer *cx, struct finding finding);
 /* As infer_fail, for a problem of another kind than "shape". */
 bool infer_fail_as(struct infer *cx, const char *topic, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
+/* These two look at the findings from `first` on. `kinds` has a bit for each kind to keep. */
+void findings_keep(struct shapes *shapes, guint first, unsigned kinds);
+struct finding *findings_first_error(struct shapes *shapes, guint first);
 /* The findings of a node of the main block that is done. */
 const struct finding *findings_of(const struct shapes *shapes, const struct node *top,
 				  size_t *count);

@@ -56,7 +56,7 @@ static void record_failure(struct infer *cx, const char *topic, const char *form
 	g_string_append(text, ": ");
 	g_string_append_vprintf(text, format, args);
 	infer_record(cx,
-		     (struct finding){ FINDING_ERROR, .topic = topic,
+		     (struct finding){ FINDING_ERROR, .topic = topic, .op = cx->node->op,
 				       .text = arena_strdup(&cx->shapes->messages, text->str) });
 	cx->failed = true;
 }
@@ -79,6 +79,27 @@ bool infer_fail_as(struct infer *cx, const char *topic, const char *format, ...)
 	record_failure(cx, topic, format, args);
 	va_end(args);
 	return false;
+}
+
+void findings_keep(struct shapes *shapes, guint first, unsigned kinds)
+{
+	struct finding *all = (struct finding *)shapes->findings->data;
+	guint kept = first;
+
+	for (guint i = first; i < shapes->findings->len; i++)
+		if (kinds >> all[i].kind & 1)
+			all[kept++] = all[i];
+	g_array_set_size(shapes->findings, kept);
+}
+
+struct finding *findings_first_error(struct shapes *shapes, guint first)
+{
+	struct finding *all = (struct finding *)shapes->findings->data;
+
+	for (guint i = first; i < shapes->findings->len; i++)
+		if (all[i].kind == FINDING_ERROR)
+			return &all[i];
+	return NULL;
 }
 
 const struct finding *findings_of(const struct shapes *shapes, const struct node *top,

@@ -127,11 +127,12 @@ static void trust_declaration(struct infer *cx, const struct value *value,
 	state->fact = named;
 }
 
-static premises_t infer_node_at(struct shapes *shapes, const struct node *node,
-				const struct place *place)
+static void infer_node_at(struct shapes *shapes, const struct node *node, const struct place *place)
 {
 	struct infer cx;
 
+	if (node->has_blocks && !place->is_trial)
+		forget_blocks(shapes, node);
 	begin_node(&cx, shapes, node, place);
 	apply_rule(&cx);
 	for (uint32_t i = 0; i < node->n_out; i++) {
@@ -146,7 +147,6 @@ static premises_t infer_node_at(struct shapes *shapes, const struct node *node,
 		if (lacks_outline(state->fact))
 			trust_declaration(&cx, value, state);
 	}
-	return cx.place.premises;
 }
 
 static bool infer_nodes(struct shapes *shapes, const struct block *block, const struct place *place)
@@ -204,6 +204,8 @@ void forget_blocks(struct shapes *shapes, const struct node *owner)
 static int64_t begin_top(struct shapes *shapes, const struct node *top)
 {
 	shapes->top = top;
+	if (shapes->n_fresh)
+		g_hash_table_remove_all(shapes->fresh_numbers);
 	shapes->n_fresh = 0;
 	shapes->steps_left =
 		shapes->total_steps < MAX_MODEL_STEPS ? MAX_NODE_STEPS : MIN_NODE_STEPS;
@@ -231,8 +233,6 @@ bool infer_top_node(struct shapes *shapes, const struct node *node)
 	guint first_finding = shapes->findings->len;
 	int64_t allowance = begin_top(shapes, node);
 
-	if (node->has_blocks)
-		forget_blocks(shapes, node);
 	infer_node_at(shapes, node, &(struct place){ 0 });
 	shapes->total_steps += allowance - shapes->steps_left;
 	if (interrupted) {

@@ -19,7 +19,13 @@ static dim_t fresh_symbol(struct infer *cx, enum symbol_kind kind, int64_t min, 
 		g_string_append_printf(name, "_%u", shapes->n_fresh);
 	while (input_symbols_have_name(shapes_symbols(shapes), name->str))
 		g_string_append_c(name, '_');
-	return dim_symbol(&(struct symbol){ name->str, kind, min, max, infer_site(cx)->id });
+	dim_t symbol =
+		dim_symbol(&(struct symbol){ name->str, kind, min, max, infer_site(cx)->id });
+
+	if (shapes->top->has_blocks || shapes->top->op == OP_CALL)
+		g_hash_table_insert(shapes->fresh_numbers, (void *)dim_as_symbol(symbol),
+				    GUINT_TO_POINTER(shapes->n_fresh));
+	return symbol;
 }
 
 dim_t infer_fresh_size(struct infer *cx, bool from_data)

@@ -127,6 +127,7 @@ struct shapes *shapes_new(struct graph *graph)
 	shapes->stack = g_ptr_array_new();
 	shapes->reads = g_ptr_array_new();
 	shapes->open_calls = g_ptr_array_new();
+	shapes->fresh_numbers = g_hash_table_new(NULL, NULL);
 	journal_observe(graph, on_edit, shapes);
 	return shapes;
 }
@@ -143,6 +144,7 @@ void shapes_free(struct shapes *shapes)
 	g_ptr_array_unref(shapes->stack);
 	g_ptr_array_unref(shapes->reads);
 	g_ptr_array_unref(shapes->open_calls);
+	g_hash_table_unref(shapes->fresh_numbers);
 	arena_clear(&shapes->messages);
 	for (size_t i = 0; i < G_N_ELEMENTS(shapes->scratch); i++)
 		arena_clear(&shapes->scratch[i]);
