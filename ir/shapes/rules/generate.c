@@ -1,0 +1,248 @@
+/* Ops that make a tensor from attributes or sizes. */
+#include "ir/shapes/rules/contents.h"
+#include "ir/shapes/rules/integer.h"
+#include "ir/shapes/rules/operands.h"
+
+static int clamp_axis(int64_t axis, int rank)
+{
+	return axis < 0 ? MAX(axis + rank, 0) : MIN(axis, rank);
+}
+
+bool infer_shape(struct infer *cx)
+{
+	struct dims shape = infer_input_shape(cx, 0);
+
+	if (!dims_known(shape))
+		return infer_output_tensor(cx, 0, DTYPE_INT64, DIMS(DIM_UNKNOWN));
+	shape = dims_slice(shape, clamp_axis(infer_attr_int(cx, "start", 0), shape.count),
+			   clamp_axis(infer_attr_int(cx, "end", shape.count), shape.count));
+
+	dim_t length = shape.count;
+	struct fact out = fact_tensor(DTYPE_INT64, dims_of(&length, 1));
+	struct element *contents = contents_add(cx, &out);
+
+	for (int i = 0; i < out.n_contents; i++)
+		contents[i] = element_of_dim(shape.at[i]);
+	return infer_output(cx, 0, &out);
+}
+
+bool infer_size(struct infer *cx)
+{
+	struct element count = element_of_dim(dims_product(infer_input_shape(cx, 0)));
+	struct fact out = fact_tensor(DTYPE_INT64, DIMS_SCALAR);
+
+	out.contents = &count;
+	out.n_contents = 1;
+	return contents_output(cx, 0, &out);
+}
+
+static bool output_listed(struct infer *cx, const struct attr *attr, enum dtype dtype)
+{
+	dim_t length = attr->count;
+	struct fact out = fact_tensor(dtype, attr->is_list ? dims_of(&length, 1) : DIMS_SCALAR);
+	struct element *contents = dtype == DTYPE_STRING ? NULL : contents_add(cx, &out);
+
+	for (int i = 0; i < out.n_contents; i++)
+		contents[i] = dtype == DTYPE_INT64 ? element_of_dim(dim_const(attr->ints[i]))
+						   : element_of_real(attr->floats[i]);
+	return contents_output(cx, 0, &out);
+}
+
+bool infer_constant(struct infer *cx)
+{
+	static const char *const names[] = {
+		"value",        "value_int",    "value_ints",    "value_float",
+		"value_floats", "value_string", "value_strings", "sparse_value",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const struct attr *attr = infer_attr(cx, names[i]);
+
+		if (!attr || (!attr->count && !attr->is_list))
+			continue;
+		if (attr->kind == ATTR_TENSOR && attr->count == 1)
+			return infer_output(cx, 0, infer_fact_of_tensor(cx, attr->tensors[0]));
+		if (attr->kind == ATTR_INT)
+			return output_listed(cx, attr, DTYPE_INT64);
+		if (attr->kind == ATTR_FLOAT)
+			return output_listed(cx, attr, DTYPE_FLOAT32);
+		if (attr->kind == ATTR_STRING)
+			return output_listed(cx, attr, DTYPE_STRING);
+	}
+	return infer_fail(cx, "no attribute holds a value");
+}
+
+bool infer_constant_of_shape(struct infer *cx)
+{
+	const struct attr *value = infer_attr(cx, "value");
+	struct dims sizes = infer_input_ints(cx, 0);
+	struct element filler = element_of_real(0);
+
+	if (!operand_check_dtype(cx, 0, DTYPE_INT64, "the shape") ||
+	    !operand_check_length(cx, sizes, "the shape"))
+		return false;
+
+	struct fact out = fact_tensor(DTYPE_FLOAT32, operand_sizes(cx, sizes, 0));
+
+	if (value) {
+		if (value->kind != ATTR_TENSOR || value->count != 1 ||
+		    value->tensors[0]->count != 1)
+			return infer_fail(cx,
+					  "the attribute value must be a tensor of one element");
+		out.dtype = value->tensors[0]->dtype;
+		filler = contents_only(infer_fact_of_tensor(cx, value->tensors[0]));
+	}
+
+	struct element *contents = contents_add(cx, &out);
+
+	for (int i = 0; i < out.n_contents; i++)
+		contents[i] = filler;
+	if (filler.divisor == 1 && !dtype_is_float(out.dtype))
+		contents_set_extremes(cx, &out, (struct extremes){ filler.dim, filler.dim });
+	return contents_output(cx, 0, &out);
+}
+
+static dim_t count_integer_steps(struct infer *cx, dim_t start, dim_t limit, dim_t delta)
+{
+	return integer_max(cx, dim_ceildiv(dim_sub(limit, start), delta), 0);
+}
+
+/* The division is done in doubles, and the subtraction in `precision`. */
+static dim_t count_real_steps(struct infer *cx, enum dtype precision, struct element start,
+			      struct element limit, struct element delta)
+{
+	struct element span = element_binary(cx, OP_SUB, precision, limit, start);
+	struct element steps = element_binary(cx, OP_DIV, DTYPE_FLOAT64, span, delta);
+
+	steps = element_unary(cx, OP_CEIL, DTYPE_FLOAT64, steps);
+	return integer_max(cx, element_cast(cx, DTYPE_FLOAT64, DTYPE_INT64, steps).dim, 0);
+}
+
+static dim_t range_length(struct infer *cx, enum dtype dtype, const struct element bounds[3])
+{
+	for (int i = 0; i < 3; i++)
+		if (element_is_unknown(bounds[i]))
+			return infer_size_from(cx, i);
+	if (!dtype_is_float(dtype))
+		return count_integer_steps(cx, bounds[0].dim, bounds[1].dim, bounds[2].dim);
+
+	dim_t length = count_real_steps(cx, DTYPE_FLOAT64, bounds[0], bounds[1], bounds[2]);
+
+	if (length != DIM_UNKNOWN &&
+	    (dtype == DTYPE_FLOAT64 ||
+	     length == count_real_steps(cx, DTYPE_FLOAT32, bounds[0], bounds[1], bounds[2])))
+		return length;
+	infer_lose(cx, "the length depends on how floats are rounded");
+	return DIM_UNKNOWN;
+}
+
+/* Some engines add the step again and again and others multiply it, which floats can tell apart. */
+static void range_contents(struct infer *cx, struct element start, struct element delta,
+			   struct fact *out)
+{
+	struct element *contents = contents_add(cx, out), sum = start;
+
+	for (int i = 0; i < out->n_contents; i++) {
+		struct element count = element_of_number(out->dtype, i);
+		struct element product = element_binary(cx, OP_MUL, out->dtype, delta, count);
+
+		product = element_binary(cx, OP_ADD, out->dtype, start, product);
+		if (sum.dim == product.dim && sum.divisor == product.divisor)
+			contents[i] = sum;
+		sum = element_binary(cx, OP_ADD, out->dtype, sum, delta);
+	}
+}
+
+static struct extremes range_extremes(struct infer *cx, dim_t start, dim_t limit, dim_t delta)
+{
+	/* The length as it is wherever the range is not empty. */
+	dim_t length = dim_ceildiv(dim_sub(limit, start), delta);
+	dim_t last = dim_add(start, dim_mul(dim_sub(length, 1), delta));
+
+	if (infer_proves_le(cx, 0, delta))
+		return (struct extremes){ start, last };
+	return infer_proves_le(cx, delta, 0) ? (struct extremes){ last, start } : EXTREMES_UNKNOWN;
+}
+
+bool infer_range(struct infer *cx)
+{
+	struct element bounds[3];
+	enum dtype dtype;
+
+	if (!infer_common_dtype(cx, ALL_INPUTS, &dtype))
+		return false;
+	for (int i = 0; i < 3; i++) {
+		if (!infer_check_rank(cx, i, 0, 1))
+			return false;
+		bounds[i] = contents_only(infer_input(cx, i));
+	}
+	if (bounds[2].divisor ? bounds[2].dim == 0 : bounds[2].real == 0)
+		return infer_fail(cx, "delta is 0");
+
+	dim_t length = range_length(cx, dtype, bounds);
+	struct fact out = fact_tensor(dtype, dims_of(&length, 1));
+
+	range_contents(cx, bounds[0], bounds[2], &out);
+	if (!out.contents && dtype_is_integer(dtype))
+		contents_set_extremes(
+			cx, &out, range_extremes(cx, bounds[0].dim, bounds[1].dim, bounds[2].dim));
+	return contents_output(cx, 0, &out);
+}
+
+bool infer_one_hot(struct infer *cx)
+{
+	const struct fact *depth = infer_input(cx, 1);
+	struct dims indices = infer_input_shape(cx, 0), shape = DIMS_UNKNOWN;
+	dim_t size = element_cast(cx, depth->dtype, DTYPE_INT64, contents_only(depth)).dim;
+	int64_t axis = infer_attr_int(cx, "axis", -1);
+
+	if (!infer_demand_equal(cx, dims_product(infer_input_shape(cx, 2)), 2,
+				"the number of values and the two that are needed"))
+		return false;
+	if (dims_known(indices)) {
+		if (!infer_axis(cx, &axis, indices.count + 1))
+			return false;
+		if (size == DIM_UNKNOWN)
+			size = infer_size_from(cx, 1);
+		shape = infer_join_dims(cx, dims_slice(indices, 0, axis), dims_of(&size, 1));
+		shape = infer_join_dims(cx, shape, dims_slice(indices, axis, indices.count));
+	}
+	return infer_output_tensor(cx, 0, infer_input_dtype(cx, 2), shape);
+}
+
+/* The input's shape, and its type unless `dtype` names another. */
+bool infer_filled_like(struct infer *cx)
+{
+	enum dtype dtype;
+
+	return operand_dtype(cx, "dtype", infer_input_dtype(cx, 0), &dtype) &&
+	       infer_output_tensor(cx, 0, dtype, infer_input_shape(cx, 0));
+}
+
+bool infer_eye_like(struct infer *cx)
+{
+	return infer_check_rank(cx, 0, 2, 2) && infer_filled_like(cx);
+}
+
+bool infer_random(struct infer *cx)
+{
+	struct dims shape = infer_attr_ints(cx, "shape");
+	enum dtype dtype;
+
+	if (!dims_known(shape))
+		return infer_fail(cx, "the attribute shape is missing");
+	return operand_dtype(cx, "dtype", DTYPE_FLOAT32, &dtype) &&
+	       infer_output_tensor(cx, 0, dtype, shape);
+}
+
+bool infer_multinomial(struct infer *cx)
+{
+	struct dims in = infer_input_shape(cx, 0);
+	enum dtype dtype;
+
+	if (!infer_check_rank(cx, 0, 2, 2) || !operand_dtype(cx, "dtype", DTYPE_INT32, &dtype))
+		return false;
+	return infer_output_tensor(cx, 0, dtype,
+				   DIMS(dims_known(in) ? in.at[0] : DIM_UNKNOWN,
+					infer_attr_int(cx, "sample_size", 1)));
+}
