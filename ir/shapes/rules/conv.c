@@ -185,7 +185,7 @@ bool infer_conv_transpose(struct infer *cx)
 				     ? layer_dim(wanted, i - spatial)
 				     : transposed_size(&conv, i, layer_dim(data, i + 2),
 						       padding.count > 0 ? padding.at[i] : 0);
-		if (!infer_demand_at_most(cx, 1, out[i + 2], "1 and the output size"))
+		if (!infer_demand_at_most(cx, 1, out[i + 2], "the output size"))
 			return false;
 	}
 	return demand_bias(cx, 2, dims_of(out, conv.rank)) &&

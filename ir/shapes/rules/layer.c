@@ -78,9 +78,12 @@ bool layer_demand_shape(struct infer *cx, int index, struct dims shape, const ch
 		return true;
 	if (!infer_check_rank(cx, index, shape.count, shape.count))
 		return false;
-	for (int axis = 0; axis < shape.count; axis++)
-		if (!infer_demand_equal(cx, given.at[axis], shape.at[axis], what))
-			return false;
+	for (int axis = 0; axis < shape.count; axis++) {
+		if (dim_proves_different(given.at[axis], shape.at[axis]))
+			return infer_fail(cx, "%s differ: %s and %s", what,
+					  infer_dims_text(cx, given), infer_dims_text(cx, shape));
+		infer_demand_equal(cx, given.at[axis], shape.at[axis], what);
+	}
 	return true;
 }
 

@@ -280,7 +280,6 @@ bool infer_affine_grid(struct infer *cx)
 	for (int i = 0; i < spatial; i++)
 		out[i + 1] = layer_dim(size, i + 2);
 	out[spatial + 1] = spatial;
-	/* Implementations take the batch from one input or the other. */
 	return layer_demand_shape(cx, 0, DIMS(DIM_UNKNOWN, spatial, spatial + 1),
 				  "the matrices and the grid's axes") &&
 	       infer_unify(cx, &out[0], layer_input_dim(cx, 0, 0), "the batch sizes") &&

@@ -86,7 +86,7 @@ bool infer_stft(struct infer *cx)
 				.dilation = 1 };
 
 	if (!infer_check_rank(cx, SIGNAL, 2, 3) || !infer_check_rank(cx, WINDOW, 1, 1) ||
-	    !infer_demand_at_most(cx, 1, frame.stride, "1 and frame_step"))
+	    !infer_demand_at_most(cx, 1, frame.stride, "frame_step"))
 		return false;
 	if (infer_has_input(cx, LENGTH) && !infer_has_input(cx, WINDOW))
 		frame.kernel = layer_input_size(cx, LENGTH);

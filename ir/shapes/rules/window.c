@@ -42,7 +42,7 @@ bool window_demand_fit(struct infer *cx, dim_t count)
 				  "the window does not fit in the padded input: the output size "
 				  "would be %" PRId64,
 				  count);
-	return infer_demand_at_most(cx, 1, count, "1 and the number of windows");
+	return infer_demand_at_most(cx, 1, count, "the number of windows");
 }
 
 static bool read_auto_pad(struct infer *cx, enum auto_pad *auto_pad)
