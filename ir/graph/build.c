@@ -128,6 +128,9 @@ const struct op_type *graph_op_type(struct graph *graph, const char *domain, con
 	type->opset = opset;
 	type->function = find_function(graph, type);
 	type->op = type->function ? OP_CALL : op_find(domain, name);
+	/* What a standard op does depends on the version. */
+	if (!opset && type->op != OP_CALL && !*op_table[type->op].domain)
+		type->op = OP_UNKNOWN;
 	g_hash_table_add(graph->op_types, type);
 	return type;
 }

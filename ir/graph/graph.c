@@ -229,3 +229,23 @@ bool scope_is_within(const struct scope *scope, const struct scope *outer)
 		scope = scope->parent;
 	return scope == outer;
 }
+
+void scope_path_from_name(GString *path, const char *name, const char *end)
+{
+	const char *previous = "";
+	size_t previous_size = 0;
+
+	while (name < end) {
+		size_t size = strcspn(name, "/"), repeated = 0;
+
+		if (previous_size && size > previous_size + 1 && name[previous_size] == '.' &&
+		    !memcmp(name, previous, previous_size))
+			repeated = previous_size + 1;
+		if (size && path->len)
+			g_string_append_c(path, '.');
+		g_string_append_len(path, name + repeated, size - repeated);
+		previous = name;
+		previous_size = size;
+		name += size + 1;
+	}
+}

@@ -33,6 +33,13 @@ struct declaration {
 	bool by_user; /* set with `input`, so the file's other declared sizes may be stale */
 };
 
+/* A declaration that says nothing new: it repeats one, or names no value of its block. */
+struct spare_declaration {
+	const char *name;
+	const struct value *value; /* may be NULL */
+	const struct declaration *declared;
+};
+
 /* One input slot of a node. A value's uses are in no particular order. */
 struct use {
 	struct node *node;
@@ -77,6 +84,8 @@ struct block {
 	uint32_t n_params;
 	struct node ret; /* an OP_RETURN whose inputs are the block's results */
 	const struct declaration *const *result_declared; /* one for each result; may hold NULLs */
+	const struct spare_declaration *spare;
+	uint32_t n_spare;
 	const struct notes *notes;
 };
 
@@ -213,3 +222,8 @@ static inline const struct type *value_declared_type(const struct value *value)
 
 /* Whether `scope` is `outer` or lies inside it. A NULL `outer` is the whole model. */
 bool scope_is_within(const struct scope *scope, const struct scope *outer);
+/*
+ * Appends the dotted path of a name such as /layer1/layer1.0/conv2/Conv, up to the slash at `end`.
+ * PyTorch repeats a container's name in each of its children, and we say it once: layer1.0.conv2.
+ */
+void scope_path_from_name(GString *path, const char *name, const char *end);

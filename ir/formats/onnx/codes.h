@@ -1,0 +1,47 @@
+/* Numbers that ONNX's messages use, for the code that handles them without protobuf-c. */
+#pragma once
+
+enum model_field {
+	MODEL_IR_VERSION = 1,
+	MODEL_GRAPH = 7,
+};
+
+enum graph_field {
+	GRAPH_NODES = 1,
+};
+
+enum tensor_field {
+	TENSOR_FLOAT_DATA = 4,
+	TENSOR_INT32_DATA = 5,
+	TENSOR_STRING_DATA = 6,
+	TENSOR_INT64_DATA = 7,
+	TENSOR_RAW_DATA = 9,
+	TENSOR_DOUBLE_DATA = 10,
+	TENSOR_UINT64_DATA = 11,
+	TENSOR_EXTERNAL_DATA = 13,
+	TENSOR_LEFT_IN_FILE = 536870000,
+};
+
+enum {
+	DATA_LOCATION_EXTERNAL = 1
+};
+
+/* AttributeProto.AttributeType */
+enum onnx_attr_kind {
+	ONNX_ATTR_UNDEFINED,
+	ONNX_ATTR_FLOAT,
+	ONNX_ATTR_INT,
+	ONNX_ATTR_STRING,
+	ONNX_ATTR_TENSOR,
+	ONNX_ATTR_GRAPH,
+	ONNX_ATTR_FLOATS,
+	ONNX_ATTR_INTS,
+	ONNX_ATTR_STRINGS,
+	ONNX_ATTR_TENSORS,
+	ONNX_ATTR_GRAPHS,
+	ONNX_ATTR_SPARSE_TENSOR,
+	ONNX_ATTR_SPARSE_TENSORS,
+	ONNX_ATTR_TYPE,
+	ONNX_ATTR_TYPES,
+	ONNX_ATTR_KIND_COUNT
+};
