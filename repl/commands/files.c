@@ -1,0 +1,212 @@
+/* Opening models, running scripts, and the program's own settings. */
+#include "repl/command.h"
+#include "repl/run.h"
+#include "views/overview.h"
+#include "views/table.h"
+
+static bool load_path(struct repl *repl, const char *path, GError **err)
+{
+	if (!repl_load(repl, path, err))
+		return false;
+	/* The old model is gone, so it is too late to give up. */
+	interrupted = false;
+	view_banner(repl->out, repl->graph);
+	return true;
+}
+
+static bool load_run(struct repl *repl, const struct args *args, GError **err)
+{
+	g_autofree char *path = args_path(args, 0);
+
+	return load_path(repl, path, err);
+}
+
+const struct command cmd_load = {
+	.name = "load",
+	.topic = "Files",
+	.summary = "open a model",
+	.details = "Weights stay on disk. If the file cannot be read, the open model stays.",
+	.example = "load resnet18.onnx",
+	.params = { { "FILE", ARG_FILE } },
+	.run = load_run,
+};
+
+static bool reload_run(struct repl *repl, const struct args *args, GError **err)
+{
+	if (!repl->graph)
+		return fail(err, "no model is loaded; use `load FILE`");
+	g_autofree char *path = g_strdup(((struct data_file *)repl->graph->files->pdata[0])->path);
+
+	return load_path(repl, path, err);
+}
+
+const struct command cmd_reload = {
+	.name = "reload",
+	.topic = "Files",
+	.summary = "read the model's file again",
+	.details = "Starts afresh: sizes given with `input` and `bind` are dropped.",
+	.example = "reload",
+	.run = reload_run,
+};
+
+static bool source_run(struct repl *repl, const struct args *args, GError **err)
+{
+	g_autofree char *path = args_path(args, 0);
+	g_autoptr(GError) unreadable = NULL;
+	bool all_well = run_file(repl, path, &unreadable);
+
+	if (unreadable)
+		return fail(err, "%s", unreadable->message);
+	if (all_well && repl->out->json)
+		out_json(repl->out, json_pack("{so}", "file", json_text(path)));
+	return all_well;
+}
+
+const struct command cmd_source = {
+	.name = "source",
+	.topic = "Files",
+	.summary = "run the commands in a file",
+	.details = "The script stops at its first failure, and the error names the file and line.",
+	.example = "source checks.nndb",
+	.params = { { "FILE", ARG_FILE } },
+	.run = source_run,
+};
+
+static int get_colour(const struct repl *repl)
+{
+	return repl->colour;
+}
+
+static void set_colour(struct repl *repl, int choice)
+{
+	repl->colour = choice;
+}
+
+static int get_pager(const struct repl *repl)
+{
+	return !repl->use_pager;
+}
+
+static void set_pager(struct repl *repl, int choice)
+{
+	repl->use_pager = !choice;
+}
+
+#define SETTING_NAMES "color|pager"
+
+/* In the order of SETTING_NAMES. */
+static const struct setting {
+	const char *name, *choices, *summary;
+	int (*get)(const struct repl *repl);
+	void (*set)(struct repl *repl, int choice);
+} settings[] = {
+	{ "color", WHEN_CHOICES, "colour the output", get_colour, set_colour },
+	{ "pager", "on|off", "page long answers at the prompt", get_pager, set_pager },
+};
+
+static void show_settings(struct repl *repl, const char *only, bool in_text)
+{
+	json_auto_t *values = json_object();
+	g_autoptr(Table) table = table_new(repl->out, "lll");
+
+	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+		g_auto(GStrv) choices = g_strsplit(settings[i].choices, "|", -1);
+		const char *value = choices[settings[i].get(repl)];
+
+		json_object_set_new(values, settings[i].name, json_string(value));
+		if (in_text && !repl->out->json && (!only || !strcmp(only, settings[i].name))) {
+			table_text(table, STYLE_PLAIN, settings[i].name);
+			table_text(table, STYLE_BOLD, value);
+			table_printf(table, STYLE_FAINT, "%s: %s", settings[i].summary,
+				     settings[i].choices);
+		}
+	}
+	if (repl->out->json)
+		out_json(repl->out, json_pack("{sO}", "settings", values));
+}
+
+static bool set_run(struct repl *repl, const struct args *args, GError **err)
+{
+	const char *name = args_word(args, 0), *value = args_word(args, 1);
+
+	if (value) {
+		const struct setting *setting = &settings[parse_choice(name, SETTING_NAMES, NULL)];
+		int choice = parse_choice(value, setting->choices, err);
+
+		if (choice < 0)
+			return false;
+		setting->set(repl, choice);
+	}
+	show_settings(repl, name, !value);
+	return true;
+}
+
+static void complete_setting(struct repl *repl, const GPtrArray *earlier, GPtrArray *words)
+{
+	int index = parse_choice(earlier->pdata[0], SETTING_NAMES, NULL);
+
+	if (index >= 0)
+		g_ptr_array_add(words, (char *)settings[index].choices);
+}
+
+const struct command cmd_set = {
+	.name = "set",
+	.topic = "Files",
+	.summary = "change or list the settings",
+	.details = "Without a value, shows the setting and its choices. To keep one, put the "
+		   "command in "
+		   "~/.config/nndb/init.",
+	.example = "set pager off",
+	.params = { { "NAME", ARG_CHOICE, .optional = true, .choices = SETTING_NAMES },
+		    { "VALUE", .optional = true, .complete = complete_setting } },
+	.run = set_run,
+};
+
+static bool echo_run(struct repl *repl, const struct args *args, GError **err)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (guint i = 0; i < args_count(args); i++)
+		g_string_append_printf(text, "%s%s", i ? " " : "", args_word(args, i));
+	if (repl->out->json)
+		out_json(repl->out, json_pack("{so}", "text", json_text(text->str)));
+	else
+		out_line(repl->out, "%s", text->str);
+	return true;
+}
+
+const struct command cmd_echo = {
+	.name = "echo",
+	.topic = "Files",
+	.summary = "print some words",
+	.details = "$NAME stands for a value given with -D.",
+	.example = "echo checking the encoder",
+	.params = { { "WORD", .optional = true, .repeats = true } },
+	.traits = CMD_TAKES_ANY_WORD,
+	.run = echo_run,
+};
+
+static bool quit_run(struct repl *repl, const struct args *args, GError **err)
+{
+	guint64 status = 0;
+
+	if (args_count(args) &&
+	    !g_ascii_string_to_unsigned(args_word(args, 0), 10, 0, 255, &status, NULL))
+		return fail(err, "the exit status must be from 0 to 255, not `%s`",
+			    args_word(args, 0));
+	repl->quitting = true;
+	repl->quit_status = args_count(args) ? (int)status : -1;
+	if (repl->out->json)
+		out_json(repl->out, json_object());
+	return true;
+}
+
+const struct command cmd_quit = {
+	.name = "quit",
+	.topic = "Files",
+	.summary = "leave nndb",
+	.details = "Ctrl-D at the prompt does the same.",
+	.example = "quit",
+	.params = { { "STATUS", .optional = true } },
+	.run = quit_run,
+};

@@ -1,0 +1,7 @@
+/* The interactive prompt: line editing, history and completion. */
+#pragma once
+
+#include "repl/repl.h"
+
+/* Reads and runs commands until `quit` or the end of input. */
+void prompt_run(struct repl *repl);

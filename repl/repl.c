@@ -1,0 +1,121 @@
+#include "repl/repl.h"
+
+#include "ir/formats/open.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+	USUAL_WIDTH = 80
+};
+
+void repl_init(struct repl *repl)
+{
+	*repl = (struct repl){
+		.use_pager = true,
+		.variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.quit_status = -1,
+	};
+}
+
+static void note_missing_parts(const struct repl *repl)
+{
+	const GPtrArray *files = repl->graph->files;
+	const struct data_file *first = NULL;
+	guint missing = 0;
+
+	for (guint i = 0; i < files->len; i++) {
+		const struct data_file *file = files->pdata[i];
+
+		if (file->unavailable && !missing++)
+			first = file;
+	}
+	if (missing > 1)
+		repl_note(repl,
+			  "%u weights files are missing, such as %s (%s); the graph is all there",
+			  missing, first->path, first->unavailable);
+	else if (first)
+		repl_note(repl, "the weights in %s are missing (%s); the graph is all there",
+			  first->path, first->unavailable);
+	if (!repl->graph->n_opsets)
+		repl_note(
+			repl,
+			"the model imports no opset, so its ops are unknown; it may be truncated");
+}
+
+bool repl_load(struct repl *repl, const char *path, GError **err)
+{
+	struct graph *graph = graph_open(path, err);
+
+	if (!graph)
+		return false;
+	g_clear_pointer(&repl->shapes, shapes_free);
+	g_clear_pointer(&repl->graph, graph_free);
+	repl->graph = graph;
+	repl->shapes = shapes_new(graph);
+	repl->warned_stale = false;
+	note_missing_parts(repl);
+	return true;
+}
+
+void repl_watch_file(struct repl *repl)
+{
+	const struct data_file *file = repl->graph->files->pdata[0];
+
+	if (repl->warned_stale || !data_file_is_stale(file))
+		return;
+	repl->warned_stale = true;
+	repl_note(repl, "%s has changed on disk; `reload` reads it again", file->path);
+}
+
+static bool terminal_takes_colour(void)
+{
+	const char *refusal = g_getenv("NO_COLOR");
+
+	return !(refusal && *refusal) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+struct out repl_out(const struct repl *repl, FILE *stream, bool is_terminal)
+{
+	struct winsize size = { 0 };
+
+	if (is_terminal)
+		ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	return (struct out){
+		.stream = stream,
+		.colour = repl->colour == WHEN_ALWAYS ||
+			  (repl->colour == WHEN_AUTO && is_terminal && terminal_takes_colour()),
+		.unicode = g_get_charset(NULL),
+		.width = size.ws_col ? size.ws_col : USUAL_WIDTH,
+	};
+}
+
+static void report(const struct repl *repl, const char *place, enum style style, const char *label,
+		   const char *message)
+{
+	struct out out = repl_out(repl, stderr, isatty(STDERR_FILENO));
+	bool was_interrupted = interrupted;
+
+	fflush(stdout);
+	interrupted = false;
+	if (place)
+		out_printf(&out, STYLE_BOLD, "%s: ", place);
+	out_text(&out, style, label);
+	out_line(&out, " %s", message);
+	interrupted |= was_interrupted;
+}
+
+void repl_note(const struct repl *repl, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *message = g_strdup_vprintf(format, args);
+	va_end(args);
+	report(repl, NULL, STYLE_WARNING, "note:", message);
+}
+
+void repl_complain(const struct repl *repl, const char *place, const char *message)
+{
+	report(repl, place, STYLE_ERROR, "error:", message);
+}

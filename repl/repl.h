@@ -1,0 +1,45 @@
+/* The state that commands act on. */
+#pragma once
+
+#include "ir/graph/error.h"
+#include "ir/shapes/shapes.h"
+#include "views/out.h"
+
+#define WHEN_CHOICES "auto|always|never"
+
+enum when {
+	WHEN_AUTO,
+	WHEN_ALWAYS,
+	WHEN_NEVER,
+};
+
+struct repl {
+	struct graph *graph; /* NULL until a model is loaded */
+	struct shapes *shapes;
+	struct out *out; /* of the command that is running */
+
+	bool json, keep_going;
+	enum when colour;
+	bool use_pager;
+	GHashTable *variables;
+
+	bool at_prompt;   /* the command was typed, and is not from a script */
+	bool in_init;     /* the init file is running, so standard output is left alone */
+	int source_depth; /* of scripts within scripts */
+	bool warned_stale;
+	bool quitting;
+	int quit_status; /* negative unless `quit` was given one */
+};
+
+void repl_init(struct repl *repl);
+
+/* After a failure, the model that was loaded stays. */
+bool repl_load(struct repl *repl, const char *path, GError **err);
+/* Says once that the model's file is no longer the one that was loaded. */
+void repl_watch_file(struct repl *repl);
+
+/* An `out` for the stream, coloured as the settings and the stream say. */
+struct out repl_out(const struct repl *repl, FILE *stream, bool is_terminal);
+/* Lines on standard error. `place` is a script's file and line, or NULL. */
+void repl_note(const struct repl *repl, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void repl_complain(const struct repl *repl, const char *place, const char *message);

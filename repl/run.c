@@ -1,0 +1,159 @@
+#include "repl/run.h"
+
+#include "ir/graph/journal.h"
+#include "repl/command.h"
+#include "repl/sink.h"
+
+#include <errno.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum {
+	MAX_SOURCE_DEPTH = 32
+};
+
+static void report(struct repl *repl, const char *place, const GError *error, bool answered)
+{
+	struct out out = repl_out(repl, stdout, false);
+	bool was_interrupted = interrupted;
+
+	interrupted = false;
+	if (repl->json && !repl->in_init && !answered)
+		out_json(&out, json_pack("{s{so}}", "error", "message", json_text(error->message)));
+	repl_complain(repl, place, error->message);
+	interrupted |= was_interrupted;
+}
+
+void run_report(struct repl *repl, const char *place, const GError *error)
+{
+	report(repl, place, error, false);
+}
+
+static bool prepare(struct repl *repl, const struct statement *statement, struct args *args,
+		    GError **err)
+{
+	const char *name = g_array_index(statement->words, struct token, 0).text;
+
+	args->command = command_find(name, repl->at_prompt, err);
+	if (!args->command || !args_parse(args, statement, err))
+		return false;
+	if (!(args->command->traits & CMD_NEEDS_GRAPH))
+		return true;
+	if (!repl->graph)
+		return fail(err, "no model is loaded; use `load FILE`");
+	repl_watch_file(repl);
+	return true;
+}
+
+/* A failed command changes nothing, whatever it had done by then. */
+static bool run_command(struct repl *repl, const struct args *args, GError **err)
+{
+	bool has_graph = args->command->traits & CMD_NEEDS_GRAPH;
+	size_t position = has_graph ? journal_position(repl->graph) : 0;
+	bool done = args->command->run(repl, args, err);
+
+	if (interrupted && !(repl->out->json && repl->out->used) && (done || *err)) {
+		g_clear_error(err);
+		done = keep_going(err);
+	}
+	if (!done && has_graph)
+		journal_seek(repl->graph, position);
+	return done;
+}
+
+static bool run_statement(struct repl *repl, const struct statement *statement, const char *place)
+{
+	g_autoptr(GError) error = NULL;
+	struct out *outer = repl->out;
+	struct args args = { 0 };
+	struct sink sink;
+	bool done = false, answered = false;
+
+	if ((statement->shell || prepare(repl, statement, &args, &error)) &&
+	    sink_open(&sink, repl, statement, &error)) {
+		repl->out = &sink.out;
+		done = statement->shell ? shell_run(repl, statement->shell, &error)
+					: run_command(repl, &args, &error);
+		repl->out = outer;
+		answered = sink.out.used;
+		if (!sink_close(&sink, !interrupted && (done || sink.out.used),
+				error ? NULL : &error))
+			done = answered = false;
+	}
+	if (error)
+		report(repl, place, error, answered);
+	g_clear_pointer(&args.words, g_ptr_array_unref);
+	return done;
+}
+
+bool run_goes_on(const struct repl *repl, bool all_well)
+{
+	return (all_well || repl->keep_going) && !repl->quitting && !interrupted && !ferror(stdout);
+}
+
+bool run_line(struct repl *repl, const char *line, const char *place)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) statements = parse_line(line, repl->variables, &error);
+	bool all_well = statements;
+
+	if (!statements)
+		run_report(repl, place, error);
+	for (guint i = 0; statements && i < statements->len && run_goes_on(repl, all_well); i++)
+		all_well &= run_statement(repl, statements->pdata[i], place);
+	return all_well;
+}
+
+static bool run_script_line(struct repl *repl, const char *line, size_t length, const char *place)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (strlen(line) == length)
+		return run_line(repl, line, place);
+	error_set(&error, "this is not UTF-8 text; it may be UTF-16, or a model given as a script");
+	run_report(repl, place, error);
+	return false;
+}
+
+bool run_stream(struct repl *repl, FILE *stream, const char *name)
+{
+	bool all_well = true, at_prompt = repl->at_prompt;
+	g_autofree char *line = NULL;
+	size_t capacity = 0;
+	ssize_t length;
+
+	repl->at_prompt = false;
+	for (long number = 1;
+	     run_goes_on(repl, all_well) && (length = getline(&line, &capacity, stream)) >= 0;
+	     number++) {
+		g_autofree char *place = name ? g_strdup_printf("%s:%ld", name, number) : NULL;
+		size_t skipped =
+			g_str_has_prefix(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+
+		while (length > skipped && line[length - 1] && strchr("\r\n", line[length - 1]))
+			line[--length] = '\0';
+		all_well &= run_script_line(repl, line + skipped, length - skipped, place);
+	}
+	repl->at_prompt = at_prompt;
+	return all_well;
+}
+
+bool run_file(struct repl *repl, const char *path, GError **err)
+{
+	if (repl->source_depth == MAX_SOURCE_DEPTH)
+		return fail(err, "scripts nest deeper than the limit of %d", MAX_SOURCE_DEPTH);
+	if (!strcmp(path, "-"))
+		return run_stream(repl, stdin, "<stdin>");
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return fail(err, "%s: it is a folder, not a file", path);
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return fail(err, "%s: %s", path, g_strerror(errno));
+	repl->source_depth++;
+	bool all_well = run_stream(repl, file, path);
+
+	repl->source_depth--;
+	fclose(file);
+	return all_well;
+}

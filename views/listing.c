@@ -1,0 +1,70 @@
+#include "views/listing.h"
+
+#include "views/spell.h"
+#include "views/table.h"
+
+static int nesting(const struct node *node)
+{
+	int depth = 0;
+
+	while ((node = node->block->owner))
+		depth++;
+	return depth;
+}
+
+void view_nodes(struct out *out, struct shapes *shapes, const GPtrArray *nodes)
+{
+	if (out->json) {
+		out_json_list(out, json_object(), "nodes", nodes, node_json, NULL);
+		return;
+	}
+	g_autoptr(Table) table = table_new(out, "rlll");
+
+	for (guint i = 0; i < nodes->len && !out_stopped(out); i++) {
+		const struct node *node = nodes->pdata[i];
+		const struct value *output = node_output(node, 0);
+		g_autofree char *type =
+			fact_text(output ? shapes_fact(shapes, output) : &fact_unknown);
+
+		table_printf(table, STYLE_FAINT, "@%u", node->id);
+		table_printf(table, STYLE_OP, "%*s%s", 2 * nesting(node), "", node->type->name);
+		table_text(table, STYLE_PLAIN, node_title(node));
+		if (node->n_out > 1)
+			table_printf(table, STYLE_TYPE, "%s and %u more", type, node->n_out - 1);
+		else
+			table_text(table, STYLE_TYPE, type);
+	}
+}
+
+static void value_rows(struct out *out, struct shapes *shapes, struct value *const *values,
+		       size_t count, bool with_ids)
+{
+	g_autoptr(Table) table = table_new(out, with_ids ? "rll" : "ll");
+
+	for (size_t i = 0; i < count && !out_stopped(out); i++) {
+		g_autofree char *type = fact_text(shapes_fact(shapes, values[i]));
+
+		if (with_ids)
+			table_printf(table, STYLE_FAINT, "%%%u", values[i]->id);
+		table_text(table, STYLE_PLAIN, values[i]->name);
+		table_text(table, STYLE_TYPE, type);
+	}
+}
+
+void view_values(struct out *out, struct shapes *shapes, const GPtrArray *values, bool with_ids)
+{
+	if (out->json)
+		out_json_list(out, json_object(), "values", values, value_json, shapes);
+	else
+		value_rows(out, shapes, VALUES_OF(values), with_ids);
+}
+
+void list_values(struct out *out, struct shapes *shapes, const char *label,
+		 struct value *const *values, size_t count)
+{
+	out_label(out, label, LABEL_WIDTH);
+	if (count)
+		value_rows(out, shapes, values, count, false);
+	else
+		out_line(out, "none");
+}

@@ -1,0 +1,16 @@
+/* Lists of nodes and of values. */
+#pragma once
+
+#include "ir/shapes/shapes.h"
+#include "views/out.h"
+
+void view_nodes(struct out *out, struct shapes *shapes, const GPtrArray *nodes);
+void view_values(struct out *out, struct shapes *shapes, const GPtrArray *values, bool with_ids);
+/* Text only: a label, and beside it a row for each value or else "none". */
+void list_values(struct out *out, struct shapes *shapes, const char *label,
+		 struct value *const *values, size_t count);
+
+/* Where the text beside a label starts. */
+enum {
+	LABEL_WIDTH = 12
+};

@@ -1,0 +1,53 @@
+/*
+ * Where a command's answer goes, as text or as one line of JSON. Everything written here is
+ * escaped, so no name from a model can steer the terminal.
+ */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_FAINT, /* ids, labels, asides */
+	STYLE_BOLD,
+	STYLE_OP,
+	STYLE_TYPE,
+	STYLE_GOOD,
+	STYLE_WARNING,
+	STYLE_ERROR,
+};
+
+struct out {
+	FILE *stream;
+	bool json, colour;
+	bool unicode; /* whether bars and the like may go beyond ASCII */
+	int width;    /* to wrap at */
+	int column;
+	bool used; /* a whole line has been written */
+};
+
+/* Whether nobody is reading any more, after Ctrl-C or a closed pipe. Long listings poll it. */
+bool out_stopped(const struct out *out);
+
+void out_text(struct out *out, enum style style, const char *text);
+void out_printf(struct out *out, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void out_newline(struct out *out);
+/* Plain text and a newline. */
+void out_line(struct out *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Spaces up to the column, if it lies ahead. */
+void out_pad(struct out *out, int column);
+/* A faint label, then spaces up to the column and at least one. */
+void out_label(struct out *out, const char *label, int column);
+/* Text that is broken at spaces to fit the width; further lines start at the present column. */
+void out_wrapped(struct out *out, enum style style, const char *text);
+
+/* Writes the object as the command's answer, and takes it. */
+void out_json(struct out *out, json_t *answer);
+/* The same, with one more key for a list that is made and written item by item. */
+void out_json_list(struct out *out, json_t *answer, const char *key, const GPtrArray *items,
+		   json_t *(*convert)(const void *item, void *data), void *data);
+/* A string from any bytes; null for NULL. */
+json_t *json_text(const char *text);

@@ -1,0 +1,13 @@
+/* The model as a whole. */
+#pragma once
+
+#include "ir/shapes/shapes.h"
+#include "views/out.h"
+
+/* One line: resnet18.onnx: ONNX opset 17, 65 nodes, 11.7 M parameters */
+void view_banner(struct out *out, const struct graph *graph);
+void view_info(struct out *out, const struct graph *graph, struct shapes *shapes);
+/* The inputs that the user feeds, and the sizes bound to their symbols. */
+void view_inputs(struct out *out, const struct graph *graph, struct shapes *shapes);
+/* `counts` is from census_scopes. A depth of 0 asks for as much as is easy to read. */
+void view_scopes(struct out *out, const GArray *counts, uint64_t depth);

@@ -1,0 +1,227 @@
+#include "views/spell.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+	LISTED_ITEMS = 16,
+	LISTED_BYTES = 200,
+};
+
+const char *node_title(const struct node *node)
+{
+	const struct value *output = node_output(node, 0);
+
+	return *node->name || !output ? node->name : output->name;
+}
+
+static bool has_contents(const struct fact *fact)
+{
+	for (int i = 0; fact->contents && i < fact->n_contents; i++)
+		if (!fact->contents[i].divisor || dim_is_known(fact->contents[i].dim))
+			return true;
+	return false;
+}
+
+char *fact_text(const struct fact *fact)
+{
+	GString *text = g_string_new(NULL);
+
+	fact_format(text, fact);
+	if (!has_contents(fact))
+		return g_string_free(text, false);
+	g_string_append(text, fact->shape.count ? " = [" : " = ");
+	for (int i = 0; i < MIN(fact->n_contents, LISTED_ITEMS); i++)
+		element_format(g_string_append(text, i ? ", " : ""), fact->contents[i],
+			       fact->dtype);
+	g_string_append(text, fact->n_contents > LISTED_ITEMS ? ", ..." : "");
+	return g_string_free(g_string_append(text, fact->shape.count ? "]" : ""), false);
+}
+
+/* The fewest digits that give the same float back. */
+static double shortest_float(float number)
+{
+	char text[32];
+
+	for (int digits = 1; digits <= 9 && isfinite(number); digits++) {
+		g_snprintf(text, sizeof(text), "%.*g", digits, number);
+		if (strtof(text, NULL) == number)
+			return strtod(text, NULL);
+	}
+	return number;
+}
+
+static void append_type(GString *text, const struct type *type)
+{
+	static const char *const kinds[] = { [TYPE_UNKNOWN] = "?",
+					     [TYPE_SEQUENCE] = "sequence",
+					     [TYPE_OPTIONAL] = "optional",
+					     [TYPE_MAP] = "map" };
+
+	g_string_append(text,
+			type->kind == TYPE_TENSOR ? dtype_name(type->dtype) : kinds[type->kind]);
+	if (type->element) {
+		append_type(g_string_append_c(text, '('), type->element);
+		g_string_append_c(text, ')');
+	}
+}
+
+static void append_item(GString *text, const struct attr *attr, uint32_t i)
+{
+	switch (attr->kind) {
+	case ATTR_INT:
+		g_string_append_printf(text, "%" PRId64, attr->ints[i]);
+		break;
+	case ATTR_FLOAT:
+		g_string_append_printf(text, "%.9g", shortest_float(attr->floats[i]));
+		break;
+	case ATTR_STRING:
+		g_string_append_printf(text, "\"%.*s%s\"", LISTED_BYTES, attr->strings[i].data,
+				       attr->strings[i].size > LISTED_BYTES ? "..." : "");
+		break;
+	case ATTR_TENSOR:
+		g_string_append_printf(text, "%s[", dtype_name(attr->tensors[i]->dtype));
+		for (int k = 0; k < attr->tensors[i]->rank; k++)
+			g_string_append_printf(text, "%s%" PRId64, k ? ", " : "",
+					       attr->tensors[i]->dims[k]);
+		g_string_append_c(text, ']');
+		break;
+	case ATTR_BLOCK:
+		if (attr->blocks[i]->first)
+			g_string_append_printf(text, "block @%u..@%u", attr->blocks[i]->first->id,
+					       attr->blocks[i]->last->id);
+		else
+			g_string_append(text, "empty block");
+		break;
+	case ATTR_TYPE:
+		append_type(text, attr->types[i]);
+		break;
+	case ATTR_NONE:
+		break;
+	}
+}
+
+char *attr_text(const struct attr *attr)
+{
+	if (attr->reference)
+		return g_strdup_printf("the caller's %s", attr->reference);
+	GString *text = g_string_new(attr->is_list ? "[" : "");
+
+	for (uint32_t i = 0; i < MIN(attr->count, LISTED_ITEMS); i++)
+		append_item(g_string_append(text, i ? ", " : ""), attr, i);
+	if (attr->count > LISTED_ITEMS)
+		g_string_append_printf(text, ", ... %u in all", attr->count);
+	return g_string_free(g_string_append(text, attr->is_list ? "]" : ""), false);
+}
+
+/* JSON has no infinities and no NaN. */
+static json_t *real_json(double number)
+{
+	return isfinite(number) ? json_real(number) : json_null();
+}
+
+static json_t *item_json(const struct attr *attr, uint32_t i)
+{
+	if (attr->kind == ATTR_INT)
+		return json_integer(attr->ints[i]);
+	if (attr->kind == ATTR_FLOAT && isfinite(attr->floats[i]))
+		return json_real(attr->floats[i]);
+	if (attr->kind == ATTR_STRING)
+		return json_text(attr->strings[i].data);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	append_item(text, attr, i);
+	return json_text(text->str);
+}
+
+json_t *attr_json(const struct attr *attr)
+{
+	if (!attr->is_list)
+		return attr->count ? item_json(attr, 0) : json_null();
+	json_t *items = json_array();
+
+	for (uint32_t i = 0; i < attr->count; i++)
+		json_array_append_new(items, item_json(attr, i));
+	return items;
+}
+
+json_t *dim_json(dim_t dim)
+{
+	if (dim_is_const(dim))
+		return json_integer(dim);
+	if (!dim_is_known(dim))
+		return json_null();
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	dim_format(text, dim);
+	return json_string_nocheck(text->str);
+}
+
+/* A fraction has no formula in integer arithmetic. */
+static json_t *element_json(struct element element)
+{
+	if (!element.divisor)
+		return real_json(element.real);
+	return element.divisor == 1 ? dim_json(element.dim) : json_null();
+}
+
+json_t *value_json(const void *value, void *shapes)
+{
+	const struct fact *fact = shapes_fact(shapes, value);
+	bool is_tensor = fact->kind == TYPE_TENSOR;
+	json_t *object = json_object(),
+	       *dims = dims_known(fact->shape) ? json_array() : json_null();
+
+	for (int i = 0; i < fact->shape.count; i++)
+		json_array_append_new(dims, dim_json(fact->shape.at[i]));
+	json_object_set_new_nocheck(object, "name", json_text(((const struct value *)value)->name));
+	json_object_set_new_nocheck(
+		object, "dtype",
+		json_text(is_tensor && fact->dtype ? dtype_name(fact->dtype) : NULL));
+	json_object_set_new_nocheck(object, "shape", dims);
+	if (has_contents(fact)) {
+		json_t *contents = json_array();
+
+		for (int i = 0; i < fact->n_contents; i++)
+			json_array_append_new(contents, element_json(fact->contents[i]));
+		json_object_set_new_nocheck(object, "contents", contents);
+	}
+	if (!is_tensor && fact->kind != TYPE_UNKNOWN) {
+		g_autofree char *text = fact_text(fact);
+
+		json_object_set_new_nocheck(object, "type", json_text(text));
+	}
+	return object;
+}
+
+json_t *values_json(struct value *const *values, size_t count, struct shapes *shapes)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(list, value_json(values[i], shapes));
+	return list;
+}
+
+json_t *names_json(struct value *const *values, size_t count)
+{
+	json_t *names = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(names, json_text(values[i] ? values[i]->name : ""));
+	return names;
+}
+
+json_t *node_json(const void *item, void *unused)
+{
+	const struct node *node = item;
+	json_t *object = json_pack("{sI so so so so so}", "id", (json_int_t)node->id, "name",
+				   json_text(node->name), "op", json_text(node->type->name),
+				   "scope", json_text(node->scope ? node->scope->path : ""),
+				   "inputs", names_json(node->in, node->n_in), "outputs",
+				   names_json(node->out, node->n_out));
+
+	if (node->block->owner)
+		json_object_set_new(object, "within", json_integer(node->block->owner->id));
+	return object;
+}

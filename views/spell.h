@@ -1,0 +1,25 @@
+/* How nodes, values and attributes are spelled, in text and in JSON. Free the strings. */
+#pragma once
+
+#include "ir/shapes/shapes.h"
+#include "views/out.h"
+
+/* Its name or, if it has none, that of its first output; borrowed. */
+const char *node_title(const struct node *node);
+/* float32[batch, 3], followed by the contents if some are known: int64[2] = [batch, -1] */
+char *fact_text(const struct fact *fact);
+/* The value alone, cut short if it is long: [1, 1], "same", float32[64, 3] */
+char *attr_text(const struct attr *attr);
+
+/* A number, a formula or null. */
+json_t *dim_json(dim_t dim);
+/* A VALUE. `shapes` is a struct shapes, so that this suits out_json_list. */
+json_t *value_json(const void *value, void *shapes);
+json_t *values_json(struct value *const *values, size_t count, struct shapes *shapes);
+/* With id, name, op, scope, inputs and outputs. */
+json_t *node_json(const void *node, void *unused);
+/* An optional value that is left out is "". */
+json_t *names_json(struct value *const *values, size_t count);
+json_t *attr_json(const struct attr *attr);
+
+#define VALUES_OF(array) (struct value *const *)(array)->pdata, (array)->len

@@ -1,0 +1,101 @@
+#include "views/table.h"
+
+#include "ir/graph/arena.h"
+#include "views/words.h"
+
+enum {
+	BATCH_ROWS = 4096,
+	GAP = 2,
+	/* A few very long names must not push every row's next column off the screen. */
+	WIDEST_COLUMN = 56,
+};
+
+struct cell {
+	const char *text;
+	enum style style;
+	int width;
+};
+
+struct table {
+	struct out *out;
+	const char *alignments;
+	guint n_columns;
+	int margin;
+	int *widths;
+	GArray *cells;
+	struct arena texts;
+};
+
+struct table *table_new(struct out *out, const char *alignments)
+{
+	struct table *table = g_new(struct table, 1);
+	guint n_columns = strlen(alignments);
+
+	*table = (struct table){ out,
+				 alignments,
+				 n_columns,
+				 out->column,
+				 g_new0(int, n_columns),
+				 g_array_new(false, false, sizeof(struct cell)) };
+	return table;
+}
+
+static void write_row(const struct table *table, const struct cell *row)
+{
+	struct out *out = table->out;
+	int start = table->margin;
+
+	for (guint i = 0; i < table->n_columns; i++) {
+		int slack = table->alignments[i] == 'r' ? table->widths[i] - row[i].width : 0;
+
+		if (row[i].width) {
+			out_pad(out, MAX(start + slack,
+					 out->column > table->margin ? out->column + GAP : 0));
+			out_text(out, row[i].style, row[i].text);
+		}
+		start += table->widths[i] ? table->widths[i] + GAP : 0;
+	}
+	out_newline(out);
+}
+
+static void write_batch(struct table *table)
+{
+	const struct cell *cells = (struct cell *)table->cells->data;
+
+	for (guint i = 0; i < table->cells->len; i++) {
+		int *width = &table->widths[i % table->n_columns];
+
+		*width = MAX(*width, MIN(cells[i].width, WIDEST_COLUMN));
+	}
+	for (guint i = 0; i + table->n_columns <= table->cells->len; i += table->n_columns)
+		write_row(table, cells + i);
+	g_array_set_size(table->cells, 0);
+	arena_reset(&table->texts);
+}
+
+void table_free(struct table *table)
+{
+	write_batch(table);
+	arena_clear(&table->texts);
+	g_array_unref(table->cells);
+	g_free(table->widths);
+	g_free(table);
+}
+
+void table_text(struct table *table, enum style style, const char *text)
+{
+	struct cell cell = { arena_strdup(&table->texts, text), style, text_width(text) };
+
+	if (g_array_append_val(table->cells, cell)->len == BATCH_ROWS * table->n_columns)
+		write_batch(table);
+}
+
+void table_printf(struct table *table, enum style style, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *text = g_strdup_vprintf(format, args);
+	va_end(args);
+	table_text(table, style, text);
+}

@@ -1,0 +1,72 @@
+#include "views/words.h"
+
+bool text_is_plain(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return !*text;
+}
+
+char *text_escape(const char *text)
+{
+	GString *escaped = g_string_new(NULL);
+
+	while (*text) {
+		gunichar c = g_utf8_get_char_validated(text, -1);
+
+		if (!g_unichar_validate(c) || c < ' ' || c == 0x7f) {
+			g_string_append_printf(escaped, "\\x%02x", (uint8_t)*text++);
+			continue;
+		}
+		/* Format characters include those that reverse the direction of text. */
+		if (g_unichar_iscntrl(c) || g_unichar_type(c) == G_UNICODE_FORMAT || c == 0x2028 ||
+		    c == 0x2029)
+			g_string_append_printf(escaped, "\\u%04x", c);
+		else
+			g_string_append_unichar(escaped, c);
+		text = g_utf8_next_char(text);
+	}
+	return g_string_free(escaped, false);
+}
+
+int text_width(const char *text)
+{
+	if (text_is_plain(text))
+		return (int)strlen(text);
+	g_autofree char *escaped = text_escape(text);
+	int width = 0;
+
+	for (const char *at = escaped; *at; at = g_utf8_next_char(at)) {
+		gunichar c = g_utf8_get_char(at);
+
+		width += g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+	}
+	return width;
+}
+
+static struct word scaled_word(double number, const char *unit)
+{
+	static const char prefixes[] = "kMGTPE";
+	struct word word;
+	size_t scale = 0;
+
+	for (; number >= 999.95 && prefixes[scale]; scale++)
+		number /= 1000;
+	if (scale)
+		g_snprintf(word.text, sizeof(word.text), "%.1f %c%s", number, prefixes[scale - 1],
+			   unit);
+	else
+		g_snprintf(word.text, sizeof(word.text), "%.0f%s%s", number, *unit ? " " : "",
+			   unit);
+	return word;
+}
+
+struct word count_word(double count)
+{
+	return scaled_word(count, "");
+}
+
+struct word bytes_word(double bytes)
+{
+	return scaled_word(bytes, "B");
+}
