@@ -1,6 +1,6 @@
 /*
- * How formulas are held; only the dim_*.c files include this. A formula is a polynomial with
- * integer coefficients over atoms, and an atom is a symbol, a floor division, a minimum or a
+ * How formulas are held; only the dim_*.c files and solve/ include this. A formula is a polynomial
+ * with integer coefficients over atoms, and an atom is a symbol, a floor division, a minimum or a
  * maximum. Everything is ordered by structure, never by age, so no result depends on what was made
  * before.
  */
