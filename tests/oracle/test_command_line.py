@@ -1,0 +1,157 @@
+"""Options, scripts, redirection, exit codes and JSON."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import onnx
+import pytest
+
+from driver import NNDB, ROOT, ask, nndb, refusal, say
+
+MODEL = ROOT / "examples" / "resnet18.onnx"
+
+
+def test_commands_and_scripts_run_in_order(tmp_path):
+    (tmp_path / "s").write_text("echo two; echo three # not this\n")
+    run = nndb("-c", "echo one", "-x", tmp_path / "s", "--command", "echo four\necho five")
+    assert (run.returncode, run.stdout.split()) == (0, ["one", "two", "three", "four", "five"])
+
+
+def test_a_script_stops_at_its_first_failure_and_names_the_line(tmp_path):
+    (tmp_path / "inner").write_text("echo a\n\nshape imag\necho b\n")
+    (tmp_path / "outer").write_text("source inner\necho c\n")
+    run = nndb(MODEL, "-x", "outer", cwd=tmp_path)
+    assert (run.returncode, run.stdout) == (1, "a\n")
+    assert run.stderr.endswith("inner:3: error: no node or value is named `imag`; did you mean `image`?\n")
+    run = nndb("-k", MODEL, "-x", "outer", cwd=tmp_path)
+    assert (run.returncode, run.stdout) == (1, "a\nb\nc\n")
+
+
+def test_a_script_that_sources_itself_is_stopped(tmp_path):
+    (tmp_path / "s").write_text("source s\n")
+    run = nndb("-x", "s", cwd=tmp_path)
+    assert run.returncode == 1 and "limit" in run.stderr
+
+
+@pytest.mark.parametrize(
+    "text", [b"echo a\necho b", b"echo a\r\necho b\r\n", b"\xef\xbb\xbfecho a\n\n\techo\tb  \n"]
+)
+def test_scripts_as_people_save_them(tmp_path, text):
+    (tmp_path / "s").write_bytes(text)
+    assert nndb("-x", tmp_path / "s").stdout == "a\nb\n"
+    assert nndb(input=text.decode()).stdout == "a\nb\n"
+
+
+def test_a_utf16_script_is_refused_by_name(tmp_path):
+    (tmp_path / "s").write_text("echo a\n", encoding="utf-16")
+    run = nndb("-x", tmp_path / "s")
+    assert run.returncode == 1 and "UTF-16" in run.stderr
+
+
+@pytest.mark.parametrize("words", [["--bogus"], ["-c"], ["a", "b"], ["-D", "x"], ["--color=blue"]])
+def test_bad_usage_exits_with_2(words):
+    run = nndb(*words)
+    assert (run.returncode, run.stdout) == (2, "")
+
+
+def test_a_variable_stays_one_word_and_is_never_run():
+    run = nndb("-D", "V=a; echo b", "-c", """echo $V "${V}c" '$V' \\$V; !printf %s "$V" """)
+    assert run.stdout == "a; echo b a; echo bc $V $V\na; echo b"
+    assert "-D W=VALUE" in nndb("-c", "echo $W").stderr
+
+
+def test_redirection(tmp_path):
+    run = nndb(MODEL, "-c", "echo a > f; echo b >> f; nodes op:Conv | wc -l; !cat f", cwd=tmp_path)
+    assert run.stdout.split() == ["20", "a", "b"]
+    assert nndb(MODEL, "-c", "shape nothing > f", cwd=tmp_path).returncode == 1
+    assert (tmp_path / "f").read_text() == "a\nb\n"
+    assert nndb("-c", "echo a > /dev/null").returncode == 0
+    assert "no folder" in nndb("-c", "echo a > missing/f", cwd=tmp_path).stderr
+    assert "status 3" in nndb("-c", "!exit 3").stderr
+
+
+def test_a_closed_pipe_ends_quietly_and_a_full_disk_does_not():
+    command = [NNDB, "-c", "help;" * 500]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+    with open("/dev/full", "w") as full:
+        assert subprocess.run(command, stdout=full, stderr=subprocess.DEVNULL).returncode == 1
+
+
+def test_every_example_prints_exactly_one_line_of_json(tmp_path):
+    (tmp_path / "resnet18.onnx").write_bytes(MODEL.read_bytes())
+    (tmp_path / "checks.nndb").touch()
+    for command in ask(MODEL, "help")["commands"]:
+        run = nndb("--json", "resnet18.onnx", "-c", command["example"], cwd=tmp_path)
+        assert len(run.stdout.splitlines()) == command["example"].count(";") + 1, command["example"]
+        assert all("error" not in json.loads(line) for line in run.stdout.splitlines()), run.stderr
+
+
+def test_json_tells_a_verdict_from_an_error():
+    assert ask(MODEL, "assert count op:Conv is 3", status=1)["holds"] is False
+    assert "nothing" in ask(MODEL, "shape nothing", status=1)["error"]["message"]
+    assert "quote" in ask(MODEL, "echo 'open", status=1)["error"]["message"]
+    assert ask(MODEL, "!echo hi") == {"output": "hi\n"}
+
+
+def test_colour_is_for_terminals_unless_asked_for():
+    assert "\x1b" not in say(MODEL, "nodes")
+    assert "\x1b[" in nndb("--color=always", MODEL, "-c", "nodes").stdout
+
+
+def test_the_init_file_runs_first_and_leaves_standard_output_alone(tmp_path):
+    (tmp_path / "nndb").mkdir()
+    (tmp_path / "nndb" / "init").write_text("set pager off\necho hello\n")
+    options = dict(env=os.environ | {"XDG_CONFIG_HOME": str(tmp_path)})
+    run = subprocess.run([NNDB, "--json", "-c", "set"], capture_output=True, text=True, **options)
+    assert json.loads(run.stdout)["settings"]["pager"] == "off"
+    assert json.loads(nndb("--json", "-c", "set", **options).stdout)["settings"]["pager"] == "on"
+
+
+@pytest.mark.parametrize(
+    ("spec", "dtype", "shape"),
+    [
+        *[
+            (spec, "float32", [1, 3, 224, 224])
+            for spec in ("1x3x224x224", "1X3X224X224", "1,3,224,224", "(1, 3, 224, 224)", "[1, 3, 224, 224]")
+        ],
+        ("[batch,3,max_h,2*w]", "float32", ["batch", 3, "max_h", "2*w"]),
+        *[(spec, "int64", [1, 128]) for spec in ("[1,128]i64", "1x128:int64", "int64[1, 128]")],
+        ("3", "float32", [3]),
+        ("(3,)", "float32", [3]),
+        ("[]", "float32", []),
+        ("1x3x224x224 2x3x256x224", "float32", ["batch", 3, "height", 224]),
+    ],
+)
+def test_input_specs(spec, dtype, shape):
+    (stated,) = ask(MODEL, f"input image {spec}", "shape image")["values"]
+    assert (stated["dtype"], stated["shape"]) == (dtype, shape)
+
+
+@pytest.mark.parametrize("spec", ["1x3x", "1xx3", "[1,3", "[1,-4]", "1x3:int65", "NxCxHxW", "absent.npy"])
+def test_a_bad_spec_changes_nothing(spec):
+    run = nndb("-k", MODEL, "-c", f"input image {spec}", "-c", "shape image")
+    assert run.returncode == 1 and spec in run.stderr
+    assert run.stdout == "image  float32[batch, 3, height, width]\n"
+
+
+def test_an_input_takes_its_type_from_a_tensor_file(tmp_path):
+    array = np.zeros((2, 3, 40, 50), np.float16)
+    np.save(tmp_path / "a.npy", np.asfortranarray(array))
+    onnx.save_tensor(onnx.numpy_helper.from_array(array), tmp_path / "a.pb")
+    for name in ("a.npy", "a.pb"):
+        (stated,) = ask(MODEL, f"input image {tmp_path / name}")["inputs"]
+        assert (stated["dtype"], stated["shape"]) == ("float16", [2, 3, 40, 50])
+
+
+def test_a_failed_bind_binds_nothing():
+    assert "did you mean `height`" in refusal(MODEL, "bind batch=1 heigth=3")
+    run = nndb("-k", "--json", MODEL, "-c", "bind batch=1 height=-3", "-c", "bind")
+    assert json.loads(run.stdout.splitlines()[-1])["bindings"] == {}
+
+
+def test_the_example_script_passes():
+    assert nndb(MODEL, "-x", ROOT / "examples" / "guard.nndb").returncode == 0

@@ -1,0 +1,143 @@
+"""The real prompt on a pseudo-terminal, read through a terminal emulator."""
+
+import os
+import time
+
+import pexpect
+import pyte
+import pytest
+
+from driver import NNDB, ROOT
+
+PROMPT = "(nndb)"
+
+
+class Terminal:
+    def __init__(self, home, **environment):
+        self.screen = pyte.Screen(100, 24)
+        self.stream, self.raw = pyte.ByteStream(self.screen), b""
+        settings = {"TERM": "xterm", "XDG_STATE_HOME": str(home), "INPUTRC": "/dev/null"}
+        self.child = pexpect.spawn(
+            NNDB, ["resnet18.onnx"], cwd=ROOT / "examples", dimensions=(24, 100),
+            env=os.environ | settings | environment,
+        )  # fmt: skip
+        self.child.delaybeforesend = None
+        self.wait_for_line(PROMPT)
+
+    @property
+    def text(self):
+        return "\n".join(line.rstrip() for line in self.screen.display)
+
+    def wait(self, condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline, self.text
+            try:
+                data = self.child.read_nonblocking(65536, timeout=0.1)
+            except pexpect.TIMEOUT:
+                continue
+            self.raw += data
+            self.stream.feed(data)
+
+    def wait_for_line(self, line):
+        self.wait(lambda: self.screen.display[self.screen.cursor.y].rstrip() == line)
+
+    def type(self, keys, until):
+        self.child.send(keys)
+        self.wait(lambda: until in self.text)
+
+    def run(self, line, until):
+        self.type(line + "\r", until)
+        self.wait_for_line(PROMPT)
+
+    def leave(self):
+        self.child.sendeof()
+        self.child.expect(pexpect.EOF)
+        assert self.child.wait() == 0
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    terminal = Terminal(tmp_path)
+    yield terminal
+    terminal.child.close(force=True)
+
+
+def test_the_banner_and_a_prefix(terminal):
+    assert "resnet18.onnx: ONNX opset 17, 65 nodes, 11.7 M parameters" in terminal.text
+    terminal.run("sha image", until="image  float32[batch, 3, height, width]")
+    terminal.run("s", until="`s` is ambiguous")
+    terminal.run("nodse", until="did you mean `nodes`?")
+    terminal.leave()
+
+
+def test_completion(terminal):
+    for keys, line in [
+        ("boun\t", "boundary"),
+        ("walk d\t--r\t", "walk dfs --reverse"),
+        ("shape im\t", "shape image"),
+        ("show /fc\tGemm", "show /fc/Gemm"),
+        ("nodes op:Gl\t", "nodes op:GlobalAveragePool"),
+        ("nodes op:Conv&sc\tlayer2.0.d\t", "nodes op:Conv&scope:layer2.0.downsample"),
+        ("info; values not:is:fo\t", "info; values not:is:foldable"),
+        ("source gu\t", "source guard.nndb"),
+        ("info > ../exa\tre\t", "info > ../examples/resnet18.onnx"),
+        ("bind he\t3", "bind height=3"),
+        ("set pager of\t", "set pager off"),
+    ]:
+        terminal.child.send("\x15" + keys)
+        terminal.wait_for_line(f"{PROMPT} {line}")
+
+
+def test_a_file_name_with_a_space_is_completed_and_read(terminal, tmp_path):
+    (tmp_path / "my script").write_text("echo it ran\n")
+    terminal.run(f"source {tmp_path}/my\t", until="\nit ran")
+
+
+def test_history_lasts_from_one_run_to_the_next(terminal, tmp_path):
+    terminal.run("echo remembered", until="\nremembered")
+    terminal.leave()
+    again = Terminal(tmp_path)
+    again.child.send("\x1b[A")
+    again.wait_for_line(f"{PROMPT} echo remembered")
+    again.run("", until="\nremembered")
+    again.leave()
+
+
+def test_ctrl_c_ends_the_line_or_the_command_but_not_the_program(terminal):
+    terminal.type("half a line", until="half a line")
+    terminal.child.sendintr()
+    terminal.wait_for_line(PROMPT)
+    terminal.type("!echo started && exec sleep 600; echo too far\r", until="\nstarted")
+    terminal.child.sendintr()
+    terminal.wait_for_line(PROMPT)
+    terminal.run("shape image", until="float32[batch")
+    assert "\ntoo far" not in terminal.text and "unknown command" not in terminal.text
+    terminal.leave()
+
+
+def test_ctrl_c_stops_a_script_that_would_run_for_long(terminal, tmp_path):
+    (tmp_path / "long").write_text("echo working
+" + "assert count * at-least 1
+" * 1_000_000 + "echo finished")
+    terminal.type(f"source {tmp_path}/long", until="
+working")
+    terminal.child.sendintr()
+    terminal.wait_for_line(PROMPT)
+    terminal.run("shape image", until="float32[batch")
+    assert "finished" not in terminal.text
+
+
+def test_only_a_long_answer_is_paged(tmp_path):
+    terminal = Terminal(tmp_path, PAGER="echo paged $(wc -l) lines")
+    terminal.run("nodes op:Gemm", until="/fc/Gemm")
+    terminal.run("nodes", until="paged 65 lines")
+    terminal.leave()
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_colour(tmp_path, no_color, coloured):
+    terminal = Terminal(tmp_path, NO_COLOR=no_color)
+    terminal.run("nodes op:Gemm", until="/fc/Gemm")
+    assert (b"\x1b[36mGemm" in terminal.raw) == coloured
+    terminal.leave()
