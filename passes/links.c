@@ -124,10 +124,8 @@ struct links links_find(struct shapes *shapes, const struct selection *selection
 	links.dead = !links.outputs->len;
 	links.foldable = !links.dead && all_foldable(shapes, selection);
 	/* The edges can suggest a link to data that inference rules out. */
-	if (links.foldable) {
-		g_ptr_array_extend(links.shape_inputs, links.inputs, NULL, NULL);
+	if (links.foldable)
 		g_ptr_array_set_size(links.inputs, 0);
-	}
 	return links;
 }
 

@@ -26,6 +26,7 @@ struct repl {
 	bool at_prompt;   /* the command was typed, and is not from a script */
 	bool in_init;     /* the init file is running, so standard output is left alone */
 	int source_depth; /* of scripts within scripts */
+	bool redirected;  /* the running command, or a `source` around it, has > or | */
 	bool warned_stale;
 	bool quitting;
 	int quit_status; /* negative unless `quit` was given one */

@@ -67,14 +67,16 @@ static bool run_statement(struct repl *repl, const struct statement *statement, 
 	struct out *outer = repl->out;
 	struct args args = { 0 };
 	struct sink sink;
-	bool done = false, answered = false;
+	bool done = false, answered = false, was_redirected = repl->redirected;
 
 	if ((statement->shell || prepare(repl, statement, &args, &error)) &&
 	    sink_open(&sink, repl, statement, &error)) {
 		repl->out = &sink.out;
+		repl->redirected |= statement->redirection != TO_SCREEN;
 		done = statement->shell ? shell_run(repl, statement->shell, &error)
 					: run_command(repl, &args, &error);
 		repl->out = outer;
+		repl->redirected = was_redirected;
 		answered = sink.out.used;
 		if (!sink_close(&sink, !interrupted && (done || sink.out.used),
 				error ? NULL : &error))

@@ -24,7 +24,7 @@ bool sink_open(struct sink *sink, const struct repl *repl, const struct statemen
 
 	*sink = (struct sink){ .statement = statement };
 	/* The commands of a sourced script write where `source` does. */
-	if (repl->out && !statement->redirection) {
+	if (repl->redirected && !statement->redirection) {
 		sink->out = *repl->out;
 		sink->out.used = false;
 		sink->borrowed = true;

@@ -185,7 +185,7 @@ STRANGERS = {
     "pickle": lambda path: path.write_bytes(pickle.dumps({"w": [1.0]})),
     "safetensors": lambda path: path.write_bytes((8).to_bytes(8, "little") + b'{"w":{}}'),
     "single tensor": lambda path: onnx.save_tensor(numpy_helper.from_array(np.ones(3)), path),
-    "not an ONNX model": lambda path: path.write_bytes(b"\xff" * 99),
+    "not an ONNX model": lambda path: path.write_bytes(b"\xff\x01" * 99),
 }
 
 

@@ -117,11 +117,8 @@ def test_ctrl_c_ends_the_line_or_the_command_but_not_the_program(terminal):
 
 
 def test_ctrl_c_stops_a_script_that_would_run_for_long(terminal, tmp_path):
-    (tmp_path / "long").write_text("echo working
-" + "assert count * at-least 1
-" * 1_000_000 + "echo finished")
-    terminal.type(f"source {tmp_path}/long", until="
-working")
+    (tmp_path / "long").write_text("echo working\n" + "assert count * at-least 1\n" * 1_000_000 + "echo finished")
+    terminal.type(f"source {tmp_path}/long\r", until="\nworking")
     terminal.child.sendintr()
     terminal.wait_for_line(PROMPT)
     terminal.run("shape image", until="float32[batch")
