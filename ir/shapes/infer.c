@@ -109,11 +109,30 @@ static bool lacks_outline(const struct fact *fact)
 	return !fact->member;
 }
 
+/* A block's result may be declared only as that. The first such declaration counts. */
+static const struct type *any_declared_type(const struct value *value)
+{
+	const struct block *block = value->block;
+	const struct type *type = NULL;
+	uint32_t first = UINT32_MAX;
+
+	if (value_declared_type(value) || !block->result_declared)
+		return value_declared_type(value);
+	for_each_use (use, value) {
+		if (use->node != &block->ret || use_index(use) > first ||
+		    !block->result_declared[use_index(use)])
+			continue;
+		first = use_index(use);
+		type = block->result_declared[first]->type;
+	}
+	return type;
+}
+
 /* What a function declares for its values need not fit every call. */
 static void trust_declaration(struct infer *cx, const struct value *value,
 			      struct value_state *state)
 {
-	const struct type *type = value_declared_type(value);
+	const struct type *type = any_declared_type(value);
 
 	if (!type || cx->place.frame || cx->node->in_cycle)
 		return;

@@ -89,6 +89,27 @@ static void forget_from(struct shapes *shapes, const struct node *top)
 		forget_outputs(shapes, g_ptr_array_steal_index(stack, stack->len - 1));
 }
 
+static void forget_producers(struct shapes *shapes, struct value *const *values, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		if (values[i])
+			forget_from(shapes, top_of_value(shapes, values[i]));
+}
+
+/* A value that becomes a result of the model, or ceases to be one, changes its declared type. */
+static void forget_results(struct shapes *shapes, const struct edit *edit)
+{
+	if (edit->kind == EDIT_INPUT) {
+		struct value *swapped[] = { edit->node->in[edit->index],
+					    (struct value *)edit->other };
+
+		forget_producers(shapes, swapped, 2);
+	} else if (edit->kind == EDIT_INPUTS) {
+		forget_producers(shapes, edit->node->in, edit->node->n_in);
+		forget_producers(shapes, edit->other, edit->index);
+	}
+}
+
 static bool edit_changes_everything(const struct edit *edit)
 {
 	switch (edit->kind) {
@@ -111,9 +132,12 @@ static void on_edit(const struct edit *edit, void *data)
 		forget_everything(shapes);
 	} else if (shapes->nodes && edit->kind != EDIT_NAME) {
 		make_room(shapes);
-		forget_from(shapes, edit->kind == EDIT_DECLARATION
-					    ? top_of_value(shapes, edit->value)
-					    : top_of(shapes, edit->node));
+		if (edit->kind == EDIT_DECLARATION)
+			forget_producers(shapes, &edit->value, 1);
+		else if (edit->node == &shapes->graph->main->ret)
+			forget_results(shapes, edit);
+		else
+			forget_from(shapes, top_of(shapes, edit->node));
 	}
 }
 
