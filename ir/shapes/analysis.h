@@ -117,6 +117,8 @@ const struct value_state *value_state(struct shapes *shapes, const struct value 
  */
 const struct fact **infer_block(struct infer *cx, const struct block *block, struct place *place);
 void forget_blocks(struct shapes *shapes, const struct node *owner);
+/* Those of its blocks, and its outputs. */
+void forget_values(struct shapes *shapes, const struct node *node);
 
 static inline struct place place_inside(const struct infer *cx)
 {

@@ -210,13 +210,17 @@ void forget_blocks(struct shapes *shapes, const struct node *owner)
 	for (uint32_t i = 0; owner->has_blocks && (block = node_block(owner, i)); i++) {
 		for (uint32_t k = 0; k < block->n_inputs; k++)
 			shapes->values[block->inputs[k]->id].fact = NULL;
-		for_each_node (node, block) {
-			for (uint32_t k = 0; k < node->n_out; k++)
-				if (node->out[k])
-					shapes->values[node->out[k]->id].fact = NULL;
-			forget_blocks(shapes, node);
-		}
+		for_each_node (node, block)
+			forget_values(shapes, node);
 	}
+}
+
+void forget_values(struct shapes *shapes, const struct node *node)
+{
+	for (uint32_t i = 0; i < node->n_out; i++)
+		if (node->out[i])
+			shapes->values[node->out[i]->id].fact = NULL;
+	forget_blocks(shapes, node);
 }
 
 /* Once the model as a whole has cost too much, each further node gets only a small allowance. */

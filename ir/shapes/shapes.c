@@ -132,6 +132,8 @@ static void on_edit(const struct edit *edit, void *data)
 		forget_everything(shapes);
 	} else if (shapes->nodes && edit->kind != EDIT_NAME) {
 		make_room(shapes);
+		if (edit->kind == EDIT_PLACE_NODE)
+			forget_values(shapes, edit->node);
 		if (edit->kind == EDIT_DECLARATION)
 			forget_producers(shapes, &edit->value, 1);
 		else if (edit->node == &shapes->graph->main->ret)
