@@ -72,7 +72,7 @@ const struct fact *infer_name_sizes(struct infer *cx, const struct fact *fact, b
 		if (sizes[i] == DIM_UNKNOWN)
 			sizes[i] = infer_fresh_size(cx, from_data);
 	named.shape.at = sizes;
-	return infer_intern(cx, &named);
+	return fact_table_intern(&cx->shapes->facts, &named);
 }
 
 /* From here on it is a premise that the sizes are not negative. */
