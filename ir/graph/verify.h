@@ -1,0 +1,7 @@
+/* Finds what is wrong with a graph's structure, in the model and in its functions. */
+#pragma once
+
+#include "ir/graph/problem.h"
+
+/* Dangling names, names defined twice, cycles, unknown ops, and missing or defective tensors. */
+void graph_verify(const struct graph *graph, struct problems *problems);

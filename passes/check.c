@@ -1,0 +1,188 @@
+#include "passes/check.h"
+
+#include "ir/graph/bitset.h"
+#include "ir/graph/error.h"
+#include "ir/graph/neighbours.h"
+#include "ir/graph/verify.h"
+
+enum {
+	MAX_DEAD_ENDS_LISTED = 20,
+	MAX_NAMES_LISTED = 3,
+};
+
+/* A node whose outputs nothing reads, with the count of the nodes that are dead because of it. */
+struct dead_end {
+	const struct node *node;
+	guint count;
+};
+
+struct dead_search {
+	Bitset *needed, *claimed; /* by node id */
+	GPtrArray *stack, *before;
+	GArray *ends; /* struct dead_end, last first */
+};
+
+static void mark_needed(struct dead_search *search, const struct node *results)
+{
+	GPtrArray *stack = search->stack;
+	struct block *block;
+
+	g_ptr_array_add(stack, (void *)results);
+	while (stack->len) {
+		const struct node *node = g_ptr_array_steal_index_fast(stack, stack->len - 1);
+
+		for (uint32_t i = 0; i < node->n_in; i++) {
+			struct node *producer = node->in[i] ? node->in[i]->producer : NULL;
+
+			if (producer && bitset_add(search->needed, producer->id))
+				g_ptr_array_add(stack, producer);
+		}
+		for (uint32_t i = 0; node->has_blocks && (block = node_block(node, i)); i++)
+			g_ptr_array_add(stack, &block->ret);
+	}
+}
+
+static guint claim_ancestors(struct dead_search *search, const struct node *end)
+{
+	GPtrArray *stack = search->stack;
+	guint count = 0;
+
+	g_ptr_array_add(stack, (void *)end);
+	for (; stack->len; count++) {
+		node_predecessors(g_ptr_array_steal_index(stack, stack->len - 1), search->before);
+		for (guint i = 0; i < search->before->len; i++) {
+			struct node *node = search->before->pdata[i];
+
+			if (!bitset_has(search->needed, node->id) &&
+			    bitset_add(search->claimed, node->id))
+				g_ptr_array_add(stack, node);
+		}
+	}
+	return count;
+}
+
+static void find_dead_ends(struct dead_search *search, const struct block *block)
+{
+	const struct block *nested;
+
+	for (const struct node *node = block->last; node; node = node->prev) {
+		if (bitset_has(search->needed, node->id)) {
+			for (uint32_t i = 0; node->has_blocks && (nested = node_block(node, i));
+			     i++)
+				find_dead_ends(search, nested);
+		} else if (bitset_add(search->claimed, node->id)) {
+			struct dead_end end = { node, claim_ancestors(search, node) };
+
+			g_array_append_val(search->ends, end);
+		}
+	}
+}
+
+static GHashTable *redefined_names(const struct graph *graph)
+{
+	GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint id = 0; id < graph->values->len; id++)
+		if (graph_value(graph, id)->redefines)
+			g_hash_table_add(names, (char *)graph_value(graph, id)->name);
+	return names;
+}
+
+static void report_dead_ends(const struct graph *graph, const GArray *ends,
+			     struct problems *problems)
+{
+	g_autoptr(GHashTable) redefined = redefined_names(graph);
+	guint n_listed = 0, n_further = 0;
+
+	for (guint i = ends->len; i-- > 0;) {
+		const struct dead_end *end = &g_array_index(ends, struct dead_end, i);
+		const struct value *output = node_output(end->node, 0);
+
+		/* A second definition has taken its readers, and that is reported. */
+		if (output && g_hash_table_contains(redefined, output->name))
+			continue;
+		if (n_listed++ >= MAX_DEAD_ENDS_LISTED)
+			n_further += end->count;
+		else if (end->count == 1)
+			problems_add(problems, SEVERITY_WARNING, "dead", end->node,
+				     "this %s is dead: it reaches no output",
+				     end->node->type->name);
+		else
+			problems_add(
+				problems, SEVERITY_WARNING, "dead", end->node,
+				"this %s and %u node%s before it are dead: they reach no output",
+				end->node->type->name, end->count - 1, plural(end->count - 1));
+	}
+	if (n_further)
+		problems_add(problems, SEVERITY_WARNING, "dead", NULL, "%u further node%s dead",
+			     n_further, n_further == 1 ? " is" : "s are");
+}
+
+static void check_dead_nodes(const struct graph *graph, struct problems *problems)
+{
+	g_autoptr(Bitset) needed = bitset_new(graph->nodes->len);
+	g_autoptr(Bitset) claimed = bitset_new(graph->nodes->len);
+	g_autoptr(GPtrArray) stack = g_ptr_array_new();
+	g_autoptr(GPtrArray) before = g_ptr_array_new();
+	g_autoptr(GArray) ends = g_array_new(false, false, sizeof(struct dead_end));
+	struct dead_search search = { needed, claimed, stack, before, ends };
+
+	mark_needed(&search, &graph->main->ret);
+	if (bitset_count(needed) == graph->nodes->len)
+		return;
+	find_dead_ends(&search, graph->main);
+	if (ends->len)
+		report_dead_ends(graph, ends, problems);
+}
+
+/* What only dead nodes read is not listed: those nodes are the cause. */
+static void check_unread(struct value *const *values, uint32_t count, enum value_kind kind,
+			 const char *noun, struct problems *problems)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	guint n_unread = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		if (values[i]->kind == kind && !values[i]->uses && n_unread++ < MAX_NAMES_LISTED)
+			g_string_append_printf(names, "%s%s", n_unread > 1 ? ", " : "",
+					       values[i]->name);
+	if (n_unread > MAX_NAMES_LISTED)
+		g_string_append_printf(names, " and %u more", n_unread - MAX_NAMES_LISTED);
+	if (n_unread)
+		problems_add(problems, SEVERITY_WARNING, "unused", NULL,
+			     "nothing reads the %s%s %s", noun, plural(n_unread), names->str);
+}
+
+static gint by_severity_and_node(gconstpointer left, gconstpointer right)
+{
+	const struct problem *a = left, *b = right;
+	uint32_t a_id = a->node ? a->node->id : UINT32_MAX,
+		 b_id = b->node ? b->node->id : UINT32_MAX;
+
+	if (a->severity != b->severity)
+		return a->severity == SEVERITY_ERROR ? -1 : 1;
+	return (a_id > b_id) - (a_id < b_id);
+}
+
+struct problems *check_model(const struct graph *graph, struct shapes *shapes)
+{
+	g_autoptr(Problems) problems = problems_new();
+	const struct block *main = graph->main;
+
+	graph_verify(graph, problems);
+	shapes_list_problems(shapes, problems);
+	check_dead_nodes(graph, problems);
+	check_unread(main->inputs, main->n_inputs, VALUE_INPUT, "input", problems);
+	check_unread(main->params, main->n_params, VALUE_PARAM, "weight", problems);
+	g_array_sort(problems->list, by_severity_and_node);
+	return interrupted ? NULL : g_steal_pointer(&problems);
+}
+
+guint count_errors(const struct problems *problems)
+{
+	guint count = 0;
+
+	for (guint i = 0; i < problems->list->len; i++)
+		count += problems_at(problems, i)->severity == SEVERITY_ERROR;
+	return count;
+}
