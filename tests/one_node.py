@@ -1,5 +1,6 @@
 """Models of a single node, held against ONNX Runtime."""
 
+import copy
 import pathlib
 import tempfile
 
@@ -8,7 +9,7 @@ import pytest
 
 from driver import ask
 from graphs import Graph
-from judge import assert_shapes, random_inputs, session
+from judge import assert_shapes, judge_value, random_inputs, session, stated_values
 
 # Symbols that tests use, at three sets of sizes.
 SIZES = [
@@ -44,8 +45,17 @@ def one_node(op, inputs, opset=21, version=None, **attrs):
 
 
 def assert_exact(op, inputs, sizes=SIZES, **options):
-    """Every output is stated in full, and rightly."""
-    return assert_shapes(one_node(op, inputs, **options), *sizes)
+    """Every output is stated in full, and rightly. With any input's shape hidden, nothing stated is wrong."""
+    model = one_node(op, inputs, **options)
+    assert_shapes(model, *sizes)
+    arrays = session(model).run(None, random_inputs(model, sizes[-1]))
+    for index in range(len(model.graph.input)):
+        vague = copy.deepcopy(model)
+        vague.graph.input[index].type.tensor_type.ClearField("shape")
+        stated = stated_values(vague)
+        for output, array in zip(model.graph.output, arrays, strict=True):
+            assert stated[output.name]["dtype"], f"input {index} hides the type of {output.name}"
+            judge_value(stated[output.name], array, sizes[-1])
 
 
 def run_shapes(model, sizes=None):

@@ -1,13 +1,17 @@
 """The op table against ONNX's schemas, and the rules against ONNX's own tests."""
 
+import random
 import re
 import subprocess
 import sys
 
+import numpy as np
 import onnx
 import pytest
+from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
-from driver import NNDB, ROOT
+from driver import NNDB, ROOT, ask
+from graphs import Graph
 
 DOMAINS = dict(re.findall(r'#define (DOMAIN_\w+) "(.*)"', (ROOT / "ir/graph/op.h").read_text()))
 ROW = re.compile(r'OP\(\w+, (\w+), "(\w+)", (\w+), \w+, \{ (\w+), (\w+) \}, \{ (\w+), (\w+) \}')
@@ -44,3 +48,50 @@ def test_onnx_node_cases(tmp_path):
     lines = run.stdout.splitlines()
     assert run.returncode == 0, "\n".join([line for line in lines if line.startswith("  ")] + lines[-1:])
     assert "no answer" not in run.stderr
+
+
+NUMBERS = [0, 1, 1, 1, 2, 2, 3, 4, -1, -2, 65, 2**31, 2**62, 2**63 - 1, -(2**63), -(2**63) + 2**40 + 1]
+REALS = [0.0, 0.5, 1.0, 2.0, -1.0, 1e-40, 1e38, float("inf"), float("nan")]
+WORDS = ["", "SAME_UPPER", "VALID", "not_larger", "none", "bidirectional", "...i,i...->", "ii,", "->", "SPARSE"]
+
+
+def absurd_input(g, rng):
+    roll, name, length = rng.random(), f"x{len(g.inputs)}", rng.choice([0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 64])
+    if roll < 0.15:
+        return g.const(rng.choices(NUMBERS, k=length), np.int64)
+    if roll < 0.25:
+        return g.const(rng.choices(REALS, k=length), np.float32)
+    if roll < 0.4:
+        return g.input(name, None)
+    return g.input(name, rng.choices([0, 1, 1, 2, 2, 4, "n", "n", None, 2**62], k=length))
+
+
+def absurd_attribute(rng, kind):
+    length = rng.choice([1, 1, 2, 2, 2, 3, 4, 4, 70])
+    return {
+        "INT": rng.choice(NUMBERS),
+        "INTS": rng.choices(NUMBERS, k=length),
+        "FLOAT": rng.choice(REALS),
+        "FLOATS": rng.choices(REALS, k=length),
+        "STRING": rng.choice(WORDS),
+        "STRINGS": rng.choices(WORDS, k=length),
+    }.get(kind)
+
+
+@pytest.mark.parametrize("opset", [9, 10, 17, 27])
+def test_absurd_nodes_are_reported_without_a_crash(table, opset, tmp_path):
+    rng, g, attributes = random.Random(opset), Graph(opset), {}
+    for schema in [*onnx.defs.get_all_schemas_with_history(), *get_all_operator_schema()]:
+        kinds = {name: attribute.type.name for name, attribute in schema.attributes.items()}
+        attributes.setdefault((schema.domain, schema.name), {}).update(kinds)
+    for (domain, op), (_, min_in, max_in, _, max_out) in sorted(table.items()):
+        for _ in range(20 if (domain, op) in attributes else 0):
+            inputs = [absurd_input(g, rng) for _ in range(rng.randint(min_in, min(max_in, min_in + 5)))]
+            kinds = [pair for pair in sorted(attributes[domain, op].items()) if rng.random() < 0.5]
+            attrs = {name: absurd_attribute(rng, kind) for name, kind in kinds}
+            outputs = [f"y{len(g.nodes)}_{k}" for k in range(min(max_out, 4))]
+            g.nodes.append(onnx.helper.make_node(op, inputs, outputs, domain=domain))
+            g.nodes[-1].attribute.extend(
+                onnx.helper.make_attribute(name, value) for name, value in attrs.items() if value is not None
+            )
+    assert len(ask(g.save(tmp_path), "check", status=1)["problems"]) > 1000

@@ -1,4 +1,5 @@
 #include "ir/shapes/rules/layer.h"
+#include "ir/shapes/rules/operands.h"
 
 struct dims layer_with_last(struct infer *cx, struct dims shape, dim_t last)
 {
@@ -32,16 +33,7 @@ struct dims layer_channels_last(struct infer *cx, struct dims shape)
 
 struct dims layer_input_sizes(struct infer *cx, int index)
 {
-	struct dims given = infer_input_ints(cx, index);
-
-	if (!dims_known(given) || given.count > MAX_RANK)
-		return given;
-	dim_t *sizes = infer_copy_dims(cx, given);
-
-	for (int i = 0; i < given.count; i++)
-		if (sizes[i] == DIM_UNKNOWN)
-			sizes[i] = infer_size_from(cx, index);
-	return dims_of(sizes, given.count);
+	return operand_sizes(cx, infer_input_ints(cx, index), index);
 }
 
 dim_t layer_input_size(struct infer *cx, int index)

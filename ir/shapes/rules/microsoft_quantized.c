@@ -2,6 +2,7 @@
  * point. */
 #include "ir/shapes/rules/layer.h"
 #include "ir/shapes/rules/matmul.h"
+#include "ir/shapes/rules/operands.h"
 #include "ir/shapes/rules/window.h"
 
 static bool output_broadcast(struct infer *cx, input_set operands, enum dtype dtype)
@@ -90,28 +91,14 @@ bool infer_qlinear_global_average_pool(struct infer *cx)
 bool infer_qlinear_reduce_mean(struct infer *cx)
 {
 	struct dims data = infer_input_shape(cx, 0), axes = infer_attr_ints(cx, "axes");
-	uint64_t reduced = axes.count > 0 ? 0 : UINT64_MAX;
-	int rank = 0;
+	bool keep = infer_attr_int(cx, "keepdims", 1);
+	axis_set reduced = ~(axis_set)0;
 
 	if (!dims_known(data))
 		return layer_output_like(cx, 0, 0);
-	for (int i = 0; i < axes.count; i++) {
-		int64_t axis = axes.at[i];
-
-		if (!infer_axis(cx, &axis, data.count))
-			return false;
-		reduced |= (uint64_t)1 << axis;
-	}
-
-	dim_t *out = infer_new_dims(cx, data.count);
-
-	for (int axis = 0; axis < data.count; axis++) {
-		if (!(reduced >> axis & 1))
-			out[rank++] = data.at[axis];
-		else if (infer_attr_int(cx, "keepdims", 1))
-			out[rank++] = 1;
-	}
-	return infer_output_tensor(cx, 0, infer_input_dtype(cx, 0), dims_of(out, rank));
+	return (axes.count <= 0 || operand_axis_set(cx, axes, data.count, &reduced)) &&
+	       infer_output_tensor(cx, 0, infer_input_dtype(cx, 0),
+				   reduced_shape(cx, data, reduced, keep));
 }
 
 /* Without a zero point for the output, that is not quantized. */

@@ -21,6 +21,8 @@ bool operand_check_dtype(struct infer *cx, int input, enum dtype dtype, const ch
 bool operand_check_indices(struct infer *cx, int input, const char *name);
 /* Checks a list of numbers as axes among `rank`. */
 bool operand_axis_set(struct infer *cx, struct dims axes, int rank, axis_set *set);
+/* The shape without these axes, or with a size of 1 for each. */
+struct dims reduced_shape(struct infer *cx, struct dims in, axis_set axes, bool keep);
 /* A copy of the sizes that an input holds, with a fresh symbol for each one that is unknown. */
 struct dims operand_sizes(struct infer *cx, struct dims sizes, int input);
 /* `count` fresh symbols, for sizes that the elements of an input decide. */

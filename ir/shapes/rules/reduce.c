@@ -5,7 +5,7 @@
 /* ONNX Runtime sums integers in doubles. */
 #define MAX_EXACT_SUM ((int64_t)1 << 53)
 
-static struct dims reduced_shape(struct infer *cx, struct dims in, axis_set axes, bool keep)
+struct dims reduced_shape(struct infer *cx, struct dims in, axis_set axes, bool keep)
 {
 	dim_t *sizes = infer_new_dims(cx, in.count);
 	int rank = 0;

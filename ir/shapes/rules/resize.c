@@ -1,5 +1,6 @@
 /* Resizing and resampling. */
 #include "ir/shapes/rules/layer.h"
+#include "ir/shapes/rules/operands.h"
 
 #include <math.h>
 #include <string.h>
@@ -146,15 +147,15 @@ static bool resize_begin(struct infer *cx, dim_t length, struct resize *resize)
 
 	int count = given.count > 0 ? given.count : rank;
 	dim_t *axes = infer_new_dims(cx, count);
-	uint64_t seen = 0;
+	axis_set seen = 0;
 
 	for (int i = 0; i < count; i++) {
 		axes[i] = given.count > 0 ? given.at[i] : i;
 		if (!infer_axis(cx, &axes[i], rank))
 			return false;
-		if (seen >> axes[i] & 1)
+		if (axis_set_has(seen, axes[i]))
 			return infer_fail(cx, "axis %" PRId64 " is named twice", axes[i]);
-		seen |= (uint64_t)1 << axes[i];
+		seen |= (axis_set)1 << axes[i];
 	}
 	resize->dims = dims_known(data) ? infer_copy_dims(cx, data) : infer_new_dims(cx, rank);
 	resize->rank = rank;
