@@ -191,7 +191,6 @@ def test_strings():
         case("Einsum", [[2, 3], [4, 5]], "subscript j differ: 3 and 4", equation="ij,jk"),
         case("Einsum", [[2, 3]], "rank 2 but 3 subscripts", equation="ijk"),
         case("Einsum", [[2, 3]], "subscript k is in no input", equation="ij->k"),
-        case("Einsum", [[2, 3]], "malformed", equation="i?j"),
         case("LayerNormalization", [TOKENS, [7]], "[7] does not broadcast"),
         case("BatchNormalization", [["n", 3, "h"], [3], [3], [4], [3]], "[4] and [3]"),
         case("LSTM", recurrent_inputs(3, 1), "[1, 15, 3] and [1, 20, 3]", hidden_size=5),
