@@ -59,11 +59,9 @@ def test_einsum_agrees_with_numpy():
             assert judge_value(stated[f"y{index}"], np.asarray(np.einsum(equation, *arrays)), sizes), equation
 
 
-def recurrent_inputs(gates, directions, layout=0):
-    data = ["n", "s", 3] if layout else ["s", "n", 3]
-    state = ["n", directions, 5] if layout else [directions, "n", 5]
-    rows = 5 * gates
-    return [data, [directions, rows, 3], [directions, rows, 5], [directions, 2 * rows], None, state]
+def recurrent_inputs(gates, directions):
+    state, rows = [directions, "n", 5], 5 * gates
+    return [["s", "n", 3], [directions, rows, 3], [directions, rows, 5], [directions, 2 * rows], None, state]
 
 
 @pytest.mark.parametrize(
@@ -137,9 +135,9 @@ def test_shape(op, inputs, options):
 @pytest.mark.parametrize(
     "op, inputs, options",
     [
-        case("RNN", recurrent_inputs(1, 1, layout=1)[:4], hidden_size=5, layout=1, outputs=2),
-        case("GRU", recurrent_inputs(3, 1, layout=1)[:4], hidden_size=5, layout=1, outputs=2),
-        case("LSTM", recurrent_inputs(4, 1, layout=1)[:4], hidden_size=5, layout=1, outputs=2),
+        case("RNN", [["n", 1, 3], *recurrent_inputs(1, 1)[1:4]], hidden_size=5, layout=1, outputs=2),
+        case("GRU", [["n", 1, 3], *recurrent_inputs(3, 1)[1:4]], hidden_size=5, layout=1, outputs=2),
+        case("LSTM", [["n", 1, 3], *recurrent_inputs(4, 1)[1:4]], hidden_size=5, layout=1, outputs=2),
         case("CausalConvWithState", [["n", 3, "s"], [3, 1, 4], [3], ["n", 3, 3]], opset=27, outputs=2),
         case(
             "LinearAttention",
@@ -150,7 +148,9 @@ def test_shape(op, inputs, options):
             opset=27,
             outputs=2,
         ),
-        case("FlexAttention", [["n", 4, "s", 8], ["n", 2, "t", 8], ["n", 2, "t", 6]], domain="ai.onnx.preview"),
+        case(
+            "FlexAttention", [["n", 4, "s", 8], ["n", 2, "t", 8], ["n", 2, "t", 6]], domain="ai.onnx.preview"
+        ),
         case("Adam", [SCALE, np.int64(1), *[["s", 2]] * 4], domain="ai.onnx.preview.training", outputs=3),
     ],
 )

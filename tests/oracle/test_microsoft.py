@@ -28,7 +28,12 @@ def u8(*shape):
         case("QAttention", [u8(*TOKENS), u8(16, 48), [48], Q[0], Q[0]], num_heads=2),
         case("MultiHeadAttention", [TOKENS, ["n", "t", 16], ["n", "t", 6]], num_heads=2),
         case("MultiHeadAttention", [TOKENS, ["n", 2, "t", 8], ["n", 2, "t", 8]], num_heads=2, outputs=3),
-        case("MultiHeadAttention", [*[TOKENS] * 3, *[None] * 3, *[["n", 2, "p", 8]] * 2], num_heads=2, outputs=3),
+        case(
+            "MultiHeadAttention",
+            [*[TOKENS] * 3, *[None] * 3, *[["n", 2, "p", 8]] * 2],
+            num_heads=2,
+            outputs=3,
+        ),
         case("RotaryEmbedding", [TOKENS, (["n", "s"], "int64"), [9, 4], [9, 4]]),
         case("SkipLayerNormalization", [TOKENS, ["s", 16], [16], [16], [16]], outputs=4),
         case("SkipSimplifiedLayerNormalization", [TOKENS, TOKENS, [16]], outputs=["y", "", "", "sum"]),
@@ -68,7 +73,9 @@ def u8(*shape):
         case("QLinearWhere", [(["n", 1, 1], "bool"), u8("s", 1), *Q, u8(3), *Q, *Q]),
         case("QLinearConcat", [*Q, u8("n", "s"), *Q, u8("n", "t"), *Q], axis=-1),
         case("QLinearLeakyRelu", [u8(*TOKENS), *Q, *Q]),
-        case("QLinearAveragePool", [u8(*IMAGE), *Q, *Q], kernel_shape=[2, 3], strides=[2, 2], channels_last=1),
+        case(
+            "QLinearAveragePool", [u8(*IMAGE), *Q, *Q], kernel_shape=[2, 3], strides=[2, 2], channels_last=1
+        ),
         case("QLinearGlobalAveragePool", [u8(*IMAGE), *Q, *Q], channels_last=1),
         case("CropAndResize", [IMAGE, floats([0, 0, 1, 1]), np.int32([0]), np.int32([2, 3])]),
         case("CDist", [["s", 4], ["t", 4]], metric="euclidean"),

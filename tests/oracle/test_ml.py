@@ -32,10 +32,19 @@ def votes(prefix):
         case("LabelEncoder", [], keys_floats=[0.0], values_strings=["a"]),
         case("LabelEncoder", [], keys_floats=[0.0], values_int64s=[1]),
         case("LinearRegressor", [], coefficients=[1.0] * 6, targets=2),
-        case("LinearClassifier", [], coefficients=[1.0] * 3, intercepts=[0.0], classlabels_ints=[0, 1], outputs=2),
+        case(
+            "LinearClassifier",
+            [],
+            coefficients=[1.0] * 3,
+            intercepts=[0.0],
+            classlabels_ints=[0, 1],
+            outputs=2,
+        ),
         case("SVMRegressor", [], coefficients=[1.0] * 3, rho=[0.0], **KERNEL),
         case("TreeEnsembleRegressor", [], n_targets=2, **votes("target"), **LEAF),
-        case("TreeEnsembleClassifier", [], classlabels_strings=list("abc"), outputs=2, **votes("class"), **LEAF),
+        case(
+            "TreeEnsembleClassifier", [], classlabels_strings=list("abc"), outputs=2, **votes("class"), **LEAF
+        ),
     ],
 )
 def test_a_batch_and_a_single_sample(op, rest, options):
@@ -60,7 +69,9 @@ def test_svm_scores(classes, kind):
     if kind == "probabilities":
         attrs |= dict(prob_a=[1.0] * pairs, prob_b=[1.0] * pairs)
     labels = list(range(classes))
-    assert_exact("SVMClassifier", [["n", 3]], domain=ML, classlabels_ints=labels, outputs=2, **KERNEL, **attrs)
+    assert_exact(
+        "SVMClassifier", [["n", 3]], domain=ML, classlabels_ints=labels, outputs=2, **KERNEL, **attrs
+    )
 
 
 def test_categories_map_both_ways():

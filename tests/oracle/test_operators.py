@@ -20,7 +20,9 @@ ROW = re.compile(r'OP\(\w+, (\w+), "(\w+)", (\w+), \w+, \{ (\w+), (\w+) \}, \{ (
 @pytest.fixture(scope="module")
 def table():
     """The rule and the four bounds on arity, by domain and name."""
-    text = " ".join(word for path in (ROOT / "ir/graph/ops").glob("*.def") for word in path.read_text().split())
+    text = " ".join(
+        word for path in (ROOT / "ir/graph/ops").glob("*.def") for word in path.read_text().split()
+    )
     return {
         (DOMAINS[domain], name): (rule, *(sys.maxsize if bound == "MANY" else int(bound) for bound in bounds))
         for domain, name, rule, *bounds in ROW.findall(text)
@@ -33,9 +35,15 @@ def test_every_onnx_op_has_a_rule(table):
 
 
 def test_arity_admits_every_opset(table):
-    for schema in onnx.defs.get_all_schemas_with_history():
+    """The least number of inputs stops at the first optional one, since none of those may be left out."""
+    contributed = [
+        s for s in get_all_operator_schema() if s.domain == "com.microsoft" and (s.domain, s.name) in table
+    ]
+    for schema in [*onnx.defs.get_all_schemas_with_history(), *contributed]:
         _, min_in, max_in, min_out, max_out = table[schema.domain, schema.name]
+        optional = [index for index, given in enumerate(schema.inputs) if given.option.name == "Optional"]
         assert min_in <= schema.min_input and schema.max_input <= max_in, schema.name
+        assert min_in <= min(optional, default=min_in) or schema.name in ("Loop", "Scan"), schema.name
         assert min_out <= schema.min_output and schema.max_output <= max_out, schema.name
 
 
@@ -52,7 +60,18 @@ def test_onnx_node_cases(tmp_path):
 
 NUMBERS = [0, 1, 1, 1, 2, 2, 3, 4, -1, -2, 65, 2**31, 2**62, 2**63 - 1, -(2**63), -(2**63) + 2**40 + 1]
 REALS = [0.0, 0.5, 1.0, 2.0, -1.0, 1e-40, 1e38, float("inf"), float("nan")]
-WORDS = ["", "SAME_UPPER", "VALID", "not_larger", "none", "bidirectional", "...i,i...->", "ii,", "->", "SPARSE"]
+WORDS = [
+    "",
+    "SAME_UPPER",
+    "VALID",
+    "not_larger",
+    "none",
+    "bidirectional",
+    "...i,i...->",
+    "ii,",
+    "->",
+    "SPARSE",
+]
 
 
 def absurd_input(g, rng):

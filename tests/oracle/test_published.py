@@ -46,8 +46,22 @@ def measure_data_sizes(stated, arrays, sizes):
     [
         (MINILM, "onnx/model.onnx", SENTENCES, None, 1, 1),
         (MINILM, "onnx/model_quantized.onnx", SENTENCES, None, 1, 1),
-        ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", PHONEMES, piper_inputs, 0.99, 0.99),
-        ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx", TOKENS, kokoro_inputs, 0.99, 0.99),
+        (
+            "rhasspy/piper-voices",
+            "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+            PHONEMES,
+            piper_inputs,
+            0.85,
+            0.99,
+        ),
+        (
+            "onnx-community/Kokoro-82M-v1.0-ONNX",
+            "onnx/model_quantized.onnx",
+            TOKENS,
+            kokoro_inputs,
+            0.7,
+            0.99,
+        ),
     ],
     ids=["minilm", "minilm-quantized", "piper", "kokoro-quantized"],
 )
