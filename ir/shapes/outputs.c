@@ -2,23 +2,36 @@
 #include "ir/shapes/analysis.h"
 
 enum {
-	MAX_STEM = 32
+	MAX_STEM = 32,
+	MAX_USES_SEARCHED = 64,
 };
 
-/* The op in lower case, the id of the node in the main block, and a count: nonzero_12_2. */
-static dim_t fresh_symbol(struct infer *cx, enum symbol_kind kind, int64_t min, int64_t max)
+static GString *op_in_lower_case(const struct infer *cx)
 {
-	struct shapes *shapes = cx->shapes;
-	g_autoptr(GString) name = g_string_sized_new(MAX_STEM);
+	GString *name = g_string_sized_new(MAX_STEM);
 
 	for (const char *c = cx->node->type->name; *c && name->len < MAX_STEM; c++)
 		if (g_ascii_isalpha(*c) || (name->len && g_ascii_isdigit(*c)))
 			g_string_append_c(name, g_ascii_tolower(*c));
+	return name;
+}
+
+static void avoid_input_names(struct shapes *shapes, GString *name)
+{
+	while (input_symbols_have_name(shapes_symbols(shapes), name->str))
+		g_string_append_c(name, '_');
+}
+
+/* The op, the id of the node in the main block, and a count: nonzero_12_2. */
+static dim_t fresh_symbol(struct infer *cx, enum symbol_kind kind, int64_t min, int64_t max)
+{
+	struct shapes *shapes = cx->shapes;
+	g_autoptr(GString) name = op_in_lower_case(cx);
+
 	g_string_append_printf(name, "_%u", shapes->top->id);
 	if (shapes->n_fresh++)
 		g_string_append_printf(name, "_%u", shapes->n_fresh);
-	while (input_symbols_have_name(shapes_symbols(shapes), name->str))
-		g_string_append_c(name, '_');
+	avoid_input_names(shapes, name);
 	dim_t symbol =
 		dim_symbol(&(struct symbol){ name->str, kind, min, max, infer_site(cx)->id });
 
@@ -33,6 +46,14 @@ dim_t infer_fresh_size(struct infer *cx, bool from_data)
 	return fresh_symbol(cx, from_data ? SYMBOL_DATA : SYMBOL_LOST, 0, MAX_SYMBOL_SIZE);
 }
 
+static dim_t assume_at_most(struct infer *cx, dim_t size, dim_t max)
+{
+	if (!dim_is_const(max))
+		cx->place.premises =
+			premises_add(cx->shapes->premises, cx->place.premises, size, max);
+	return size;
+}
+
 dim_t infer_data_size(struct infer *cx, int64_t min, dim_t max)
 {
 	min = CLAMP(min, 0, MAX_SYMBOL_SIZE);
@@ -40,10 +61,43 @@ dim_t infer_data_size(struct infer *cx, int64_t min, dim_t max)
 		return min;
 	dim_t size = fresh_symbol(cx, SYMBOL_DATA, min, MIN(dim_upper_bound(max), MAX_SYMBOL_SIZE));
 
-	if (!dim_is_const(max))
-		cx->place.premises =
-			premises_add(cx->shapes->premises, cx->place.premises, size, max);
-	return size;
+	return assume_at_most(cx, size, max);
+}
+
+/* Of several nodes in one block that apply this op to this input, the first; otherwise NULL. */
+static const struct node *first_twin(const struct node *node)
+{
+	const struct node *first = NULL;
+	int searched = 0;
+
+	for_each_use (use, node->in[0]) {
+		const struct node *other = use->node;
+
+		if (searched++ == MAX_USES_SEARCHED)
+			break;
+		if (other != node && other->op == node->op && other->block == node->block &&
+		    (!first || other->id < first->id))
+			first = other;
+	}
+	return first && node->id < first->id ? node : first;
+}
+
+/* The name includes the input's id, so that it stays true if an edit gives the first node another.
+ */
+dim_t infer_count_of_input(struct infer *cx, dim_t max)
+{
+	const struct node *first = cx->node == cx->shapes->top ? first_twin(cx->node) : NULL;
+	int64_t bound = MIN(dim_upper_bound(max), MAX_SYMBOL_SIZE);
+
+	if (!first || bound <= 0)
+		return infer_data_size(cx, 0, max);
+	g_autoptr(GString) name = op_in_lower_case(cx);
+
+	g_string_append_printf(name, "_%u_of_%u", first->id, cx->node->in[0]->id);
+	avoid_input_names(cx->shapes, name);
+	return assume_at_most(
+		cx, dim_symbol(&(struct symbol){ name->str, SYMBOL_DATA, 0, bound, first->id }),
+		max);
 }
 
 dim_t infer_size_from(struct infer *cx, int index)

@@ -85,6 +85,8 @@ const struct fact *infer_fact_of_type(struct infer *cx, const struct type *type)
 
 /* A fresh symbol for a size that the data decides. `max` may be a formula or unknown. */
 dim_t infer_data_size(struct infer *cx, int64_t min, dim_t max);
+/* The same for a size that input 0 alone decides, so that nodes of one op share it. */
+dim_t infer_count_of_input(struct infer *cx, dim_t max);
 /*
  * The size to state where element values of this input would have told it: a fresh symbol, which is
  * a data size if those elements come from the model's data and a lost one otherwise.

@@ -40,32 +40,24 @@ def measure_data_sizes(stated, arrays, sizes):
     return sizes
 
 
-# The floors are shares of values: stated over the input symbols alone, and over data-dependent ones too.
+# The floor is the share of values whose sizes are formulas over the input symbols alone.
 @pytest.mark.parametrize(
-    "repository, file, all_sizes, feeds, exact_floor, named_floor",
+    "repository, file, all_sizes, feeds, floor",
     [
-        (MINILM, "onnx/model.onnx", SENTENCES, None, 1, 1),
-        (MINILM, "onnx/model_quantized.onnx", SENTENCES, None, 1, 1),
+        (MINILM, "onnx/model.onnx", SENTENCES, None, 1),
+        (MINILM, "onnx/model_quantized.onnx", SENTENCES, None, 1),
         (
             "rhasspy/piper-voices",
             "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
             PHONEMES,
             piper_inputs,
             0.85,
-            0.99,
         ),
-        (
-            "onnx-community/Kokoro-82M-v1.0-ONNX",
-            "onnx/model_quantized.onnx",
-            TOKENS,
-            kokoro_inputs,
-            0.7,
-            0.99,
-        ),
+        ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx", TOKENS, kokoro_inputs, 0.7),
     ],
     ids=["minilm", "minilm-quantized", "piper", "kokoro-quantized"],
 )
-def test_export(repository, file, all_sizes, feeds, exact_floor, named_floor):
+def test_export(repository, file, all_sizes, feeds, floor):
     path = download(repository, file)
     stated = {value["name"]: value for value in ask(path, "values")["values"]}
     ask(path, "check")
@@ -80,5 +72,5 @@ def test_export(repository, file, all_sizes, feeds, exact_floor, named_floor):
         exact &= {name for name in names if judge_value(stated[name], arrays[name], sizes)}
         named &= {name for name in names if judge_value(stated[name], arrays[name], measured)}
     print(f"{len(names)} values: {len(exact) / len(names):.1%} exact, {len(named) / len(names):.1%} named")
-    assert len(exact) >= exact_floor * len(names)
-    assert len(named) >= named_floor * len(names)
+    assert len(exact) >= floor * len(names)
+    assert sorted(set(names) - named) == []

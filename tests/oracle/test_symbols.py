@@ -64,7 +64,7 @@ def test_fresh_symbols_do_not_depend_on_the_order_of_questions(tmp_path):
     g = Graph()
     x = g.input("x", ["nonzero_1"])
     g.NonZero(x, outputs="a")
-    g.NonZero(x, outputs="b")
+    g.NonZero(g.input("y", [5]), outputs="b")
     path = g.save(tmp_path)
     alone = ask(path, "shape b")["values"][0]["shape"]
     assert alone == ask(path, "shape a", "shape b")["values"][0]["shape"]
@@ -116,3 +116,15 @@ def test_what_an_ancestor_demands_tells_a_size_from_zero():
     flat = g.Reshape(pooled, g.Concat(g.const([2]), area, axis=0))
     stated = assert_shapes(g.model(), {"h": 5, "w": 6}, {"h": 12, "w": 9})
     assert not any(word in stated[flat]["shape"][1] for word in ("min", "max"))
+
+
+def test_selections_by_one_mask_have_one_size(tmp_path):
+    g = Graph()
+    mask = g.input("mask", ["n"], "bool")
+    g.Add(g.NonZero(mask, outputs="a"), g.NonZero(mask, outputs="b"), outputs="sum")
+    g.NonZero(g.Not(mask), outputs="rest")
+    path = g.save(tmp_path)
+    a, b, total, rest = (
+        ask(path, f"shape {name}")["values"][0]["shape"] for name in ("a", "b", "sum", "rest")
+    )
+    assert a == b == total != rest and a[1].isidentifier()

@@ -24,7 +24,7 @@ static dim_t count_nonzero(struct infer *cx, const struct fact *in)
 		return 0;
 	if (infer_proves_le(cx, 1, range.least) || infer_proves_le(cx, range.greatest, -1))
 		return all;
-	return infer_data_size(cx, 0, all);
+	return infer_count_of_input(cx, all);
 }
 
 bool infer_non_zero(struct infer *cx)
