@@ -153,6 +153,11 @@ dim_t infer_fresh_size(struct infer *cx, bool from_data);
 /* Interns it, with a fresh symbol for each unknown size. */
 const struct fact *infer_name_sizes(struct infer *cx, const struct fact *fact, bool from_data);
 
+/* restate.c */
+
+/* Puts plainer formulas in the inputs where the premises decide a min or a max. */
+void restate_inputs(struct infer *cx);
+
 /* rule.c */
 
 /* Also gives the frame in which the attribute is written. */

@@ -88,6 +88,10 @@ bool dim_proves_different(dim_t a, dim_t b);
 
 /* Rebuilds the formula with each symbol replaced; `replace` may return the symbol it is given. */
 dim_t dim_substitute(dim_t dim, dim_t (*replace)(dim_t symbol, void *data), void *data);
+/* Whether a min or a max occurs in it. */
+bool dim_has_extreme(dim_t dim);
+/* Rebuilds the formula without the operands of min and max that `proves_le` shows never to win. */
+dim_t dim_decide_extremes(dim_t dim, bool (*proves_le)(dim_t a, dim_t b, void *data), void *data);
 /* Plain arithmetic that interns nothing. False on overflow, division by zero or an unknown. */
 bool dim_evaluate(dim_t dim, int64_t (*size_of)(dim_t symbol, void *data), void *data,
 		  int64_t *result);

@@ -353,15 +353,43 @@ int64_t dim_upper_bound(dim_t dim)
 	return formula->high;
 }
 
+static int64_t sample_size(dim_t symbol, void *spread)
+{
+	int64_t step = formula_of(symbol)->hash % *(const int64_t *)spread;
+
+	return MIN(dim_lower_bound(symbol) + (wide_t)step, dim_upper_bound(symbol));
+}
+
+/* Most claims are false, and trying a few sizes is far cheaper than a search that fails. */
+static bool has_counterexample(dim_t a, dim_t b)
+{
+	for (int64_t spread = 1; spread < 100000; spread *= 37) {
+		int64_t low, high;
+
+		if (dim_evaluate(a, sample_size, &spread, &low) &&
+		    dim_evaluate(b, sample_size, &spread, &high) && low > high)
+			return true;
+	}
+	return false;
+}
+
+/* 1 or 0, so that the answer can be cached. */
+static dim_t proves_by_gap(dim_t a, dim_t b)
+{
+	return !has_counterexample(a, b) && dim_lower_bound(dim_sub(b, a)) >= 0;
+}
+
 bool part_proves_le(dim_t a, dim_t b)
 {
-	int64_t high = dim_upper_bound(a), low = dim_lower_bound(b);
-
 	if (dim_is_const(a) && dim_is_const(b))
 		return a <= b;
-	if (dim_same(a, b) || (high <= low && high != NO_HIGH && low != NO_LOW))
+	if (a == b)
+		return a != DIM_UNKNOWN;
+	int64_t high = dim_upper_bound(a), low = dim_lower_bound(b);
+
+	if (high <= low && high != NO_HIGH && low != NO_LOW)
 		return true;
-	return dim_is_formula(a) && dim_is_formula(b) && dim_lower_bound(dim_sub(b, a)) >= 0;
+	return dim_is_formula(a) && dim_is_formula(b) && dim_cached(proves_by_gap, a, b) == 1;
 }
 
 bool dim_proves_le(dim_t a, dim_t b)

@@ -37,6 +37,7 @@ struct formula {
 	uint64_t symbol_bits; /* formulas that share no bit share no symbol */
 	uint16_t size;
 	uint8_t depth, symbol_kinds;
+	bool has_extreme;
 
 	/* Worked out when first asked for. */
 	bool has_low, has_high;

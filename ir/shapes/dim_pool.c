@@ -156,6 +156,7 @@ static void include_part(struct formula *whole, dim_t dim)
 		return;
 	whole->depth = MAX(whole->depth, part->depth);
 	whole->symbol_kinds |= part->symbol_kinds;
+	whole->has_extreme |= part->has_extreme;
 	whole->symbol_bits |= part->symbol_bits;
 }
 
@@ -186,6 +187,7 @@ dim_t dim_atom(enum formula_kind kind, const dim_t *operands, int count)
 		include_part(&probe, operands[i]);
 	}
 	probe.depth++;
+	probe.has_extreme |= kind != FORMULA_FLOORDIV;
 	return intern(&probe);
 }
 
@@ -230,6 +232,11 @@ dim_t dim_cached(dim_operation *operation, dim_t a, dim_t b)
 const struct symbol *dim_as_symbol(dim_t dim)
 {
 	return dim_is_formula(dim) ? formula_of(dim)->symbol : NULL;
+}
+
+bool dim_has_extreme(dim_t dim)
+{
+	return dim_is_formula(dim) && formula_of(dim)->has_extreme;
 }
 
 bool dim_mentions(dim_t dim, enum symbol_kind kind)

@@ -21,34 +21,58 @@ void dim_list_symbols(dim_t dim, GArray *symbols)
 			dim_list_symbols(atom_dim(formula->terms[i].atoms[j]), symbols);
 }
 
-dim_t dim_substitute(dim_t dim, dim_t (*replace)(dim_t symbol, void *data), void *data)
+/* Either callback may be NULL. */
+struct rebuilder {
+	dim_t (*replace)(dim_t symbol, void *data);
+	bool (*proves_le)(dim_t a, dim_t b, void *data);
+	void *data;
+};
+
+static dim_t combine(enum formula_kind kind, dim_t a, dim_t b, const struct rebuilder *how)
 {
-	static dim_operation *const combine[] = { [FORMULA_FLOORDIV] = dim_floordiv,
-						  [FORMULA_MIN] = part_min,
-						  [FORMULA_MAX] = part_max };
+	if (kind == FORMULA_FLOORDIV)
+		return dim_floordiv(a, b);
+	if (how->proves_le && how->proves_le(a, b, how->data))
+		return kind == FORMULA_MIN ? a : b;
+	if (how->proves_le && how->proves_le(b, a, how->data))
+		return kind == FORMULA_MIN ? b : a;
+	return dim_cached(kind == FORMULA_MIN ? part_min : part_max, a, b);
+}
+
+static dim_t rebuild(dim_t dim, const struct rebuilder *how)
+{
 	const struct formula *formula;
 	dim_t result = 0;
 
-	if (!dim_is_formula(dim))
+	if (!dim_is_formula(dim) || (!how->replace && !dim_has_extreme(dim)))
 		return dim;
 	formula = formula_of(dim);
 	if (formula->kind == FORMULA_SYMBOL)
-		return replace(dim, data);
+		return how->replace ? how->replace(dim, how->data) : dim;
 	for (int i = 0; i < formula->operand_count; i++) {
-		dim_t operand = dim_substitute(formula->operands[i], replace, data);
+		dim_t operand = rebuild(formula->operands[i], how);
 
-		result = i == 0 ? operand : combine[formula->kind](result, operand);
+		result = i == 0 ? operand : combine(formula->kind, result, operand, how);
 	}
 	for (int i = 0; formula->kind == FORMULA_SUM && i < formula->term_count; i++) {
 		const struct term *term = &formula->terms[i];
 		dim_t product = dim_const(term->coefficient);
 
 		for (int j = 0; j < term->degree; j++)
-			product = dim_mul(product,
-					  dim_substitute(atom_dim(term->atoms[j]), replace, data));
+			product = dim_mul(product, rebuild(atom_dim(term->atoms[j]), how));
 		result = dim_add(result, product);
 	}
 	return result;
+}
+
+dim_t dim_substitute(dim_t dim, dim_t (*replace)(dim_t symbol, void *data), void *data)
+{
+	return rebuild(dim, &(struct rebuilder){ .replace = replace, .data = data });
+}
+
+dim_t dim_decide_extremes(dim_t dim, bool (*proves_le)(dim_t a, dim_t b, void *data), void *data)
+{
+	return rebuild(dim, &(struct rebuilder){ .proves_le = proves_le, .data = data });
 }
 
 struct sizes {

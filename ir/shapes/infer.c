@@ -153,6 +153,7 @@ static void infer_node_at(struct shapes *shapes, const struct node *node, const 
 	if (node->has_blocks && !place->is_trial)
 		forget_blocks(shapes, node);
 	begin_node(&cx, shapes, node, place);
+	restate_inputs(&cx);
 	apply_rule(&cx);
 	for (uint32_t i = 0; i < node->n_out; i++) {
 		const struct value *value = node->out[i];

@@ -100,6 +100,11 @@ static bool narrow(struct solver *solver, const struct need *need, dim_t symbol)
 	g_autoptr(SizeSet) alone = NULL;
 	g_autoptr(SizeSet) both = NULL;
 
+	/* Solving takes as long as the period is, and a pattern often settles later needs. */
+	if (sizes_of(variable)->period > 1 &&
+	    relation_truth(relation_substitute(need->relation, as_progression, solver)) ==
+		    TRUTH_ALWAYS)
+		return true;
 	if (solver->unsolved < MAX_UNSOLVED)
 		alone = relation_solve(need->relation, symbol);
 	both = alone ? size_set_intersect(sizes_of(variable), alone) : NULL;

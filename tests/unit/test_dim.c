@@ -166,6 +166,19 @@ static void parts_may_pass_64_bits(void **state)
 	assert_true(dim != parse("(0-9223372036854775807)%(h+w)"));
 }
 
+static bool h_is_small(dim_t a, dim_t b, void *data)
+{
+	return a == parse("h") && b == 512;
+}
+
+static void decides_extremes(void **state)
+{
+	dim_t dim = parse("min(h,512)//2+max(h,512)*min(w,512)");
+
+	assert_true(dim_has_extreme(dim) && !dim_has_extreme(parse("h//2")));
+	assert_true(dim_decide_extremes(dim, h_is_small, NULL) == parse("h//2+512*min(w,512)"));
+}
+
 static void text_ignores_the_order_of_making(void **state)
 {
 	parse("late2//3+late1//3");
@@ -387,6 +400,7 @@ int main(void)
 		cmocka_unit_test(refuses_what_is_no_formula),
 		cmocka_unit_test(gives_up_past_the_limits),
 		cmocka_unit_test(parts_may_pass_64_bits),
+		cmocka_unit_test(decides_extremes),
 		cmocka_unit_test(text_ignores_the_order_of_making),
 		cmocka_unit_test(lists),
 		cmocka_unit_test(agrees_with_arithmetic),
