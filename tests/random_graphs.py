@@ -15,7 +15,7 @@ from judge import session
 
 SYMBOLS = ("batch", "height", "width")
 INT64_MAX, INT64_MIN = 2**63 - 1, -(2**63)
-MAX_ELEMENTS, MAX_RANK = 20_000, 5
+MAX_ELEMENTS, MAX_RANK = 20_000, 6
 
 
 class Refused(Exception):
@@ -33,6 +33,8 @@ class RandomGraph:
         self.seed, self.rng = seed, random.Random(seed)
         self.g = Graph(self.rng.choice([11, 13, 17, 18, 21]))
         self.samples = [random_sizes(self.rng) for _ in range(3)]
+        if self.chance(0.3):  # so that some graphs demand even sizes
+            self.samples = [{name: 2 * size for name, size in sizes.items()} for sizes in self.samples]
         self.input_shapes = {"image": ["batch", 4, "height", "width"]}
         for name in ("x", "y"):
             rank = self.rng.randint(1, 3)
@@ -42,6 +44,7 @@ class RandomGraph:
         for name, shape in self.input_shapes.items():
             self.arrays[self.g.input(name, shape)] = [feed[name] for feed in feeds]
         self.tensors, self.tables, self.numbers = list(self.input_shapes), [], []
+        self.pools = []
         for _ in range(steps):
             self.step()
         self.model = self.g.model()
@@ -52,6 +55,10 @@ class RandomGraph:
             name: rng.uniform(-1, 1, [sizes.get(dim, dim) for dim in shape]).astype(np.float32)
             for name, shape in self.input_shapes.items()
         }
+
+    def is_valid_run(self, arrays):
+        """ONNX Runtime also pools with a window that does not fit, which `constraints` rules out."""
+        return all(window_fits(arrays[x], attrs) for x, attrs in self.pools)
 
     def step(self):
         """Applies a recipe to a float tensor, or to a small integer one that is made of sizes."""
@@ -194,6 +201,8 @@ def float_math(r, a, depth):
     real = r.op("Cast", a, to=code)
     for _ in range(r.pick(1, 1, 2, 3)):
         other = r.const([r.pick(2, 3, 7, 0.5, 1.5, -2, 0.25, 0.1, 0.7, 0.3, 1 / 3, 2 / 3, 1.1)], dtype)
+        if r.chance(0.2):
+            other = r.op("Cast", r.size("image", r.pick(2, 3)), to=code)
         real = r.op(r.pick("Mul", "Mul", "Div", "Div", "Add", "Sub", "Min", "Max"), real, other)
     if r.chance(0.8):
         real = r.op(r.pick("Floor", "Ceil", "Round", "Neg"), real)
@@ -220,8 +229,9 @@ def reshape(r, x):
     if style == "merge" and axis:
         target[axis - 1 : axis + 1] = [r.op("Mul", target[axis - 1], target[axis])]
     elif style == "split":
-        factor = r.ints(r.pick(1, 2))
-        target[axis : axis + 1] = [r.op("Div", target[axis], factor), factor]
+        for axis in sorted({axis, r.rng.randrange(len(target))}, reverse=True):
+            factor = r.ints(r.pick(1, 2, 2))
+            target[axis : axis + 1] = [r.op("Div", target[axis], factor), factor]
     else:
         r.rng.shuffle(target)
     for special in (r.ints(-1), r.ints(0), r.number(0)):
@@ -278,7 +288,10 @@ def tile(r, x):
 def concat(r, x):
     axis = r.axis(x)
     part = r.op("Slice", x, r.number(), r.ints(INT64_MAX), r.ints(axis))
-    return r.op("Concat", *r.pick([x, part], [part, x, x], [part, r.tensor()]), axis=axis)
+    other = r.tensor() if r.chance(0.3) else x
+    if r.rank(other) != r.rank(x):
+        raise Refused
+    return r.op("Concat", *r.pick([other, part], [part, x, other]), axis=axis)
 
 
 def split(r, x):
@@ -409,6 +422,13 @@ def window(r):
     return attrs | {"pads": [r.rng.randrange(size) for size in kernel * 2]}
 
 
+def window_fits(array, attrs):
+    pads = attrs.get("pads", [0] * 4)
+    return attrs.get("auto_pad", "").startswith("SAME") or all(
+        array.shape[2 + axis] + pads[axis] + pads[2 + axis] >= attrs["kernel_shape"][axis] for axis in (0, 1)
+    )
+
+
 def conv(r, x):
     x, attrs = image(r, x), window(r)
     channels = r.arrays[x][0].shape[1]
@@ -418,7 +438,12 @@ def conv(r, x):
 
 
 def pool(r, x):
-    return r.op(r.pick("MaxPool", "AveragePool"), image(r, x), ceil_mode=r.pick(0, 1), **window(r))
+    x, attrs = image(r, x), window(r)
+    if not all(window_fits(array, attrs) for array in r.arrays[x]):
+        raise Refused
+    pooled = r.op(r.pick("MaxPool", "AveragePool"), x, ceil_mode=r.pick(0, 1), **attrs)
+    r.pools.append((x, attrs))
+    return pooled
 
 
 def resize(r, x):

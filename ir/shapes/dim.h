@@ -96,6 +96,14 @@ dim_t dim_decide_extremes(dim_t dim, bool (*proves_le)(dim_t a, dim_t b, void *d
 bool dim_evaluate(dim_t dim, int64_t (*size_of)(dim_t symbol, void *data), void *data,
 		  int64_t *result);
 
+struct enclosure {
+	double low, high; /* may be infinite */
+};
+
+/* Bounds that hold while each symbol stays within its own. */
+struct enclosure
+dim_enclose(dim_t dim, struct enclosure (*enclose_symbol)(dim_t symbol, void *data), void *data);
+
 /*
  * Appends it in Python's syntax with no spaces, as (height+31)//32; "?" unless dim_is_known.
  * The text does not depend on the order in which formulas were made.

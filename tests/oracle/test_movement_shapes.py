@@ -63,6 +63,21 @@ def test_reshape_entries_that_may_be_zero_or_minus_one():
     assert_shapes(g.model(), *SIZES)
 
 
+def test_cutting_into_blocks_demands_whole_blocks(tmp_path):
+    g = Graph()
+    x = g.input("x", ["b", "h", "w", 8])
+    rows, columns = (g.Div(size(g, x, axis), g.const([7])) for axis in (1, 2))
+    windows = g.Reshape(x, vector(g, size(g, x, 0), rows, 7, columns, 7, 8))
+    patches = g.Reshape(g.Transpose(x, perm=[0, 3, 1, 2]), vector(g, 0, 8, rows, 7, columns, 7))
+    undone = g.Reshape(windows, vector(g, 0, size(g, x, 1), size(g, x, 2), -1))
+    stated = assert_shapes(g.model(), {"b": 1, "h": 7, "w": 21}, {"b": 2, "h": 14, "w": 7})
+    assert stated[windows]["shape"] == ["b", "h//7", 7, "w//7", 7, 8]
+    assert stated[patches]["shape"] == ["b", 8, "h//7", 7, "w//7", 7]
+    assert stated[undone]["shape"] == ["b", "h", "w", 8]
+    constraints = say(g.save(tmp_path), "constraints")
+    assert "h % 7 = 0" in constraints and "w % 7 = 0" in constraints
+
+
 @pytest.mark.parametrize("opset", [9, 11, 13, 18, 21])
 def test_lists_as_attributes_and_as_inputs(opset):
     g = Graph(opset)

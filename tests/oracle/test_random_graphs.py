@@ -26,7 +26,9 @@ def runs(graph):
             if sizes in graph.samples:
                 raise
             continue
-        yield sizes, dict(zip(names, arrays, strict=True))
+        results = dict(zip(names, arrays, strict=True))
+        if graph.is_valid_run(graph.feeds(sizes) | results):
+            yield sizes, results
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -89,6 +89,19 @@ def test_floats_that_round_badly_are_not_misstated(factor):
     assert_shapes(g.model(), *({"n": n} for n in range(1, 300)))
 
 
+def test_a_size_that_rounding_decides_is_unknown_but_bounded():
+    """Detectors scale the shorter side to a fixed length, which floats now and then miss by one."""
+    g = Graph()
+    sides = g.Cast(g.Shape(g.input("x", ["n", "m"], "bool")), to=FLOAT)
+    scale = g.Mul(g.Reciprocal(g.ReduceMin(sides)), g.const(320.0))
+    scaled = g.Cast(g.Floor(g.Mul(sides, scale)), to=INT64)
+    shorter = g.ReduceMin(scaled)
+    sure, close = g.Min(shorter, g.const(200)), g.Min(shorter, g.const(320))
+    sizes = [{"n": n, "m": m} for n in range(1, 130) for m in (1, 97, 500)]
+    stated = assert_contents(g, sure, sizes=sizes)
+    assert "contents" not in stated[scaled] and "contents" not in stated[close]
+
+
 def test_narrow_types_wrap():
     g, n, _ = two_sizes()
     for code in (TensorProto.INT8, TensorProto.UINT8, TensorProto.UINT32, TensorProto.FLOAT16):
@@ -145,9 +158,12 @@ def test_every_form_of_constant():
     ]
     g.Constant(value_string="a")
     g.Constant(value_strings=["a", "b"])
-    values, places = helper.make_tensor("v", FLOAT, [1], [5]), helper.make_tensor("i", INT64, [1], [4])
-    g.Identity(g.Constant(sparse_value=helper.make_sparse_tensor(values, places, [2, 3])))
     assert_contents(g, *numbers, sizes=[{}])
+
+    values = helper.make_tensor("values", FLOAT, [1], [5])
+    places = helper.make_tensor("places", INT64, [1], [4])
+    sparse = g.Constant(sparse_value=helper.make_sparse_tensor(values, places, [2, 3]))
+    assert stated_values(g.model())[sparse]["shape"] == [2, 3]
 
 
 def test_ranges():

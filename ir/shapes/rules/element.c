@@ -2,6 +2,7 @@
 
 #include "ir/shapes/rules/integer.h"
 #include "ir/shapes/rules/real.h"
+#include "ir/shapes/rules/rounded.h"
 
 #include <math.h>
 
@@ -47,6 +48,13 @@ static bool is_operand(enum dtype dtype, struct element a)
 	       (dtype != DTYPE_UINT64 || !dim_is_const(a.dim) || a.dim >= 0);
 }
 
+/* Where no exact result can be had, one that is known to within rounding is the next best. */
+static struct element or_rounded(struct infer *cx, struct element exact, enum op op,
+				 enum dtype dtype, struct element a, struct element b)
+{
+	return element_is_unknown(exact) ? rounded_apply(cx, op, dtype, a, b) : exact;
+}
+
 static dim_t unary_of_integer(struct infer *cx, enum op op, dim_t a)
 {
 	switch (op) {
@@ -71,8 +79,10 @@ struct element element_unary(struct infer *cx, enum op op, enum dtype dtype, str
 {
 	if (!is_operand(dtype, a))
 		return ELEMENT_UNKNOWN;
+	if (rounded_holds(a))
+		return rounded_apply(cx, op, dtype, a, a);
 	if (dtype_is_float(dtype))
-		return real_unary(cx, op, dtype, a);
+		return or_rounded(cx, real_unary(cx, op, dtype, a), op, dtype, a, a);
 	return fit_integer(cx, dtype, unary_of_integer(cx, op, a.dim));
 }
 
@@ -156,7 +166,7 @@ struct element element_binary(struct infer *cx, enum op op, enum dtype dtype, st
 		return element_of_dim(dim_sub(1, less(cx, dtype, a, b)));
 	default:
 		if (dtype_is_float(dtype))
-			return real_binary(cx, op, dtype, a, b);
+			return or_rounded(cx, real_binary(cx, op, dtype, a, b), op, dtype, a, b);
 		return fit_integer(cx, dtype, binary_of_integers(cx, op, a.dim, b.dim));
 	}
 }
@@ -182,6 +192,9 @@ struct element element_cast(struct infer *cx, enum dtype from, enum dtype to, st
 		return ELEMENT_UNKNOWN;
 	if (to == DTYPE_BOOL)
 		return element_of_dim(dim_sub(1, equal(cx, from, a, element_of_number(from, 0))));
+	if (rounded_holds(a))
+		return dtype_is_float(to) ? rounded_apply(cx, OP_CAST, to, a, a)
+					  : fit_integer(cx, to, rounded_to_integer(cx, a));
 	if (dtype_is_float(to))
 		return dtype_is_float(from) ? real_convert(to, a) : real_from_integer(to, a.dim);
 	return fit_integer(cx, to, dtype_is_float(from) ? real_to_integer(cx, a) : a.dim);

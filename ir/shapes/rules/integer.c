@@ -1,5 +1,7 @@
 #include "ir/shapes/rules/integer.h"
 
+#include "ir/shapes/rules/rounded.h"
+
 /* A longer condition would make every size that it selects unreadable. */
 enum {
 	MAX_CONDITION_TEXT = 48
@@ -9,7 +11,9 @@ dim_t integer_min(struct infer *cx, dim_t a, dim_t b)
 {
 	if (infer_proves_le(cx, a, b))
 		return a;
-	return infer_proves_le(cx, b, a) ? b : dim_min(a, b);
+	if (infer_proves_le(cx, b, a) || rounded_proves_le(cx, b, a))
+		return b;
+	return rounded_proves_le(cx, a, b) ? a : dim_min(a, b);
 }
 
 dim_t integer_max(struct infer *cx, dim_t a, dim_t b)

@@ -78,6 +78,19 @@ static bool demand_same_count(struct infer *cx, struct dims in, struct dims out)
 	return infer_demand_equal(cx, counts.above, counts.below, "the element counts");
 }
 
+/* Undoing a cut into blocks leaves a size of the data, by the demand that the cut has made. */
+static dim_t proven_quotient(struct infer *cx, struct dims in, struct quotient counts)
+{
+	for (int axis = 0; axis < in.count; axis++) {
+		dim_t rest = dim_exact_div(counts.above, in.at[axis]);
+
+		if (infer_proves_le(cx, rest, counts.below) &&
+		    infer_proves_le(cx, counts.below, rest))
+			return in.at[axis];
+	}
+	return DIM_UNKNOWN;
+}
+
 /* Works out the size of the axis that the target gives as -1. */
 static bool fill_open_axis(struct infer *cx, struct dims in, dim_t *sizes, int rank, int open)
 {
@@ -92,6 +105,8 @@ static bool fill_open_axis(struct infer *cx, struct dims in, dim_t *sizes, int r
 		return infer_fail(cx, "the data has %s elements, which do not fill %s evenly",
 				  infer_dim_text(cx, dims_product(in)), infer_dims_text(cx, out));
 	sizes[open] = dim_exact_div(counts.above, counts.below);
+	if (sizes[open] == DIM_UNKNOWN)
+		sizes[open] = proven_quotient(cx, in, counts);
 	if (sizes[open] != DIM_UNKNOWN)
 		return true;
 	sizes[open] = dim_floordiv(counts.above, counts.below);
@@ -161,6 +176,59 @@ static dim_t plain_size(struct infer *cx, const struct target *target, int axis)
 	return DIM_UNKNOWN;
 }
 
+/* The axis of the data whose size, over a block size beside this entry, is the entry; or -1. */
+static int find_divided_axis(const struct target *target, int axis, axis_set taken, dim_t *block)
+{
+	for (int side = 1; side >= -1; side -= 2) {
+		*block = axis + side >= 0 && axis + side < target->entries.count
+				 ? target->entries.at[axis + side]
+				 : 0;
+		for (int own = 0; *block > 1 && own < target->in.count; own++)
+			if (!axis_set_has(taken, own) && !dim_is_const(target->in.at[own]) &&
+			    dim_same(dim_floordiv(target->in.at[own], *block),
+				     target->entries.at[axis]))
+				return own;
+	}
+	return -1;
+}
+
+/*
+ * Whether a 0 at this axis would ask for more elements than there are, as it does where an image
+ * is cut into blocks: [h//8, 8, w//8, 8]. A size with n >= 1 blocks is at most n * (2*block - 1).
+ */
+static bool zero_asks_too_much(struct infer *cx, const struct target *target, int axis)
+{
+	if (target->open >= 0 || !contents_exist(cx, target->in))
+		return false;
+
+	dim_t *most = infer_copy_dims(cx, target->in),
+	      *least = infer_copy_dims(cx, target->entries);
+	axis_set taken = 0;
+
+	for (int i = 0; i < target->entries.count; i++) {
+		dim_t block;
+		int own = find_divided_axis(target, i, taken, &block);
+
+		if (may_be_open(cx, target, least[i]))
+			return false;
+		if (own >= 0)
+			taken |= (axis_set)1 << own;
+		if (own >= 0 && i != axis)
+			most[own] = dim_add(block, block - 1);
+		else if (own >= 0 && own != axis)
+			most[own] = block - 1;
+		if (i == axis || least[i] == 0)
+			least[i] = copied_size(target, i);
+		else if (own >= 0 || !infer_proves_le(cx, 1, least[i]))
+			least[i] = 1;
+	}
+
+	struct quotient counts = cancel(cx, dims_of(most, target->in.count),
+					dims_of(least, target->entries.count), -1, true);
+
+	return infer_proves_le(cx, dim_add(counts.above, 1), counts.below);
+}
+
 /* The size that the other axes leave for this one, if they are all known to be positive. */
 static struct quotient size_left_over(struct infer *cx, const struct target *target,
 				      const dim_t *sizes, int axis)
@@ -184,7 +252,8 @@ static dim_t doubtful_size(struct infer *cx, const struct target *target, const 
 
 	/* For an entry that is not negative, this is the copied size at 0 and the entry above. */
 	if (size == DIM_UNKNOWN && !may_be_open(cx, target, entry))
-		size = dim_max(entry, dim_mul(copied_size(target, axis), dim_sub(1, entry)));
+		size = dim_add(entry,
+			       dim_mul(copied_size(target, axis), dim_sub(1, dim_min(entry, 1))));
 	if (size == DIM_UNKNOWN)
 		size = dim_floordiv(left.above, left.below);
 	if (size != DIM_UNKNOWN)
@@ -212,8 +281,14 @@ bool infer_reshape(struct infer *cx)
 		return false;
 	if (rank < 0)
 		return contents_output_reshaped(cx, in, operand_sizes(cx, target.entries, 1));
-	for (int axis = 0; axis < rank; axis++)
+	for (int axis = 0; axis < rank; axis++) {
 		sizes[axis] = plain_size(cx, &target, axis);
+		if (sizes[axis] != DIM_UNKNOWN || !zero_asks_too_much(cx, &target, axis))
+			continue;
+		sizes[axis] = target.entries.at[axis];
+		if (!infer_demand_at_most(cx, 1, sizes[axis], "one block and the number of blocks"))
+			return false;
+	}
 	for (int axis = 0; axis < rank; axis++)
 		if (sizes[axis] == DIM_UNKNOWN)
 			sizes[axis] = doubtful_size(cx, &target, sizes, axis);
