@@ -27,7 +27,7 @@ static bool cast_to(struct infer *cx, enum dtype to)
 	struct fact out = fact_tensor(to, in->shape);
 	struct element *contents = in->contents ? contents_add(cx, &out) : NULL;
 
-	for (int i = 0; i < out.n_contents; i++)
+	for (int i = 0; contents && i < out.n_contents; i++)
 		contents[i] = element_cast(cx, in->dtype, to, in->contents[i]);
 	contents_set_extremes(cx, &out, cast_extremes(cx, in, to));
 	return contents_output(cx, 0, &out);

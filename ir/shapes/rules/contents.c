@@ -116,7 +116,8 @@ struct extremes contents_extremes(struct infer *cx, const struct fact *fact)
 {
 	if (fact->extremes)
 		return *fact->extremes;
-	if (!fact->n_contents || dtype_is_float(fact->dtype) || fact->dtype == DTYPE_UINT64)
+	if (!fact->contents || !fact->n_contents || dtype_is_float(fact->dtype) ||
+	    fact->dtype == DTYPE_UINT64)
 		return EXTREMES_UNKNOWN;
 
 	struct extremes extremes = { fact->contents[0].dim, fact->contents[0].dim };

@@ -200,8 +200,8 @@ struct element element_cast(struct infer *cx, enum dtype from, enum dtype to, st
 	return fit_integer(cx, to, dtype_is_float(from) ? real_to_integer(cx, a) : a.dim);
 }
 
-struct element element_choose(struct infer *cx, enum dtype dtype, struct element condition,
-			      struct element a, struct element b)
+struct element element_choose(enum dtype dtype, struct element condition, struct element a,
+			      struct element b)
 {
 	if (dim_is_const(condition.dim))
 		return condition.dim ? a : b;

@@ -21,8 +21,8 @@ struct element element_binary(struct infer *cx, enum op op, enum dtype dtype, st
 struct element element_fmod(struct infer *cx, enum dtype dtype, struct element a, struct element b);
 struct element element_cast(struct infer *cx, enum dtype from, enum dtype to, struct element a);
 /* `a` where the bool `condition` holds, and otherwise `b`. */
-struct element element_choose(struct infer *cx, enum dtype dtype, struct element condition,
-			      struct element a, struct element b);
+struct element element_choose(enum dtype dtype, struct element condition, struct element a,
+			      struct element b);
 
 static inline struct element element_of_number(enum dtype dtype, int number)
 {

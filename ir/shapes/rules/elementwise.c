@@ -226,10 +226,9 @@ bool infer_where(struct infer *cx)
 	struct element *contents = contents_add(cx, &out);
 
 	for (int i = 0; i < out.n_contents; i++)
-		contents[i] =
-			element_choose(cx, out.dtype, contents_broadcast(condition, out.shape, i),
-				       contents_broadcast(infer_input(cx, 1), out.shape, i),
-				       contents_broadcast(infer_input(cx, 2), out.shape, i));
+		contents[i] = element_choose(out.dtype, contents_broadcast(condition, out.shape, i),
+					     contents_broadcast(infer_input(cx, 1), out.shape, i),
+					     contents_broadcast(infer_input(cx, 2), out.shape, i));
 	return contents_output(cx, 0, &out);
 }
 
@@ -265,7 +264,7 @@ bool infer_clip(struct infer *cx)
 
 	struct element *contents = in->contents ? contents_add(cx, &out) : NULL;
 
-	for (int i = 0; i < out.n_contents; i++)
+	for (int i = 0; contents && i < out.n_contents; i++)
 		contents[i] = clip(cx, out.dtype, in->contents[i]);
 	if (in->extremes)
 		contents_set_extremes(

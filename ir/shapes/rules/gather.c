@@ -103,7 +103,7 @@ bool infer_gather_elements(struct infer *cx)
 	struct element *contents =
 		data->n_contents && indices->n_contents ? contents_add(cx, &out) : NULL;
 
-	for (int i = 0; i < out.n_contents; i++) {
+	for (int i = 0; contents && i < out.n_contents; i++) {
 		int source = element_target(data, indices, axis, i);
 
 		contents[i] = source < 0 ? ELEMENT_UNKNOWN : data->contents[source];
@@ -183,7 +183,7 @@ bool infer_gather_nd(struct infer *cx)
 	struct element *contents =
 		data->n_contents && indices->n_contents ? contents_add(cx, &out) : NULL;
 
-	for (int i = 0; i < out.n_contents; i++) {
+	for (int i = 0; contents && i < out.n_contents; i++) {
 		int source = tuple_target(data, indices, batch, out.shape, i);
 
 		contents[i] = source < 0 ? ELEMENT_UNKNOWN : data->contents[source];

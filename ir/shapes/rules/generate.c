@@ -21,7 +21,7 @@ bool infer_shape(struct infer *cx)
 	struct fact out = fact_tensor(DTYPE_INT64, dims_of(&length, 1));
 	struct element *contents = contents_add(cx, &out);
 
-	for (int i = 0; i < out.n_contents; i++)
+	for (int i = 0; contents && i < shape.count; i++)
 		contents[i] = element_of_dim(shape.at[i]);
 	return infer_output(cx, 0, &out);
 }

@@ -215,7 +215,7 @@ static bool output_part(struct infer *cx, int output, int axis, dim_t offset, di
 	struct fact out = fact_tensor(in->dtype, dims_of(sizes, in->shape.count));
 	struct element *contents = in->contents ? contents_add(cx, &out) : NULL;
 
-	for (int i = 0; i < out.n_contents; i++) {
+	for (int i = 0; contents && i < out.n_contents; i++) {
 		contents_index(out.shape, i, index);
 		index[axis] = dim_add(index[axis], offset);
 		contents[i] = contents_at(in, index);

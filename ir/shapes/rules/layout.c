@@ -40,7 +40,7 @@ bool infer_transpose(struct infer *cx)
 	struct fact out = fact_tensor(in->dtype, rank < 0 ? DIMS_UNKNOWN : dims_of(sizes, rank));
 	struct element *contents = in->contents ? contents_add(cx, &out) : NULL;
 
-	for (int i = 0; i < out.n_contents; i++) {
+	for (int i = 0; contents && i < out.n_contents; i++) {
 		contents_index(out.shape, i, index);
 		for (int axis = 0; axis < rank; axis++)
 			source[from[axis]] = index[axis];
@@ -68,7 +68,7 @@ bool infer_expand(struct infer *cx)
 
 	struct element *contents = in->contents ? contents_add(cx, &out) : NULL;
 
-	for (int i = 0; i < out.n_contents; i++)
+	for (int i = 0; contents && i < out.n_contents; i++)
 		contents[i] = contents_broadcast(in, out.shape, i);
 	if (!contents)
 		contents_set_extremes(cx, &out, contents_extremes(cx, in));
@@ -116,7 +116,7 @@ bool infer_tile(struct infer *cx)
 	struct fact out = fact_tensor(in->dtype, dims_of(sizes, rank));
 	struct element *contents = in->n_contents ? contents_add(cx, &out) : NULL;
 
-	for (int i = 0; i < out.n_contents; i++) {
+	for (int i = 0; contents && i < out.n_contents; i++) {
 		contents_index(out.shape, i, index);
 		for (int axis = 0; axis < rank; axis++)
 			index[axis] %= in->shape.at[axis];

@@ -12,7 +12,7 @@ static dim_t count_nonzero(struct infer *cx, const struct fact *in)
 {
 	dim_t count = in->contents ? 0 : DIM_UNKNOWN, all = dims_product(in->shape);
 
-	for (int i = 0; i < in->n_contents; i++)
+	for (int i = 0; in->contents && i < in->n_contents; i++)
 		count = dim_add(count, is_nonzero(cx, in, i));
 	if (dim_is_const(count))
 		return count;

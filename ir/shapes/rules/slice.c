@@ -147,7 +147,7 @@ static bool output_cuts(struct infer *cx, const struct fact *in, const struct cu
 	struct fact out = fact_tensor(in->dtype, dims_of(sizes, rank));
 	struct element *contents = in->contents ? contents_add(cx, &out) : NULL;
 
-	for (int i = 0; i < out.n_contents; i++) {
+	for (int i = 0; contents && i < out.n_contents; i++) {
 		contents_index(out.shape, i, index);
 		for (int axis = 0; axis < rank; axis++)
 			index[axis] =
