@@ -64,6 +64,7 @@ struct shapes {
 	GArray *findings;
 	struct arena messages;
 	GPtrArray *stack, *reads;
+	struct invocations *recorder; /* that wants the facts of each call, or NULL */
 
 	/* For the node of the main block that is being inferred. */
 	const struct node *top;
@@ -107,8 +108,9 @@ struct infer {
 /* Infers a node of the main block whose ancestors are done. False after Ctrl-C. */
 bool infer_top_node(struct shapes *shapes, const struct node *node);
 /* See shapes_try. It leaves the facts of the node's blocks in disorder. */
-bool infer_with_inputs(struct shapes *shapes, const struct node *top, const struct node *node,
-		       const struct fact *const *inputs, const struct fact **outputs);
+bool infer_with_inputs(struct shapes *shapes, const struct node *top, const struct frame *frame,
+		       const struct node *node, const struct fact *const *inputs,
+		       const struct fact **outputs);
 /* Works out an input's or a weight's fact if need be. The fact is NULL only for a missing input. */
 const struct value_state *value_state(struct shapes *shapes, const struct value *value);
 /*
@@ -131,6 +133,16 @@ static inline struct place place_inside(const struct infer *cx)
 /* call.c */
 
 shape_rule infer_call;
+
+/* invocation.c */
+
+void invocations_record(struct invocations *all, const struct frame *frame);
+
+/* shapes.c */
+
+/* For a node of the main block that is done. It gets the same facts, so what follows stays valid.
+ */
+void shapes_infer_again(struct shapes *shapes, const struct node *top);
 
 /* findings.c */
 

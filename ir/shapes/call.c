@@ -52,8 +52,13 @@ bool infer_call(struct infer *cx)
 	place.is_trial = true;
 	pass_arguments(cx, function->body);
 	g_ptr_array_add(shapes->open_calls, function);
+	if (shapes->recorder)
+		for_each_node (node, function->body)
+			forget_blocks(shapes, node);
 	const struct fact **results = infer_block(cx, function->body, &place);
 
+	if (shapes->recorder)
+		invocations_record(shapes->recorder, &frame);
 	g_ptr_array_set_size(shapes->open_calls, shapes->open_calls->len - 1);
 	/* The function may have run a block that it was given in more than one way. */
 	forget_blocks(shapes, cx->node);

@@ -271,14 +271,15 @@ bool infer_top_node(struct shapes *shapes, const struct node *node)
 	return true;
 }
 
-bool infer_with_inputs(struct shapes *shapes, const struct node *top, const struct node *node,
-		       const struct fact *const *inputs, const struct fact **outputs)
+bool infer_with_inputs(struct shapes *shapes, const struct node *top, const struct frame *frame,
+		       const struct node *node, const struct fact *const *inputs,
+		       const struct fact **outputs)
 {
 	guint first_finding = shapes->findings->len;
 	struct infer cx;
 
 	begin_top(shapes, top);
-	begin_node(&cx, shapes, node, &(struct place){ .is_trial = true });
+	begin_node(&cx, shapes, node, &(struct place){ frame, .is_trial = true });
 	for (uint32_t i = 0; i < node->n_in; i++) {
 		cx.inputs[i] = NULL;
 		if (node->in[i] && inputs[i])

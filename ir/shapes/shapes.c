@@ -307,14 +307,19 @@ const GArray *shapes_input_symbols(struct shapes *shapes)
 	return input_symbols_list(shapes_symbols(shapes));
 }
 
+void shapes_infer_again(struct shapes *shapes, const struct node *top)
+{
+	if (!infer_top_node(shapes, top))
+		forget_from(shapes, top);
+}
+
 bool shapes_try(struct shapes *shapes, const struct node *node, const struct fact *const *inputs,
 		const struct fact **outputs)
 {
 	const struct node *top = inferred_top(shapes, node);
-	bool fits = infer_with_inputs(shapes, top ? top : node, node, inputs, outputs);
+	bool fits = infer_with_inputs(shapes, top ? top : node, NULL, node, inputs, outputs);
 
-	/* Inferring the node again puts back the same facts, so what follows it stays valid. */
-	if (top && node->has_blocks && !infer_top_node(shapes, top))
-		forget_from(shapes, top);
+	if (top && node->has_blocks)
+		shapes_infer_again(shapes, top);
 	return fits;
 }
