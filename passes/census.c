@@ -73,10 +73,8 @@ static uint64_t new_parameters(const struct node *node, struct bitset *counted)
 }
 
 /* A parent is made before its children, so comparing ids where two paths part gives tree order. */
-static gint in_tree_order(gconstpointer left, gconstpointer right)
+int scope_compare(const struct scope *a, const struct scope *b)
 {
-	const struct scope *a = ((const struct scope_count *)left)->scope;
-	const struct scope *b = ((const struct scope_count *)right)->scope;
 	int deeper = (int)a->depth - (int)b->depth;
 
 	while (a->depth > b->depth)
@@ -88,6 +86,12 @@ static gint in_tree_order(gconstpointer left, gconstpointer right)
 		b = b->parent;
 	}
 	return a == b ? deeper : (a->id < b->id ? -1 : 1);
+}
+
+static gint in_tree_order(gconstpointer left, gconstpointer right)
+{
+	return scope_compare(((const struct scope_count *)left)->scope,
+			     ((const struct scope_count *)right)->scope);
 }
 
 GArray *census_scopes(const struct graph *graph)

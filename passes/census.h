@@ -25,5 +25,8 @@ struct scope_count {
 	uint64_t nodes, parameters;
 };
 
+/* Tree order: each scope is followed by its children. */
+int scope_compare(const struct scope *a, const struct scope *b);
+
 /* The scopes that hold nodes, each followed by its children. Free the array. */
 GArray *census_scopes(const struct graph *graph);

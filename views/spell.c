@@ -158,7 +158,7 @@ json_t *dim_json(dim_t dim)
 }
 
 /* A fraction has no formula in integer arithmetic. */
-static json_t *element_json(struct element element)
+json_t *element_json(struct element element)
 {
 	if (!element.divisor)
 		return real_json(element.real);

@@ -13,6 +13,7 @@ char *attr_text(const struct attr *attr);
 
 /* A number, a formula or null. */
 json_t *dim_json(dim_t dim);
+json_t *element_json(struct element element);
 /* A VALUE. `shapes` is a struct shapes, so that this suits out_json_list. */
 json_t *value_json(const void *value, void *shapes);
 json_t *values_json(struct value *const *values, size_t count, struct shapes *shapes);
