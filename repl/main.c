@@ -138,6 +138,7 @@ static void prepare_process(void)
 
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGPIPE, &action, NULL);
+	sigaction(SIGXFSZ, &action, NULL);
 	setlocale(LC_CTYPE, "");
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	__fsetlocking(stdout, FSETLOCKING_BYCALLER);

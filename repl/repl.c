@@ -54,13 +54,15 @@ bool repl_load(struct repl *repl, const char *path, GError **err)
 	repl->graph = graph;
 	repl->shapes = shapes_new(graph);
 	repl->warned_stale = false;
+	g_clear_pointer(&repl->saved_over, data_file_free);
 	note_missing_parts(repl);
 	return true;
 }
 
 void repl_watch_file(struct repl *repl)
 {
-	const struct data_file *file = repl->graph->files->pdata[0];
+	const struct data_file *file =
+		repl->saved_over ? repl->saved_over : repl->graph->files->pdata[0];
 
 	if (repl->warned_stale || !data_file_is_stale(file))
 		return;

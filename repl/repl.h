@@ -28,6 +28,7 @@ struct repl {
 	int source_depth; /* of scripts within scripts */
 	bool redirected;  /* the running command, or a `source` around it, has > or | */
 	bool warned_stale;
+	struct data_file *saved_over; /* what `save` has put in the place of the model's file */
 	bool quitting;
 	int quit_status; /* negative unless `quit` was given one */
 };

@@ -5,7 +5,6 @@
 enum {
 	SHORT_READ = 4 << 10,
 	LONG_READ = 128 << 10,
-	LONGEST_VARINT = 10,
 	LARGEST_FIELD_NUMBER = (1 << 29) - 1,
 };
 
@@ -45,7 +44,7 @@ const uint8_t *wire_bytes(struct wire *wire, struct span span, GError **err)
 					       : NULL;
 }
 
-static bool take_varint(const uint8_t **at, const uint8_t *end, uint64_t *number)
+bool wire_take_varint(const uint8_t **at, const uint8_t *end, uint64_t *number)
 {
 	*number = 0;
 	for (int shift = 0; *at < end && shift < 64; shift += 7) {
@@ -82,16 +81,16 @@ bool wire_next(struct wire *wire, struct span *message, struct wire_field *field
 	if (!start)
 		return false;
 	const uint8_t *end = start + span_size(head);
-	bool whole = take_varint(&at, end, &tag);
+	bool whole = wire_take_varint(&at, end, &tag);
 
 	field->number = tag >> 3;
 	field->type = tag & 7;
 	if (field->type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) {
-		whole = whole && take_varint(&at, end, &size);
+		whole = whole && wire_take_varint(&at, end, &size);
 	} else if (field->type == PROTOBUF_C_WIRE_TYPE_VARINT) {
 		const uint8_t *after = at;
 
-		whole = whole && take_varint(&after, end, &size);
+		whole = whole && wire_take_varint(&after, end, &size);
 		size = after - at;
 	} else if (field->type == PROTOBUF_C_WIRE_TYPE_32BIT) {
 		size = 4;
@@ -116,12 +115,8 @@ bool wire_next(struct wire *wire, struct span *message, struct wire_field *field
 void wire_put_varint(GByteArray *bytes, uint64_t number)
 {
 	uint8_t encoded[LONGEST_VARINT];
-	guint size = 0;
 
-	for (; number >= 0x80; number >>= 7)
-		encoded[size++] = number | 0x80;
-	encoded[size++] = number;
-	g_byte_array_append(bytes, encoded, size);
+	g_byte_array_append(bytes, encoded, wire_encode_varint(encoded, number));
 }
 
 void wire_put_tag(GByteArray *bytes, uint32_t number, ProtobufCWireType type)

@@ -9,6 +9,10 @@
 
 #include <protobuf-c/protobuf-c.h>
 
+enum {
+	LONGEST_VARINT = 10
+};
+
 struct span {
 	uint64_t from, to;
 };
@@ -39,6 +43,19 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wire, wire_clear)
 const uint8_t *wire_bytes(struct wire *wire, struct span span, GError **err);
 /* Takes the first field off `message`, which must not be empty. */
 bool wire_next(struct wire *wire, struct span *message, struct wire_field *field, GError **err);
+
+bool wire_take_varint(const uint8_t **at, const uint8_t *end, uint64_t *number);
+
+/* Gives the number of bytes that it took. */
+static inline size_t wire_encode_varint(uint8_t encoded[LONGEST_VARINT], uint64_t number)
+{
+	size_t size = 0;
+
+	for (; number >= 0x80; number >>= 7)
+		encoded[size++] = number | 0x80;
+	encoded[size++] = number;
+	return size;
+}
 
 void wire_put_varint(GByteArray *bytes, uint64_t number);
 void wire_put_tag(GByteArray *bytes, uint32_t number, ProtobufCWireType type);

@@ -30,7 +30,8 @@ struct value {
 struct declaration {
 	const struct type *type; /* may be NULL */
 	const struct notes *notes;
-	bool by_user; /* set with `input`, so the file's other declared sizes may be stale */
+	bool by_user;   /* set with `input`, so the file's other declared sizes may be stale */
+	uint32_t place; /* in the file's list of declared values, from 1; or 0 */
 };
 
 /* A declaration that says nothing new: it repeats one, or names no value of its block. */
@@ -92,6 +93,7 @@ struct block {
 struct opset {
 	const char *domain;
 	int64_t version;
+	const struct notes *notes;
 };
 
 struct function {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* Bytes that may hold NULs. One more NUL follows them. */
 struct blob {
@@ -11,6 +12,7 @@ struct blob {
 
 struct property {
 	const char *key, *value;
+	const struct notes *notes;
 };
 
 struct notes {
@@ -18,6 +20,7 @@ struct notes {
 	const struct property *properties;
 	size_t n_properties;
 	struct blob unknown; /* fields we do not interpret, as the format encodes them */
+	uint32_t omitted;    /* a bit for each field that a save would write and the file did not */
 };
 
 /* NULL when there are no notes or no such property. */

@@ -33,6 +33,7 @@ struct tensor {
 	int source_dtype, source_field;
 	const struct property *external; /* where it is, if outside the model's own file */
 	size_t n_external;
+	const struct tensor *ignored; /* data that the file holds as well, to no effect */
 	const struct notes *notes;
 };
 

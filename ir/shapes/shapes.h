@@ -63,6 +63,10 @@ struct input_symbol {
 
 /* The symbols of the model's inputs, bound or not: struct input_symbol, valid until an edit. */
 const GArray *shapes_input_symbols(struct shapes *shapes);
+/* What a declared dimension's name means, with bindings put in; unknown unless the inputs say. */
+dim_t shapes_named_size(struct shapes *shapes, const char *spelling);
+/* Whether the user has declared an input anew, so that the file's other sizes no longer count. */
+bool shapes_sizes_are_stale(struct shapes *shapes);
 
 /*
  * Applies the node's rule to other facts, one for each input, and records nothing. Gives a fact for

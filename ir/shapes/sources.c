@@ -14,6 +14,17 @@ struct input_symbols *shapes_symbols(struct shapes *shapes)
 	return shapes->symbols = input_symbols_new(shapes->graph);
 }
 
+dim_t shapes_named_size(struct shapes *shapes, const char *spelling)
+{
+	return input_symbols_resolve(shapes_symbols(shapes), spelling);
+}
+
+bool shapes_sizes_are_stale(struct shapes *shapes)
+{
+	shapes_symbols(shapes);
+	return shapes->sizes_are_stale;
+}
+
 enum trust {
 	TRUST_RANK,
 	TRUST_NUMBERS,

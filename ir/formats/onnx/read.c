@@ -96,6 +96,20 @@ static void read_attrs(struct reader *reader, const Onnx__Node *proto, struct no
 	node->n_attrs = proto->n_attrs;
 }
 
+static const struct notes *read_node_notes(struct reader *reader, const Onnx__Node *proto)
+{
+	uint32_t omitted = omitted_unless(proto->op_type, NODE_OP_TYPE);
+
+	if (!if_blank(proto->name) && !if_blank(proto->domain) && !if_blank(proto->overload))
+		return READ_NOTES(reader, proto, omitted);
+	Onnx__Node blanks = ONNX__NODE__INIT;
+
+	blanks.name = if_blank(proto->name);
+	blanks.domain = if_blank(proto->domain);
+	blanks.overload = if_blank(proto->overload);
+	return READ_NOTES(reader, proto, omitted, &blanks.base);
+}
+
 static void read_node(struct reader *reader, const Onnx__Node *proto, struct names *names)
 {
 	const char *domain = or_empty(proto->domain);
@@ -110,7 +124,7 @@ static void read_node(struct reader *reader, const Onnx__Node *proto, struct nam
 		node->in[i] = *proto->inputs[i] ? resolve(reader, names, proto->inputs[i]) : NULL;
 		node_link_input(node, i);
 	}
-	node->notes = READ_NOTES(reader, proto);
+	node->notes = read_node_notes(reader, proto);
 	node->scope = read_scope(reader, node);
 	if (!node->scope && names->block->owner)
 		node->scope = names->block->owner->scope;
@@ -161,7 +175,7 @@ static void read_inputs_and_params(struct reader *reader, const Onnx__Graph *pro
 					  proto->n_initializers + proto->n_sparse_initializers);
 
 	block->name = arena_strdup(reader->arena, or_empty(proto->name));
-	block->notes = READ_NOTES(reader, proto);
+	block->notes = READ_NOTES(reader, proto, omitted_unless(proto->name, GRAPH_NAME));
 	block->n_inputs = proto->n_inputs;
 	block->inputs = arena_new(reader->arena, struct value *, proto->n_inputs);
 	for (size_t i = 0; i < proto->n_inputs; i++) {
@@ -186,9 +200,10 @@ static void read_value_infos(struct reader *reader, Onnx__ValueInfo **protos, si
 	for (size_t i = 0; i < count; i++) {
 		const char *name = or_empty(protos[i]->name);
 		struct value *value = g_hash_table_lookup(names->values, name);
-		struct spare_declaration entry = { NULL, value,
-						   read_declaration(reader, protos[i]) };
+		struct declaration *declared = read_declaration(reader, protos[i]);
+		struct spare_declaration entry = { NULL, value, declared };
 
+		declared->place = i + 1;
 		if (value && !value->declared) {
 			value->declared = entry.declared;
 		} else {
@@ -252,17 +267,24 @@ static const struct opset *read_opsets(struct reader *reader, Onnx__Opset **prot
 {
 	struct opset *opsets = arena_new(reader->arena, struct opset, count);
 
-	for (size_t i = 0; i < count; i++)
-		opsets[i] =
-			(struct opset){ arena_strdup(reader->arena, or_empty(protos[i]->domain)),
-					protos[i]->version };
+	for (size_t i = 0; i < count; i++) {
+		const Onnx__Opset *proto = protos[i];
+		struct oddities oddities = { omitted_unless(proto->domain, OPSET_DOMAIN) |
+					     omitted_unless(proto->has_version, OPSET_VERSION) };
+
+		opsets[i].domain = arena_strdup(reader->arena, or_empty(proto->domain));
+		opsets[i].version = proto->version;
+		opsets[i].notes = read_notes(reader, &proto->base, NULL, NULL, 0, oddities);
+	}
 	return opsets;
 }
 
 static void declare_function(struct reader *reader, const Onnx__Function *proto)
 {
 	struct function *function = arena_new(reader->arena, struct function, 1);
+	Onnx__Function blanks = ONNX__FUNCTION__INIT;
 
+	blanks.overload = if_blank(proto->overload);
 	function->domain = arena_strdup(reader->arena, or_empty(proto->domain));
 	function->name = arena_strdup(reader->arena, or_empty(proto->name));
 	function->overload = arena_strdup(reader->arena, or_empty(proto->overload));
@@ -270,7 +292,10 @@ static void declare_function(struct reader *reader, const Onnx__Function *proto)
 	function->n_opsets = proto->n_opsets;
 	function->body = graph_new_block(reader->graph, NULL, function);
 	function->body->name = function->name;
-	function->body->notes = READ_NOTES(reader, proto);
+	function->body->notes = READ_NOTES(reader, proto,
+					   omitted_unless(proto->name, FUNCTION_NAME) |
+						   omitted_unless(proto->domain, FUNCTION_DOMAIN),
+					   &blanks.base);
 	g_ptr_array_add(reader->graph->functions, function);
 }
 
@@ -326,7 +351,9 @@ static void read_header(struct reader *reader, const Onnx__Model *model)
 	graph->format_version = model->ir_version;
 	graph->producer = arena_strdup(reader->arena, model->producer_name);
 	graph->producer_version = arena_strdup(reader->arena, model->producer_version);
-	graph->notes = READ_NOTES(reader, model);
+	graph->notes = READ_NOTES(reader, model,
+				  omitted_unless(model->has_ir_version, MODEL_IR_VERSION) |
+					  omitted_unless(model->n_opsets, MODEL_OPSETS));
 	graph->opsets = read_opsets(reader, model->opsets, model->n_opsets);
 	graph->n_opsets = model->n_opsets;
 	/* Imports came with version 3 of the format. */

@@ -1,4 +1,3 @@
-#include "ir/formats/onnx/codes.h"
 #include "ir/formats/onnx/reader.h"
 
 /* The first version of the format did not say which field an attribute uses. */
@@ -96,6 +95,35 @@ static const struct type *const *read_types(struct reader *reader, struct items 
 	return types;
 }
 
+static const struct notes *read_attr_notes(struct reader *reader, const Onnx__Attr *proto, int kind)
+{
+	struct oddities oddities = { omitted_unless(proto->name, ATTRIBUTE_NAME) |
+				     omitted_unless(proto->has_kind, ATTRIBUTE_KIND) };
+	int used = proto->reference && *proto->reference ? ONNX_ATTR_UNDEFINED : kind;
+	Onnx__Attr strays = ONNX__ATTR__INIT;
+
+	if ((used == ONNX_ATTR_FLOAT && !proto->has_f) ||
+	    (used == ONNX_ATTR_INT && !proto->has_i) || (used == ONNX_ATTR_STRING && !proto->has_s))
+		oddities.omitted |= 1U << attr_items_field(kind);
+	strays.has_f = proto->has_f && used != ONNX_ATTR_FLOAT;
+	strays.f = proto->f;
+	strays.has_i = proto->has_i && used != ONNX_ATTR_INT;
+	strays.i = proto->i;
+	strays.has_s = proto->has_s && used != ONNX_ATTR_STRING;
+	strays.s = proto->s;
+	strays.n_floats = used == ONNX_ATTR_FLOATS ? 0 : proto->n_floats;
+	strays.floats = proto->floats;
+	strays.n_ints = used == ONNX_ATTR_INTS ? 0 : proto->n_ints;
+	strays.ints = proto->ints;
+	strays.n_strings = used == ONNX_ATTR_STRINGS ? 0 : proto->n_strings;
+	strays.strings = proto->strings;
+	strays.reference = if_blank(proto->reference);
+	if (strays.has_f || strays.has_i || strays.has_s || strays.n_floats || strays.n_ints ||
+	    strays.n_strings || strays.reference)
+		oddities.strays = &strays.base;
+	return read_notes(reader, &proto->base, proto->doc, NULL, 0, oddities);
+}
+
 struct attr read_attr(struct reader *reader, const Onnx__Attr *proto, struct node *owner,
 		      struct names *names)
 {
@@ -106,7 +134,7 @@ struct attr read_attr(struct reader *reader, const Onnx__Attr *proto, struct nod
 		.kind = items.kind,
 		.is_list = items.is_list,
 		.source_kind = kind,
-		.notes = read_notes(reader, &proto->base, proto->doc, NULL, 0),
+		.notes = read_attr_notes(reader, proto, kind),
 	};
 
 	if (proto->reference && *proto->reference) {

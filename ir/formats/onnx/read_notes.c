@@ -10,16 +10,25 @@ const struct property *read_properties(struct reader *reader, Onnx__Property **p
 	for (size_t i = 0; i < count; i++) {
 		properties[i].key = arena_strdup(reader->arena, or_empty(protos[i]->key));
 		properties[i].value = arena_strdup(reader->arena, or_empty(protos[i]->value));
+		properties[i].notes = read_notes(
+			reader, &protos[i]->base, NULL, NULL, 0,
+			(struct oddities){ omitted_unless(protos[i]->key, PROPERTY_KEY) |
+					   omitted_unless(protos[i]->value, PROPERTY_VALUE) });
 	}
 	return properties;
 }
 
-static struct blob read_unknown_fields(struct reader *reader, const ProtobufCMessage *message)
+static struct blob read_unknown_fields(struct reader *reader, const ProtobufCMessage *message,
+				       const ProtobufCMessage *strays)
 {
-	if (!message->n_unknown_fields)
+	if (!message->n_unknown_fields && !strays)
 		return (struct blob){ 0 };
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
 
+	if (strays) {
+		g_byte_array_set_size(bytes, protobuf_c_message_get_packed_size(strays));
+		protobuf_c_message_pack(strays, bytes->data);
+	}
 	for (unsigned i = 0; i < message->n_unknown_fields; i++) {
 		const ProtobufCMessageUnknownField *field = &message->unknown_fields[i];
 
@@ -30,16 +39,19 @@ static struct blob read_unknown_fields(struct reader *reader, const ProtobufCMes
 }
 
 const struct notes *read_notes(struct reader *reader, const ProtobufCMessage *message,
-			       const char *doc, Onnx__Property **properties, size_t n_properties)
+			       const char *doc, Onnx__Property **properties, size_t n_properties,
+			       struct oddities oddities)
 {
-	if (!doc && !n_properties && !message->n_unknown_fields)
+	if (!doc && !n_properties && !message->n_unknown_fields && !oddities.omitted &&
+	    !oddities.strays)
 		return NULL;
 	struct notes *notes = arena_new(reader->arena, struct notes, 1);
 
 	notes->doc = arena_strdup(reader->arena, doc);
 	notes->properties = read_properties(reader, properties, n_properties);
 	notes->n_properties = n_properties;
-	notes->unknown = read_unknown_fields(reader, message);
+	notes->unknown = read_unknown_fields(reader, message, oddities.strays);
+	notes->omitted = oddities.omitted;
 	return notes;
 }
 
@@ -104,11 +116,11 @@ const struct type *read_type(struct reader *reader, const Onnx__Type *proto)
 	return type;
 }
 
-const struct declaration *read_declaration(struct reader *reader, const Onnx__ValueInfo *proto)
+struct declaration *read_declaration(struct reader *reader, const Onnx__ValueInfo *proto)
 {
 	struct declaration *declared = arena_new(reader->arena, struct declaration, 1);
 
 	declared->type = read_type(reader, proto->type);
-	declared->notes = READ_NOTES(reader, proto);
+	declared->notes = READ_NOTES(reader, proto, omitted_unless(proto->name, VALUE_INFO_NAME));
 	return declared;
 }

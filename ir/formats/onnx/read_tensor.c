@@ -1,5 +1,4 @@
 /* Tensors in each of ONNX's encodings. Data that cannot be right is a defect, not a failure. */
-#include "ir/formats/onnx/codes.h"
 #include "ir/formats/onnx/reader.h"
 #include "ir/graph/bounds.h"
 
@@ -103,25 +102,6 @@ static void read_external(struct reader *reader, const Onnx__Tensor *proto, stru
 		set_defect(tensor, "the offset or length of its external data is not a size");
 }
 
-static int typed_field(enum dtype dtype)
-{
-	switch (dtype) {
-	case DTYPE_FLOAT32:
-	case DTYPE_COMPLEX64:
-		return TENSOR_FLOAT_DATA;
-	case DTYPE_FLOAT64:
-	case DTYPE_COMPLEX128:
-		return TENSOR_DOUBLE_DATA;
-	case DTYPE_INT64:
-		return TENSOR_INT64_DATA;
-	case DTYPE_UINT32:
-	case DTYPE_UINT64:
-		return TENSOR_UINT64_DATA;
-	default:
-		return TENSOR_INT32_DATA;
-	}
-}
-
 static void read_left_in_file(struct reader *reader, const uint64_t *place, struct tensor *tensor)
 {
 	uint64_t field = place[0];
@@ -133,7 +113,7 @@ static void read_left_in_file(struct reader *reader, const uint64_t *place, stru
 	tensor->file = reader->file;
 	tensor->offset = MIN(place[1], INT64_MAX);
 	tensor->length = MIN(place[2], INT64_MAX);
-	if (field != TENSOR_RAW_DATA && field != typed_field(tensor->dtype))
+	if (field != TENSOR_RAW_DATA && field != tensor_typed_field(tensor->dtype))
 		set_defect(tensor, "its data is in the field of another type");
 	if (!packed &&
 	    tensor->length < tensor_bytes(tensor) / MAX(dtype_bits(tensor->dtype) / 8, 1))
@@ -155,7 +135,7 @@ static void read_numbers(struct reader *reader, struct tensor *tensor, const voi
 
 static void read_typed(struct reader *reader, const Onnx__Tensor *proto, struct tensor *tensor)
 {
-	tensor->source_field = typed_field(tensor->dtype);
+	tensor->source_field = tensor_typed_field(tensor->dtype);
 	switch (tensor->source_field) {
 	case TENSOR_FLOAT_DATA:
 		read_numbers(reader, tensor, proto->float_data, proto->n_float_data, 4);
@@ -204,18 +184,68 @@ static void read_data(struct reader *reader, const Onnx__Tensor *proto, struct t
 	}
 }
 
+/* Whether the elements give the file's numbers back: those may not have fitted the type. */
+static bool numbers_survive(const Onnx__Tensor *proto, const struct tensor *tensor)
+{
+	bool is_wide = tensor->source_field == TENSOR_UINT64_DATA;
+	size_t width = MAX(dtype_bits(tensor->dtype) / 8, 1);
+
+	if (tensor->storage != STORED_IN_MEMORY ||
+	    (!is_wide && tensor->source_field != TENSOR_INT32_DATA))
+		return true;
+	for (size_t i = 0; i < tensor->length / width; i++)
+		if (tensor_varint(tensor->dtype, (const char *)tensor->data + i * width, width) !=
+		    (is_wide ? proto->uint64_data[i] : (uint64_t)proto->int32_data[i]))
+			return false;
+	return true;
+}
+
+static const struct notes *read_tensor_notes(struct reader *reader, const Onnx__Tensor *proto,
+					     const struct tensor *tensor)
+{
+	uint32_t omitted = omitted_unless(proto->has_dtype, TENSOR_DTYPE);
+	int used = tensor->source_field;
+	Onnx__Tensor strays = *proto;
+
+	if (!numbers_survive(proto, tensor)) {
+		omitted |= 1U << used;
+		used = 0;
+	}
+	strays.base.n_unknown_fields = strays.n_dims = strays.n_properties = strays.n_left_in_file =
+		0;
+	strays.has_dtype = false;
+	strays.name = strays.doc = NULL;
+	strays.n_float_data *= used != TENSOR_FLOAT_DATA;
+	strays.n_int32_data *= used != TENSOR_INT32_DATA;
+	strays.n_string_data *= used != TENSOR_STRING_DATA;
+	strays.n_int64_data *= used != TENSOR_INT64_DATA;
+	strays.n_double_data *= used != TENSOR_DOUBLE_DATA;
+	strays.n_uint64_data *= used != TENSOR_UINT64_DATA;
+	strays.n_external_data *= used != TENSOR_EXTERNAL_DATA;
+	strays.has_raw_data &= used != TENSOR_RAW_DATA;
+	strays.has_data_location &= used != TENSOR_EXTERNAL_DATA;
+	return READ_NOTES(reader, proto, omitted,
+			  onnx__tensor__get_packed_size(&strays) ? &strays.base : NULL);
+}
+
 const struct tensor *read_tensor(struct reader *reader, const Onnx__Tensor *proto)
 {
 	struct tensor *tensor = new_tensor(reader, proto->dims, proto->n_dims);
 
 	tensor->name = arena_strdup(reader->arena, proto->name);
-	tensor->notes = READ_NOTES(reader, proto);
 	tensor->source_dtype = proto->dtype;
 	tensor->dtype = dtype_from_onnx(proto->dtype);
 	if (!tensor->dtype)
 		set_defect(tensor, arena_printf(reader->arena, "its element type, %d, is unknown",
 						proto->dtype));
 	read_data(reader, proto, tensor);
+	tensor->notes = read_tensor_notes(reader, proto, tensor);
+	if (proto->n_left_in_file == 3 && tensor->file != reader->file) {
+		struct tensor *ignored = arena_new(reader->arena, struct tensor, 1);
+
+		read_left_in_file(reader, proto->left_in_file, ignored);
+		tensor->ignored = ignored;
+	}
 	if (tensor->storage == STORED_AS_STRINGS)
 		check_length(reader, tensor, tensor->count, "strings");
 	else if (tensor->storage != STORED_AS_VARINTS)
@@ -247,7 +277,10 @@ const struct tensor *read_sparse_tensor(struct reader *reader, const Onnx__Spars
 	tensor->sparse_indices = read_tensor(reader, proto->indices ? proto->indices : &absent);
 	tensor->name = tensor->sparse_values->name;
 	tensor->dtype = tensor->sparse_values->dtype;
-	tensor->notes = read_notes(reader, &proto->base, NULL, NULL, 0);
+	tensor->notes =
+		read_notes(reader, &proto->base, NULL, NULL, 0,
+			   (struct oddities){ omitted_unless(proto->values, SPARSE_VALUES) |
+					      omitted_unless(proto->indices, SPARSE_INDICES) });
 	set_defect(tensor, tensor->sparse_values->defect);
 	set_defect(tensor, tensor->sparse_indices->defect);
 	if (!indices_fit(tensor))

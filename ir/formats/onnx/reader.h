@@ -1,6 +1,7 @@
 /* What the parts of the ONNX reader share. Each copies what it keeps into the graph's arena. */
 #pragma once
 
+#include "ir/formats/onnx/codes.h"
 #include "ir/graph/build.h"
 #include "onnx.pb-c.h"
 
@@ -34,14 +35,33 @@ void reader_refuse(struct reader *reader, const char *format, ...) G_GNUC_PRINTF
 
 const struct property *read_properties(struct reader *reader, Onnx__Property **protos,
 				       size_t count);
+
+/* How a message differs from the one that a save would make of what we take from it. */
+struct oddities {
+	uint32_t omitted;               /* see struct notes */
+	const ProtobufCMessage *strays; /* with fields that are blank or have no effect; or NULL */
+};
+
+static inline uint32_t omitted_unless(bool present, uint32_t field)
+{
+	return present ? 0 : 1U << field;
+}
+
+static inline char *if_blank(char *text)
+{
+	return text && !*text ? text : NULL;
+}
+
 /* NULL if there is nothing to keep. */
 const struct notes *read_notes(struct reader *reader, const ProtobufCMessage *message,
-			       const char *doc, Onnx__Property **properties, size_t n_properties);
-#define READ_NOTES(reader, proto)                                                                  \
-	read_notes(reader, &(proto)->base, (proto)->doc, (proto)->properties, (proto)->n_properties)
+			       const char *doc, Onnx__Property **properties, size_t n_properties,
+			       struct oddities oddities);
+#define READ_NOTES(reader, proto, ...)                                                             \
+	read_notes(reader, &(proto)->base, (proto)->doc, (proto)->properties,                      \
+		   (proto)->n_properties, (struct oddities){ __VA_ARGS__ })
 
 const struct type *read_type(struct reader *reader, const Onnx__Type *proto);
-const struct declaration *read_declaration(struct reader *reader, const Onnx__ValueInfo *proto);
+struct declaration *read_declaration(struct reader *reader, const Onnx__ValueInfo *proto);
 const struct blob *read_blobs(struct reader *reader, const ProtobufCBinaryData *items,
 			      size_t count);
 const struct tensor *read_tensor(struct reader *reader, const Onnx__Tensor *proto);

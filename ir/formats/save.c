@@ -1,0 +1,156 @@
+/*
+ * Every file is written in full under a temporary name before any is renamed, and the renames are
+ * so ordered that the model at the path has its own weights between any two of them.
+ */
+#include "ir/formats/save.h"
+
+#include "ir/formats/destination.h"
+#include "ir/formats/onnx/write.h"
+#include "ir/graph/error.h"
+
+#include <unistd.h>
+
+void saved_clear(struct saved *saved)
+{
+	g_free(saved->data_file);
+	g_clear_pointer(&saved->remarks, g_ptr_array_unref);
+}
+
+static struct draft *draft_model(struct writer *writer, const struct destination *to,
+				 const char *location, GError **err)
+{
+	g_autoptr(Draft) draft = draft_new(to->model, to->model, err);
+
+	return draft && onnx_write_model(writer, location, draft, err) && draft_finish(draft, err)
+		       ? g_steal_pointer(&draft)
+		       : NULL;
+}
+
+static struct draft *draft_data(struct writer *writer, const char *path, const char *like,
+				GError **err)
+{
+	g_autoptr(Draft) draft = draft_new(path, like, err);
+
+	return draft && onnx_write_data(writer, draft, err) && draft_finish(draft, err)
+		       ? g_steal_pointer(&draft)
+		       : NULL;
+}
+
+static void report(struct saved *saved, const struct draft *model, const struct draft *data)
+{
+	saved->bytes = model->size + (data ? data->size : 0);
+	g_free(saved->data_file);
+	saved->data_file = data ? g_strdup(data->path) : NULL;
+}
+
+static bool save_alone(struct writer *writer, const struct destination *to, struct saved *saved,
+		       GError **err)
+{
+	g_autoptr(Draft) model = draft_model(writer, to, NULL, err);
+
+	if (!model || !draft_place(model, err))
+		return false;
+	report(saved, model, NULL);
+	return true;
+}
+
+/* For a data file whose name nothing has or refers to. */
+static bool place_both(struct draft *model, struct draft *data, struct saved *saved, GError **err)
+{
+	if (!draft_place(data, err))
+		return false;
+	if (!draft_place(model, err)) {
+		unlink(data->path);
+		return false;
+	}
+	report(saved, model, data);
+	return true;
+}
+
+static bool save_with_new_data(struct writer *writer, const struct destination *to,
+			       const char *name, struct saved *saved, GError **err)
+{
+	g_autofree char *path = destination_path(to, name);
+	g_autoptr(Draft) data = draft_data(writer, path, to->model, err);
+	g_autoptr(Draft) model = data ? draft_model(writer, to, name, err) : NULL;
+
+	return model && place_both(model, data, saved, err);
+}
+
+/*
+ * The old model needs its data file until it is gone. So an interim model, with the new weights
+ * under a spare name, takes its place first. From then on the save has succeeded, and the rest only
+ * gives the weights their usual name.
+ */
+static bool save_over_data(struct writer *writer, struct destination *to, const char *name,
+			   struct saved *saved, GError **err)
+{
+	g_autofree char *spare_name = destination_data_name(to, onnx_kept_locations(writer), false);
+	g_autofree char *spare_path = destination_path(to, spare_name);
+	g_autofree char *path = destination_path(to, name);
+	g_autoptr(Draft) spare =
+		draft_data(writer, spare_path, access(path, F_OK) ? to->model : path, err);
+	g_autoptr(Draft) interim = spare ? draft_model(writer, to, spare_name, err) : NULL;
+	g_autoptr(Draft) model = interim ? draft_model(writer, to, name, err) : NULL;
+	g_autoptr(Draft) data = model ? draft_link(spare, path) : NULL;
+
+	if (!model || !place_both(interim, spare, saved, err))
+		return false;
+	if (data && draft_place(data, NULL) && draft_place(model, NULL)) {
+		report(saved, model, data);
+		unlink(spare_path);
+	} else {
+		unlink(path);
+	}
+	return true;
+}
+
+static bool save_with_data(struct writer *writer, struct destination *to, struct saved *saved,
+			   GError **err)
+{
+	g_autofree char *name = destination_data_name(to, onnx_kept_locations(writer), true);
+	g_autofree char *usual = g_strconcat(to->stem, ".data", NULL);
+
+	if (strcmp(name, usual) != 0 && !destination_uses(to, name))
+		g_ptr_array_add(saved->remarks,
+				g_strdup_printf("the name %s is taken, so the weights are in %s",
+						usual, name));
+	if (to->leads_away)
+		g_ptr_array_add(saved->remarks,
+				g_strdup_printf("the weights are beside the link, not beside %s",
+						to->model));
+	return destination_uses(to, name) ? save_over_data(writer, to, name, saved, err)
+					  : save_with_new_data(writer, to, name, saved, err);
+}
+
+static bool check_extension(const char *path, GError **err)
+{
+	const char *dot = strrchr(path, '.');
+
+	return (dot && !g_ascii_strcasecmp(dot, ".onnx")) ||
+	       fail(err,
+		    "cannot save as %s: the name must end in .onnx, the one format that nndb "
+		    "writes",
+		    path);
+}
+
+bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
+		struct save_options options, struct saved *saved, GError **err)
+{
+	g_auto(Destination) to = { 0 };
+	g_auto(Saved) unwanted = { 0 };
+
+	if (!check_extension(path, err) || !destination_init(&to, path, graph, err))
+		return false;
+	saved = saved ? saved : &unwanted;
+	saved->remarks = g_ptr_array_new_with_free_func(g_free);
+
+	g_autoptr(Shapes) own_shapes = shapes ? NULL : shapes_new(graph);
+	g_autoptr(Writer) writer =
+		onnx_writer_new(graph, shapes ? shapes : own_shapes, options, saved->remarks, err);
+
+	if (!writer)
+		return false;
+	return onnx_has_data(writer) ? save_with_data(writer, &to, saved, err)
+				     : save_alone(writer, &to, saved, err);
+}
