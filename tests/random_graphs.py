@@ -229,9 +229,9 @@ def reshape(r, x):
     if style == "merge" and axis:
         target[axis - 1 : axis + 1] = [r.op("Mul", target[axis - 1], target[axis])]
     elif style == "split":
-        for axis in sorted({axis, r.rng.randrange(len(target))}, reverse=True):
+        for at in sorted({axis, r.rng.randrange(len(target))}, reverse=True):
             factor = r.ints(r.pick(1, 2, 2))
-            target[axis : axis + 1] = [r.op("Div", target[axis], factor), factor]
+            target[at : at + 1] = [r.op("Div", target[at], factor), factor]
     else:
         r.rng.shuffle(target)
     for special in (r.ints(-1), r.ints(0), r.number(0)):

@@ -9,7 +9,7 @@ import pytest
 from driver import MODELS, NNDB, ROOT
 
 
-@pytest.mark.parametrize(("folder", "percent"), [("zoo", 100), ("cases", 100), ("zoo/hard", 65)])
+@pytest.mark.parametrize(("folder", "percent"), [("zoo", 100), ("cases", 100), ("zoo/hard", 66)])
 def test_values_are_exact_and_none_is_wrong(folder, percent):
     tool = f"{shlex.quote(NNDB)} --no-init --json {{}} -c values"
     score = [sys.executable, ROOT / "tests/tools/score-shapes", "--tool", tool, "--min", str(percent)]

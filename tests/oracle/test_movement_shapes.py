@@ -210,7 +210,7 @@ CLASHES = {
 def test_clashes_are_named(message, tmp_path):
     g = Graph()
     CLASHES[message](g, g.input("x", ["n", 6]))
-    assert message in say(g.save(tmp_path), "check", status=1)
+    assert message in " ".join(say(g.save(tmp_path), "check", status=1).split())
 
 
 def test_extreme_numbers_in_a_file_are_survived():
