@@ -1,0 +1,298 @@
+#include "views/drawing/outline.h"
+
+enum {
+	MAX_IDENTITIES = 8, /* between a constant and the user that it is tucked into */
+	MAX_REUSES = 4,
+};
+
+struct builder {
+	struct outline *outline;
+	GHashTable *parts;  /* of blocks and of owners */
+	GHashTable *scopes; /* struct place */
+};
+
+/* A scope has a part in each block that holds some of its nodes. */
+struct place {
+	const struct block *block;
+	const struct scope *scope;
+};
+
+static guint place_hash(const void *key)
+{
+	const struct place *place = key;
+
+	return g_direct_hash(place->block) * 31 + place->scope->id;
+}
+
+static gboolean place_equal(const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(struct place));
+}
+
+const struct node *outline_producer(const struct outline *outline, const struct value *value,
+				    const struct node *reader)
+{
+	const struct node *old = NULL;
+
+	if (!value->producer || (reader && !reader->attached))
+		old = g_hash_table_lookup(outline->old_nodes, value);
+	return old ? old : value->producer;
+}
+
+const struct value *outline_tucked(const struct outline *outline, const struct value *value,
+				   const struct node *reader)
+{
+	for (int step = 0; value && step <= MAX_IDENTITIES; step++) {
+		const struct node *producer = outline_producer(outline, value, reader);
+
+		if (!producer)
+			return value->tensor ? value : NULL;
+		if (producer->op != OP_CONSTANT && producer->op != OP_IDENTITY)
+			return NULL;
+		if (outline->leaves[producer->id])
+			return NULL;
+		if (producer->op == OP_CONSTANT)
+			return value;
+		value = node_input(producer, 0);
+	}
+	return NULL;
+}
+
+const struct part *part_next_leaf(const struct part *top, const struct part *leaf)
+{
+	const struct part *part = top;
+
+	if (leaf) {
+		while (leaf != top && !leaf->next)
+			leaf = leaf->parent;
+		if (leaf == top)
+			return NULL;
+		part = leaf->next;
+	}
+	while (part && part->kind != PART_NODE)
+		part = part->first;
+	return part;
+}
+
+static void adopt(struct part *parent, struct part *child)
+{
+	child->parent = parent;
+	child->next = NULL;
+	*(parent->last ? &parent->last->next : &parent->first) = child;
+	parent->last = child;
+	parent->n_children++;
+}
+
+static struct part *add_part(struct outline *outline, struct part *parent, struct part fields)
+{
+	struct part *part = arena_new(&outline->arena, struct part, 1);
+
+	*part = fields;
+	if (parent)
+		adopt(parent, part);
+	return part;
+}
+
+static struct part *scope_part(struct builder *builder, const struct block *block,
+			       const struct scope *scope);
+
+static struct part *owner_part(struct builder *builder, const struct node *node)
+{
+	struct part *part = g_hash_table_lookup(builder->parts, node);
+
+	if (!part) {
+		part = add_part(builder->outline, scope_part(builder, node->block, node->scope),
+				(struct part){ PART_OWNER, .node = node });
+		g_hash_table_insert(builder->parts, (void *)node, part);
+	}
+	return part;
+}
+
+static struct part *block_part(struct builder *builder, const struct block *block)
+{
+	if (!block->owner)
+		return builder->outline->root;
+	struct part *part = g_hash_table_lookup(builder->parts, block);
+
+	if (!part) {
+		part = add_part(builder->outline, owner_part(builder, block->owner),
+				(struct part){ PART_BLOCK, .block = block });
+		g_hash_table_insert(builder->parts, (void *)block, part);
+	}
+	return part;
+}
+
+static struct part *scope_part(struct builder *builder, const struct block *block,
+			       const struct scope *scope)
+{
+	if (!scope || (block->owner && scope_is_within(block->owner->scope, scope)))
+		return block_part(builder, block);
+	struct place place = { block, scope };
+	struct part *part = g_hash_table_lookup(builder->scopes, &place);
+
+	if (!part) {
+		part = add_part(builder->outline, scope_part(builder, block, scope->parent),
+				(struct part){ PART_SCOPE, .scope = scope });
+		g_hash_table_insert(builder->scopes,
+				    arena_copy(&builder->outline->arena, &place, sizeof(place)),
+				    part);
+	}
+	return part;
+}
+
+static void list_node(struct outline *outline, const struct node *node)
+{
+	const struct block *block;
+
+	if (!bitset_add(outline->drawn, node->id))
+		return;
+	for (uint32_t i = 0; (block = node_block(node, i)); i++)
+		for_each_node (nested, block)
+			list_node(outline, nested);
+	g_ptr_array_add(outline->nodes, (void *)node);
+	for (uint32_t i = 0; i < node->n_in; i++)
+		if (node->in[i])
+			bitset_add(outline->read, node->in[i]->id);
+	for (uint32_t i = 0; !node->attached && i < node->n_out; i++)
+		if (node->out[i])
+			g_hash_table_insert(outline->old_nodes, node->out[i], (void *)node);
+}
+
+static void list_nodes(struct outline *outline)
+{
+	const struct selection *selection = outline->selection;
+
+	for_each_graph_node (node, selection->graph)
+		if (bitset_has(selection->nodes, node->id))
+			list_node(outline, node);
+	for_each_bit (id, selection->nodes)
+		if (!bitset_has(outline->drawn, id))
+			list_node(outline, graph_node(selection->graph, id));
+}
+
+/* A block's result needs a box to come from. */
+static bool can_tuck(const struct outline *outline, const struct node *node)
+{
+	const struct value *value = node->n_out == 1 ? node->out[0] : NULL;
+
+	if (!value || node->has_blocks || !outline_tucked(outline, value, node) ||
+	    !bitset_has(outline->read, value->id))
+		return false;
+	for_each_use (use, value)
+		if (use->node->op == OP_RETURN)
+			return false;
+	return true;
+}
+
+/* A module that is called a few times, such as a shared ReLU, is not one place in the flow. */
+static bool is_scattered(const struct outline *outline, const struct part *part)
+{
+	if (part->n_children > MAX_REUSES)
+		return false;
+	for (const struct part *child = part->first; child; child = child->next) {
+		if (child->kind != PART_NODE)
+			return false;
+		for (uint32_t i = 0; i < child->node->n_in; i++) {
+			const struct value *value = child->node->in[i];
+			const struct part *source = value && value->producer
+							    ? outline->leaves[value->producer->id]
+							    : NULL;
+
+			if (source && source->parent == part)
+				return false;
+		}
+	}
+	return true;
+}
+
+static bool is_needless(const struct outline *outline, const struct part *part)
+{
+	if (part->kind == PART_NODE || part->kind == PART_BLOCK)
+		return part->kind == PART_BLOCK && !part->first;
+	return part->n_children < 2 || (part->kind == PART_SCOPE && is_scattered(outline, part));
+}
+
+/* Adds up the counts and marks, and replaces each needless part by its children. */
+static void tidy(struct outline *outline, struct part *part)
+{
+	struct part *child = part->first;
+
+	part->first = part->last = NULL;
+	part->n_children = 0;
+	for (struct part *next; child; child = next) {
+		next = child->next;
+		tidy(outline, child);
+		part->n_nodes += child->n_nodes;
+		part->marks |= child->marks;
+		if (!is_needless(outline, child)) {
+			adopt(part, child);
+			continue;
+		}
+		for (struct part *inner = child->first, *after; inner; inner = after) {
+			after = inner->next;
+			adopt(part, inner);
+		}
+	}
+}
+
+/* A tucked node counts with the next node of its scope, so that runs of nodes count it too. */
+static void place_nodes(struct builder *builder, const uint8_t *marks)
+{
+	struct outline *outline = builder->outline;
+	struct part *waiting_in = outline->root;
+	uint32_t kept = 0, waiting = 0;
+
+	for (guint i = 0; i < outline->nodes->len; i++) {
+		const struct node *node = outline->nodes->pdata[i];
+		unsigned mark = marks ? MARK_BIT(marks[node->id]) : 0;
+		struct part *parent = node->has_blocks
+					      ? owner_part(builder, node)
+					      : scope_part(builder, node->block, node->scope);
+
+		if (parent != waiting_in) {
+			waiting_in->n_nodes += waiting;
+			waiting_in = parent;
+			waiting = 0;
+		}
+		waiting++;
+		if (!mark && can_tuck(outline, node))
+			continue;
+		outline->leaves[node->id] = add_part(
+			outline, parent, (struct part){ PART_NODE, mark, waiting, .node = node });
+		outline->nodes->pdata[kept++] = (void *)node;
+		waiting = 0;
+	}
+	waiting_in->n_nodes += waiting;
+	g_ptr_array_set_size(outline->nodes, kept);
+}
+
+struct outline *outline_new(const struct selection *selection, const uint8_t *marks)
+{
+	const struct graph *graph = selection->graph;
+	struct outline *outline = g_new0(struct outline, 1);
+	g_autoptr(GHashTable) parts = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) scopes = g_hash_table_new(place_hash, place_equal);
+
+	outline->selection = selection;
+	outline->root = add_part(outline, NULL, (struct part){ PART_ROOT });
+	outline->nodes = g_ptr_array_new();
+	outline->drawn = bitset_new(graph->nodes->len);
+	outline->read = bitset_new(graph->values->len);
+	outline->leaves = g_new0(struct part *, graph->nodes->len + 1);
+	outline->old_nodes = g_hash_table_new(NULL, NULL);
+	list_nodes(outline);
+	place_nodes(&(struct builder){ outline, parts, scopes }, marks);
+	tidy(outline, outline->root);
+	return outline;
+}
+
+void outline_free(struct outline *outline)
+{
+	g_ptr_array_unref(outline->nodes);
+	g_free(outline->drawn);
+	g_free(outline->read);
+	g_free(outline->leaves);
+	g_hash_table_unref(outline->old_nodes);
+	arena_clear(&outline->arena);
+	g_free(outline);
+}

@@ -1,0 +1,49 @@
+/* The nodes of a picture as a tree of scopes and blocks, which folding then cuts through. */
+#pragma once
+
+#include "views/drawing/picture.h"
+
+enum part_kind {
+	PART_NODE,
+	PART_ROOT,
+	PART_SCOPE,
+	PART_OWNER, /* a node's blocks, then the node itself */
+	PART_BLOCK,
+};
+
+struct part {
+	enum part_kind kind;
+	unsigned marks;               /* of all within it */
+	uint32_t n_nodes, n_children; /* tucked nodes count as nodes, but are no children */
+	union {
+		const struct node *node; /* of PART_NODE and PART_OWNER */
+		const struct scope *scope;
+		const struct block *block;
+	};
+	struct part *parent, *first, *last, *next;
+};
+
+typedef struct outline {
+	struct arena arena;
+	const struct selection *selection;
+	struct part *root;
+	GPtrArray *nodes;      /* those that have a part, in program order; detached ones last */
+	struct bitset *drawn;  /* their ids, and those of the tucked nodes */
+	struct bitset *read;   /* the values that any of these reads */
+	struct part **leaves;  /* by node id; NULL for a node that is tucked in or left out */
+	GHashTable *old_nodes; /* from a value to the detached node that made it */
+} Outline;
+
+struct outline *outline_new(const struct selection *selection, const uint8_t *marks);
+void outline_free(struct outline *outline);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outline, outline_free)
+
+/* The node that makes the value for this reader, which may be detached; NULL if none does. */
+const struct node *outline_producer(const struct outline *outline, const struct value *value,
+				    const struct node *reader);
+/* The weight or Constant's result that the reader shows as a row for this input; otherwise NULL. */
+const struct value *outline_tucked(const struct outline *outline, const struct value *value,
+				   const struct node *reader);
+
+/* The next node's part within `top`: the first for NULL, and NULL after the last. */
+const struct part *part_next_leaf(const struct part *top, const struct part *leaf);

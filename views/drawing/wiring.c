@@ -1,0 +1,257 @@
+#include "views/drawing/wiring.h"
+
+#include "ir/graph/error.h"
+
+struct wiring {
+	struct picture *picture;
+	const struct outline *outline;
+	struct wiring_limits limits;
+	struct arena keys;
+	struct box **boxes;   /* by node id */
+	GHashTable *clusters; /* by part, and by block too */
+	/* These are keyed by pairs of numbers. */
+	GHashTable *terminals; /* kind and value */
+	GHashTable *shared;    /* kind and neighbour */
+	GHashTable *edges;     /* two boxes, and whether it is a block's result */
+	GHashTable *carried;   /* edge and value */
+	uint32_t n_pieces, n_terminals[BOX_KIND_COUNT];
+};
+
+struct pair {
+	uintptr_t a, b;
+};
+
+#define PAIR(a, b) (&(struct pair){ (uintptr_t)(a), (uintptr_t)(b) })
+
+static guint pair_hash(const void *key)
+{
+	const struct pair *pair = key;
+
+	return (guint)(pair->a * 0x9e3779b1u + pair->b);
+}
+
+static gboolean pair_equal(const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(struct pair));
+}
+
+static void remember(struct wiring *wiring, GHashTable *table, const struct pair *key, void *item)
+{
+	g_hash_table_insert(table, arena_copy(&wiring->keys, key, sizeof(*key)), item);
+}
+
+static bool may_go_on(const struct wiring *wiring)
+{
+	return wiring->picture->boxes->len <= wiring->limits.boxes &&
+	       wiring->picture->edges->len <= wiring->limits.edges && !interrupted;
+}
+
+static const struct cluster *cluster_of(struct wiring *wiring, const struct part *part)
+{
+	if (part->kind == PART_ROOT)
+		return NULL;
+	if (part->kind == PART_OWNER)
+		return cluster_of(wiring, part->parent);
+	struct cluster *cluster = g_hash_table_lookup(wiring->clusters, part);
+
+	if (cluster)
+		return cluster;
+	cluster = arena_new(&wiring->picture->arena, struct cluster, 1);
+	cluster->parent = cluster_of(wiring, part->parent);
+	cluster->index = wiring->picture->clusters->len;
+	cluster->block = part->kind == PART_BLOCK ? part->block : NULL;
+	cluster->scope = cluster->block ? cluster->block->owner->scope : part->scope;
+	g_ptr_array_add(wiring->picture->clusters, cluster);
+	g_hash_table_insert(wiring->clusters, (void *)part, cluster);
+	if (cluster->block)
+		g_hash_table_insert(wiring->clusters, (void *)cluster->block, cluster);
+	return cluster;
+}
+
+static struct box *add_box(struct picture *picture, enum box_kind kind,
+			   const struct cluster *cluster)
+{
+	struct box *box = arena_new(&picture->arena, struct box, 1);
+
+	*box = (struct box){ picture->boxes->len, kind, cluster };
+	g_ptr_array_add(picture->boxes, box);
+	return box;
+}
+
+static void add_piece(struct wiring *wiring, const struct piece *piece)
+{
+	struct box *box = add_box(wiring->picture, piece_is_node(piece) ? BOX_OP : BOX_FOLD,
+				  cluster_of(wiring, piece->first->parent));
+
+	box->node = part_next_leaf(piece->first, NULL)->node;
+	box->count = piece->n_nodes;
+	box->marks = piece->marks;
+	wiring->picture->folded |= box->kind == BOX_FOLD;
+	for_each_part (part, piece)
+		for (const struct part *leaf = NULL; (leaf = part_next_leaf(part, leaf));)
+			wiring->boxes[leaf->node->id] = box;
+}
+
+static struct box *terminal(struct wiring *wiring, enum box_kind kind, const struct value *value,
+			    const struct box *neighbour)
+{
+	struct box *box = g_hash_table_lookup(wiring->terminals, PAIR(kind, value));
+
+	if (box)
+		return box;
+	const struct cluster *cluster =
+		kind == BOX_BLOCK_INPUT ? g_hash_table_lookup(wiring->clusters, value->block)
+					: NULL;
+	const void *near =
+		wiring->n_pieces > 1 && neighbour && !box_is_terminal(neighbour) ? neighbour : NULL;
+	const struct pair *group = PAIR(kind, cluster ? cluster : near);
+	bool shares = wiring->n_terminals[kind]++ >= wiring->limits.single_terminals;
+
+	box = shares ? g_hash_table_lookup(wiring->shared, group) : NULL;
+	if (!box) {
+		box = add_box(wiring->picture, kind, cluster);
+		box->value = value;
+		if (shares)
+			remember(wiring, wiring->shared, group, box);
+	}
+	wiring->picture->folded |= ++box->count > 1;
+	remember(wiring, wiring->terminals, PAIR(kind, value), box);
+	return box;
+}
+
+static bool is_block_input(const struct value *value)
+{
+	return value->kind == VALUE_INPUT && !value_is_model_input(value);
+}
+
+/* Where the value comes from; NULL for the input of a block that is folded away. */
+static const struct box *source(struct wiring *wiring, const struct value *value,
+				const struct node *reader, const struct box *to)
+{
+	const struct node *producer = outline_producer(wiring->outline, value, reader);
+
+	if (producer && wiring->boxes[producer->id])
+		return wiring->boxes[producer->id];
+	if (to && is_block_input(value) && !g_hash_table_contains(wiring->clusters, value->block))
+		return NULL;
+	if (value->kind == VALUE_INPUT)
+		return terminal(wiring, is_block_input(value) ? BOX_BLOCK_INPUT : BOX_INPUT, value,
+				to);
+	if (value->kind == VALUE_UNDEFINED)
+		return terminal(wiring, BOX_DANGLING, value, to);
+	return terminal(wiring, !producer && value->tensor ? BOX_WEIGHT : BOX_FROM, value, to);
+}
+
+/* `reader` is NULL at a terminal. Gives NULL if the value stays within a fold. */
+static struct edge *join(struct wiring *wiring, const struct box *from, const struct box *to,
+			 const struct value *value, const struct node *reader)
+{
+	if (!from || (from == to && to->kind == BOX_FOLD))
+		return NULL;
+	bool is_result = reader && to->kind == BOX_OP && reader->op == OP_RETURN;
+	const struct pair *ends = PAIR(from->index, (uintptr_t)to->index * 2 + is_result);
+	struct edge *edge = g_hash_table_lookup(wiring->edges, ends);
+
+	if (!edge) {
+		edge = arena_new(&wiring->picture->arena, struct edge, 1);
+		*edge = (struct edge){ from, to, .is_result = is_result, .is_removed = true };
+		g_ptr_array_add(wiring->picture->edges, edge);
+		remember(wiring, wiring->edges, ends, edge);
+	}
+	edge->is_removed &=
+		reader && !node_is_live(reader->op == OP_RETURN ? reader->block->owner : reader);
+	if (!g_hash_table_contains(wiring->carried, PAIR(edge, value))) {
+		remember(wiring, wiring->carried, PAIR(edge, value), edge);
+		if (edge->n_values < LISTED_VALUES)
+			edge->values[edge->n_values] = value;
+		edge->n_values++;
+	}
+	return edge;
+}
+
+/* `reader` is the node itself, or the return of one of its blocks. */
+static void wire_inputs(struct wiring *wiring, const struct node *node, const struct node *reader)
+{
+	const struct box *to = wiring->boxes[node->id];
+
+	for (uint32_t i = 0; i < reader->n_in && may_go_on(wiring); i++) {
+		const struct value *value = reader->in[i];
+
+		if (!value || ((reader == node || to->kind == BOX_FOLD) &&
+			       outline_tucked(wiring->outline, value, node)))
+			continue;
+		struct edge *edge =
+			join(wiring, source(wiring, value, node, to), to, value, reader);
+
+		if (!edge || to->kind != BOX_OP)
+			continue;
+		if (edge->n_slots < LISTED_SLOTS)
+			edge->slots[edge->n_slots] = i;
+		edge->n_slots++;
+	}
+}
+
+/* Adds the terminals that the value goes to. */
+static void wire_uses(struct wiring *wiring, const struct box *from, const struct value *value)
+{
+	for_each_use (use, value) {
+		const struct node *user =
+			use->node->op == OP_RETURN ? use->node->block->owner : use->node;
+
+		if (!user || !bitset_has(wiring->outline->drawn, user->id))
+			join(wiring, from,
+			     terminal(wiring, user ? BOX_TO : BOX_OUTPUT, value, from), value,
+			     NULL);
+	}
+}
+
+static void wire_node(struct wiring *wiring, const struct node *node)
+{
+	const struct block *block;
+
+	wire_inputs(wiring, node, node);
+	for (uint32_t i = 0; (block = node_block(node, i)); i++)
+		wire_inputs(wiring, node, &block->ret);
+	for (uint32_t i = 0; node_is_live(node) && i < node->n_out && may_go_on(wiring); i++)
+		if (node->out[i])
+			wire_uses(wiring, wiring->boxes[node->id], node->out[i]);
+}
+
+/* An input, a weight or a dangling name that is selected shows even if no drawn node reads it. */
+static void wire_loose_value(struct wiring *wiring, const struct value *value)
+{
+	const struct node *owner = value->block ? value->block->owner : NULL;
+	bool is_read = bitset_has(wiring->outline->read, value->id);
+
+	if (value->kind == VALUE_DETACHED ||
+	    (value->tensor && is_read && !value_is_model_output(value)))
+		return;
+	if (owner && (is_read || bitset_has(wiring->outline->drawn, owner->id)) &&
+	    !g_hash_table_contains(wiring->clusters, value->block))
+		return;
+	wire_uses(wiring, source(wiring, value, NULL, NULL), value);
+}
+
+bool wire(struct picture *picture, const struct outline *outline, const GArray *pieces,
+	  struct wiring_limits limits)
+{
+	const struct graph *graph = outline->selection->graph;
+	g_autofree struct box **boxes = g_new0(struct box *, graph->nodes->len + 1);
+	g_autoptr(GHashTable) clusters = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) terminals = g_hash_table_new(pair_hash, pair_equal);
+	g_autoptr(GHashTable) shared = g_hash_table_new(pair_hash, pair_equal);
+	g_autoptr(GHashTable) edges = g_hash_table_new(pair_hash, pair_equal);
+	g_autoptr(GHashTable) carried = g_hash_table_new(pair_hash, pair_equal);
+	struct wiring wiring = { picture,   outline, limits, { 0 },   boxes,      clusters,
+				 terminals, shared,  edges,  carried, pieces->len };
+
+	for (guint i = 0; i < pieces->len; i++)
+		add_piece(&wiring, &g_array_index(pieces, struct piece, i));
+	for (guint i = 0; i < outline->nodes->len && may_go_on(&wiring); i++)
+		wire_node(&wiring, outline->nodes->pdata[i]);
+	for_each_bit (id, outline->selection->values)
+		if (!graph_value(graph, id)->producer && may_go_on(&wiring))
+			wire_loose_value(&wiring, graph_value(graph, id));
+	arena_clear(&wiring.keys);
+	return may_go_on(&wiring);
+}
