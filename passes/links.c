@@ -55,7 +55,8 @@ static bool follows_from_constants(struct folder *folder, const struct node *nod
 static void find_constants(struct folder *folder, const struct block *block)
 {
 	for (uint32_t i = 0; i < block->n_params; i++)
-		bitset_add(folder->constant, block->params[i]->id);
+		if (block->params[i]->kind == VALUE_PARAM)
+			bitset_add(folder->constant, block->params[i]->id);
 	for_each_node (node, block) {
 		const struct block *nested;
 

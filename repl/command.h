@@ -46,6 +46,7 @@ struct args {
 
 enum command_trait {
 	CMD_NEEDS_GRAPH = 1 << 0,
+	CMD_EDITS_GRAPH = 1 << 2, /* its edits are one entry of the history, or are rolled back */
 	CMD_TAKES_ANY_WORD = 1 << 1, /* a word with a dash is no flag */
 };
 

@@ -2,6 +2,7 @@
 
 #include "repl/complete.h"
 #include "repl/run.h"
+#include "repl/stepper.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -17,7 +18,7 @@ enum {
 static struct {
 	struct repl *repl;
 	char *line;
-	bool has_line;
+	bool has_line, abandoned;
 } editor;
 
 static void take_line(char *line)
@@ -37,6 +38,7 @@ static void abandon_line(void)
 	fputs("^C", rl_outstream);
 	rl_crlf();
 	take_line(strdup(""));
+	editor.abandoned = true;
 }
 
 /* SIGINT is let in only while we wait, so none is lost between the test and the wait. */
@@ -49,7 +51,7 @@ static char *read_line(const char *prompt)
 	sigaddset(&sigint, SIGINT);
 	sigprocmask(SIG_BLOCK, &sigint, &usual);
 	interrupted = false;
-	editor.has_line = false;
+	editor.has_line = editor.abandoned = false;
 	rl_callback_handler_install(prompt, take_line);
 	while (!editor.has_line) {
 		int ready = ppoll(&input, 1, NULL, &usual);
@@ -65,6 +67,19 @@ static char *read_line(const char *prompt)
 	}
 	sigprocmask(SIG_SETMASK, &usual, NULL);
 	return editor.line;
+}
+
+bool prompt_confirm(const char *question)
+{
+	for (;;) {
+		g_autofree char *line = read_line(question);
+		int answer = line ? g_ascii_tolower(*g_strchug(line)) : 'y';
+
+		if (!line)
+			rl_crlf();
+		if (answer == 'y' || answer == 'n' || editor.abandoned)
+			return answer == 'y';
+	}
 }
 
 /* A character is quoted by a backslash before it. */
@@ -167,11 +182,15 @@ void prompt_run(struct repl *repl)
 	rl_completer_quote_characters = "'\"";
 	rl_char_is_quoted_p = is_quoted;
 	while (!repl->quitting && !ferror(stdout)) {
-		g_autofree char *line = read_line("(nndb) ");
+		const char *paused = repl->stepper ? stepper_paused_in(repl->stepper) : NULL;
+		g_autofree char *prompt =
+			g_strdup_printf("(nndb%s%s) ", paused ? " " : "", paused ? paused : "");
+		g_autofree char *line = read_line(prompt);
 
 		if (!line) {
 			rl_crlf();
-			break;
+			repl->quitting = repl_may_drop_edits(repl, "quit", NULL);
+			continue;
 		}
 		run_typed(repl, line, history);
 		if (interrupted)

@@ -1,6 +1,9 @@
 #include "repl/repl.h"
 
 #include "ir/formats/open.h"
+#include "repl/pipeline.h"
+#include "repl/prompt.h"
+#include "repl/stepper.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -14,6 +17,7 @@ void repl_init(struct repl *repl)
 	*repl = (struct repl){
 		.use_pager = true,
 		.variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.pipelines = pipelines_new(),
 		.quit_status = -1,
 	};
 }
@@ -49,14 +53,38 @@ bool repl_load(struct repl *repl, const char *path, GError **err)
 
 	if (!graph)
 		return false;
+	g_clear_pointer(&repl->stepper, stepper_free);
+	g_clear_pointer(&repl->history, history_free);
 	g_clear_pointer(&repl->shapes, shapes_free);
 	g_clear_pointer(&repl->graph, graph_free);
 	repl->graph = graph;
 	repl->shapes = shapes_new(graph);
+	repl->history = history_new(graph);
+	repl->stepper = stepper_new(repl);
 	repl->warned_stale = false;
 	g_clear_pointer(&repl->saved_over, data_file_free);
+	repl_mark_saved(repl);
 	note_missing_parts(repl);
 	return true;
+}
+
+void repl_mark_saved(struct repl *repl)
+{
+	repl->saved = history_mark(repl->history);
+}
+
+bool repl_may_drop_edits(struct repl *repl, const char *action, GError **err)
+{
+	if (!repl->at_prompt || !repl->graph || !isatty(STDIN_FILENO))
+		return true;
+	struct history_mark now = history_mark(repl->history);
+	g_autofree char *question =
+		g_strdup_printf("The graph has unsaved edits. Drop them and %s? (y or n) ", action);
+
+	if ((now.serial == repl->saved.serial && now.done == repl->saved.done) ||
+	    prompt_confirm(question))
+		return true;
+	return fail(err, "the edits are kept; `save FILE` writes them");
 }
 
 void repl_watch_file(struct repl *repl)

@@ -3,6 +3,7 @@
 
 #include "ir/graph/error.h"
 #include "ir/shapes/shapes.h"
+#include "passes/history.h"
 #include "views/out.h"
 
 #define WHEN_CHOICES "auto|always|never"
@@ -16,7 +17,11 @@ enum when {
 struct repl {
 	struct graph *graph; /* NULL until a model is loaded */
 	struct shapes *shapes;
-	struct out *out; /* of the command that is running */
+	struct history *history;
+	struct history_mark saved; /* the state of the graph that is on disk */
+	struct stepper *stepper;
+	GHashTable *pipelines; /* name -> struct pipeline */
+	struct out *out;       /* of the command that is running */
 
 	bool json, keep_going;
 	enum when colour;
@@ -37,6 +42,9 @@ void repl_init(struct repl *repl);
 
 /* After a failure, the model that was loaded stays. */
 bool repl_load(struct repl *repl, const char *path, GError **err);
+void repl_mark_saved(struct repl *repl);
+/* At the prompt, asks before edits that are not saved are dropped. `action` is "quit" or "load". */
+bool repl_may_drop_edits(struct repl *repl, const char *action, GError **err);
 /* Says once that the model's file is no longer the one that was loaded. */
 void repl_watch_file(struct repl *repl);
 

@@ -10,15 +10,6 @@ enum {
 	LISTED_USERS = 12
 };
 
-static const char *role(const struct value *value)
-{
-	if (value->kind == VALUE_INPUT)
-		return value->block->owner ? "block input" : "input";
-	if (value->kind == VALUE_PARAM)
-		return "parameter";
-	return value->producer ? "result" : "undefined";
-}
-
 static void print_users(struct out *out, struct value *const *values, uint32_t count)
 {
 	g_autoptr(GPtrArray) users = g_ptr_array_new();
@@ -78,7 +69,7 @@ static void print_ports(struct out *out, struct shapes *shapes, const char *labe
 				   value->producer->type->name);
 		else if (with_origin)
 			out_printf(out, value->kind == VALUE_UNDEFINED ? STYLE_ERROR : STYLE_FAINT,
-				   ", %s", role(value));
+				   ", %s", value_role(value));
 		out_newline(out);
 		out_pad(out, LABEL_WIDTH + 2);
 		out_text(out, STYLE_TYPE, type);
@@ -145,7 +136,7 @@ static void print_value(struct out *out, struct shapes *shapes, struct value *va
 	g_autofree char *type = fact_text(shapes_fact(shapes, value));
 
 	out_printf(out, STYLE_FAINT, "%%%u  ", value->id);
-	out_text(out, STYLE_OP, role(value));
+	out_text(out, STYLE_OP, value_role(value));
 	out_printf(out, STYLE_BOLD, "  %s", value->name);
 	out_newline(out);
 	out_label(out, "  type", LABEL_WIDTH);
@@ -193,8 +184,8 @@ static json_t *value_details(const struct value *value, struct shapes *shapes)
 
 	value_users(value, users);
 	json_object_update_new(
-		object, json_pack("{sI ss so so}", "id", (json_int_t)value->id, "role", role(value),
-				  "producer",
+		object, json_pack("{sI ss so so}", "id", (json_int_t)value->id, "role",
+				  value_role(value), "producer",
 				  value->producer ? json_integer(value->producer->id) : json_null(),
 				  "users", ids_json(users)));
 	return object;

@@ -15,9 +15,9 @@ bool out_stopped(const struct out *out)
 void out_text(struct out *out, enum style style, const char *text)
 {
 	static const char *const codes[] = {
-		[STYLE_FAINT] = "2",    [STYLE_BOLD] = "1",  [STYLE_OP] = "36",
-		[STYLE_TYPE] = "33",    [STYLE_GOOD] = "32", [STYLE_WARNING] = "35",
-		[STYLE_ERROR] = "1;31",
+		[STYLE_FAINT] = "2",    [STYLE_BOLD] = "1",     [STYLE_OP] = "36",
+		[STYLE_TYPE] = "33",    [STYLE_GOOD] = "32",    [STYLE_REMOVED] = "31",
+		[STYLE_WARNING] = "35", [STYLE_ERROR] = "1;31",
 	};
 	bool coloured = out->colour && style != STYLE_PLAIN && *text;
 	g_autofree char *escaped = text_is_plain(text) ? NULL : text_escape(text);

@@ -15,6 +15,15 @@ const char *node_title(const struct node *node)
 	return *node->name || !output ? node->name : output->name;
 }
 
+const char *value_role(const struct value *value)
+{
+	if (value->kind == VALUE_INPUT)
+		return value->block->owner ? "block input" : "input";
+	if (value->kind == VALUE_PARAM)
+		return "parameter";
+	return value->producer ? "result" : "undefined";
+}
+
 static bool has_contents(const struct fact *fact)
 {
 	for (int i = 0; fact->contents && i < fact->n_contents; i++)
@@ -51,7 +60,7 @@ static double shortest_float(float number)
 	return number;
 }
 
-static void append_type(GString *text, const struct type *type)
+void append_declared_type(GString *text, const struct type *type)
 {
 	static const char *const kinds[] = { [TYPE_UNKNOWN] = "?",
 					     [TYPE_SEQUENCE] = "sequence",
@@ -60,10 +69,26 @@ static void append_type(GString *text, const struct type *type)
 
 	g_string_append(text,
 			type->kind == TYPE_TENSOR ? dtype_name(type->dtype) : kinds[type->kind]);
+	for (int i = 0; i < type->rank; i++) {
+		g_string_append(text, i ? ", " : "[");
+		if (type->dims[i].size >= 0)
+			g_string_append_printf(text, "%" PRId64, type->dims[i].size);
+		else
+			g_string_append(text, type->dims[i].name ? type->dims[i].name : "?");
+	}
+	g_string_append(text, type->rank > 0 ? "]" : type->rank ? "" : "[]");
 	if (type->element) {
-		append_type(g_string_append_c(text, '('), type->element);
+		append_declared_type(g_string_append_c(text, '('), type->element);
 		g_string_append_c(text, ')');
 	}
+}
+
+void append_tensor_type(GString *text, const struct tensor *tensor)
+{
+	g_string_append_printf(text, "%s[", dtype_name(tensor->dtype));
+	for (int i = 0; i < tensor->rank; i++)
+		g_string_append_printf(text, "%s%" PRId64, i ? ", " : "", tensor->dims[i]);
+	g_string_append_c(text, ']');
 }
 
 static void append_item(GString *text, const struct attr *attr, uint32_t i)
@@ -80,11 +105,7 @@ static void append_item(GString *text, const struct attr *attr, uint32_t i)
 				       attr->strings[i].size > LISTED_BYTES ? "..." : "");
 		break;
 	case ATTR_TENSOR:
-		g_string_append_printf(text, "%s[", dtype_name(attr->tensors[i]->dtype));
-		for (int k = 0; k < attr->tensors[i]->rank; k++)
-			g_string_append_printf(text, "%s%" PRId64, k ? ", " : "",
-					       attr->tensors[i]->dims[k]);
-		g_string_append_c(text, ']');
+		append_tensor_type(text, attr->tensors[i]);
 		break;
 	case ATTR_BLOCK:
 		if (attr->blocks[i]->first)
@@ -94,7 +115,7 @@ static void append_item(GString *text, const struct attr *attr, uint32_t i)
 			g_string_append(text, "empty block");
 		break;
 	case ATTR_TYPE:
-		append_type(text, attr->types[i]);
+		append_declared_type(text, attr->types[i]);
 		break;
 	case ATTR_NONE:
 		break;

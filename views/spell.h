@@ -6,6 +6,11 @@
 
 /* Its name or, if it has none, that of its first output; borrowed. */
 const char *node_title(const struct node *node);
+/* "input", "parameter", "result" and so on; a literal. */
+const char *value_role(const struct value *value);
+void append_tensor_type(GString *text, const struct tensor *tensor);
+/* With its dimensions spelled as they are declared. */
+void append_declared_type(GString *text, const struct type *type);
 /* float32[batch, 3], followed by the contents if some are known: int64[2] = [batch, -1] */
 char *fact_text(const struct fact *fact);
 /* The value alone, cut short if it is long: [1, 1], "same", float32[64, 3] */

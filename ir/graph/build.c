@@ -25,6 +25,7 @@ struct graph *graph_new(const char *format)
 	graph->values = g_ptr_array_new();
 	graph->scopes = g_ptr_array_new();
 	graph->functions = g_ptr_array_new();
+	graph->buffers = g_ptr_array_new_with_free_func(g_free);
 	graph->files = g_ptr_array_new_with_free_func((GDestroyNotify)data_file_free);
 	graph->op_types = g_hash_table_new(op_type_hash, op_type_equal);
 	graph->scopes_by_path = g_hash_table_new(g_str_hash, g_str_equal);
@@ -39,6 +40,7 @@ void graph_free(struct graph *graph)
 	g_hash_table_unref(graph->scopes_by_path);
 	g_hash_table_unref(graph->op_types);
 	g_ptr_array_unref(graph->files);
+	g_ptr_array_unref(graph->buffers);
 	g_ptr_array_unref(graph->functions);
 	g_ptr_array_unref(graph->scopes);
 	g_ptr_array_unref(graph->values);

@@ -25,6 +25,7 @@ struct value {
 	uint32_t id;
 	uint8_t kind;   /* enum value_kind */
 	bool redefines; /* the file defines this name twice in one block, and this is the second */
+	bool listed;    /* it is among its block's params */
 };
 
 struct declaration {
@@ -81,8 +82,8 @@ struct block {
 	struct node *first, *last;
 	struct value **inputs; /* as the file lists them, so some may be params */
 	uint32_t n_inputs;
-	struct value *const *params; /* in the file's order; skip those that are detached */
-	uint32_t n_params;
+	struct value **params; /* in the file's order; skip those that are params no longer */
+	uint32_t n_params, params_room;
 	struct node ret; /* an OP_RETURN whose inputs are the block's results */
 	const struct declaration *const *result_declared; /* one for each result; may hold NULLs */
 	const struct spare_declaration *spare;
@@ -103,6 +104,7 @@ struct function {
 	uint32_t n_attrs;
 	const struct opset *opsets;
 	uint32_t n_opsets;
+	bool removed; /* by an edit */
 };
 
 /* A module of the source program, such as encoder.layer.0. */
@@ -130,8 +132,10 @@ typedef struct graph {
 
 	struct block *main;
 	GPtrArray *nodes, *values, *scopes; /* by id; detached ones and functions' too */
+	uint64_t n_live_nodes;
 	GPtrArray *functions;
-	GPtrArray *files; /* struct data_file: the model's own, then those of its weights */
+	GPtrArray *buffers; /* the data of large tensors that rewrites have made */
+	GPtrArray *files;   /* struct data_file: the model's own, then those of its weights */
 	const struct binding *bindings;
 	uint32_t n_bindings;
 

@@ -10,6 +10,11 @@ struct observer {
 struct journal {
 	GArray *edits, *observers;
 	size_t position;
+
+	/* For a rollback: where it goes, and the entries that lay past there if they were
+	 * discarded. */
+	size_t begun_at;
+	GArray *discarded;
 };
 
 #define SWAP(a, b)                                                                                 \
@@ -32,6 +37,7 @@ void journal_free(struct journal *journal)
 {
 	g_array_unref(journal->edits);
 	g_array_unref(journal->observers);
+	g_clear_pointer(&journal->discarded, g_array_unref);
 	g_free(journal);
 }
 
@@ -68,11 +74,24 @@ static void for_all_inputs(struct node *node, void (*action)(struct node *, uint
 	}
 }
 
+static uint64_t count_with_nested(const struct node *node)
+{
+	const struct block *block;
+	uint64_t count = 1;
+
+	for (uint32_t i = 0; (block = node_block(node, i)); i++)
+		for_each_node (nested, block)
+			count += count_with_nested(nested);
+	return count;
+}
+
 /* A detached node remembers its block and its successor, and so goes back where it was. */
-static void toggle_node(struct node *node)
+static void toggle_node(struct graph *graph, struct node *node)
 {
 	bool attach = !node->attached;
 
+	if (!node->block->function && node_is_live(node->block->owner))
+		graph->n_live_nodes += attach ? count_with_nested(node) : -count_with_nested(node);
 	if (attach)
 		block_link_node(node->block, node, node->next);
 	else
@@ -101,13 +120,34 @@ static void swap_inputs(struct graph *graph, struct edit *edit)
 		node_link_input(node, i);
 }
 
+static void toggle_listing(struct graph *graph, struct value *value)
+{
+	struct block *block = value->block;
+
+	value->listed = !value->listed;
+	if (!value->listed) {
+		block->n_params--;
+		return;
+	}
+	if (block->n_params >= block->params_room) {
+		struct value **params =
+			arena_new(&graph->arena, struct value *, 2 * block->n_params + 8);
+
+		for (uint32_t i = 0; i < block->n_params; i++)
+			params[i] = block->params[i];
+		block->params = params;
+		block->params_room = 2 * block->n_params + 8;
+	}
+	block->params[block->n_params++] = value;
+}
+
 static void apply(struct graph *graph, struct edit *edit)
 {
 	GArray *observers = graph->journal->observers;
 
 	switch (edit->kind) {
 	case EDIT_PLACE_NODE:
-		toggle_node(edit->node);
+		toggle_node(graph, edit->node);
 		break;
 	case EDIT_INPUT:
 		node_unlink_input(edit->node, edit->index);
@@ -120,6 +160,37 @@ static void apply(struct graph *graph, struct edit *edit)
 	case EDIT_ATTRS:
 		SWAP(edit->node->attrs, edit->other);
 		SWAP(edit->node->n_attrs, edit->index);
+		break;
+	case EDIT_OP_TYPE:
+		SWAP(edit->node->type, edit->other);
+		edit->node->op = edit->node->type->op;
+		break;
+	case EDIT_NODE_NAME:
+		SWAP(edit->node->name, edit->other);
+		break;
+	case EDIT_RESULT_DECLARATIONS:
+		SWAP(edit->node->block->result_declared, edit->other);
+		break;
+	case EDIT_BLOCK_INPUTS:
+		SWAP(edit->node->block->inputs, edit->other);
+		SWAP(edit->node->block->n_inputs, edit->index);
+		break;
+	case EDIT_DEFINITION:
+		SWAP(edit->value->kind, edit->index);
+		SWAP(edit->value->tensor, edit->other);
+		break;
+	case EDIT_LISTING:
+		toggle_listing(graph, edit->value);
+		break;
+	case EDIT_OPSETS:
+		SWAP(graph->opsets, edit->other);
+		SWAP(graph->n_opsets, edit->index);
+		break;
+	case EDIT_FORMAT_VERSION:
+		SWAP(graph->format_version, edit->index);
+		break;
+	case EDIT_FUNCTION:
+		((struct function *)edit->other)->removed ^= true;
 		break;
 	case EDIT_NAME:
 		SWAP(edit->value->name, edit->other);
@@ -155,10 +226,40 @@ void journal_seek(struct graph *graph, size_t position)
 		apply(graph, &g_array_index(journal->edits, struct edit, journal->position++));
 }
 
+const struct edit *journal_entry(const struct graph *graph, size_t index)
+{
+	return &g_array_index(graph->journal->edits, struct edit, index);
+}
+
+void journal_begin(struct graph *graph)
+{
+	graph->journal->begun_at = graph->journal->position;
+	g_clear_pointer(&graph->journal->discarded, g_array_unref);
+}
+
+void journal_roll_back(struct graph *graph)
+{
+	struct journal *journal = graph->journal;
+
+	journal_seek(graph, journal->begun_at);
+	if (!journal->discarded)
+		return;
+	g_array_set_size(journal->edits, journal->begun_at);
+	g_array_append_vals(journal->edits, journal->discarded->data, journal->discarded->len);
+	g_clear_pointer(&journal->discarded, g_array_unref);
+}
+
 static void record(struct graph *graph, struct edit edit)
 {
 	struct journal *journal = graph->journal;
 
+	if (!journal->discarded) {
+		journal->discarded = g_array_new(false, false, sizeof(struct edit));
+		if (journal->position < journal->edits->len)
+			g_array_append_vals(journal->discarded,
+					    journal_entry(graph, journal->position),
+					    journal->edits->len - journal->position);
+	}
 	g_array_set_size(journal->edits, journal->position);
 	g_array_append_val(journal->edits, edit);
 	journal_seek(graph, journal->position + 1);
@@ -208,4 +309,53 @@ void edit_declare(struct graph *graph, struct value *value, const struct declara
 void edit_set_bindings(struct graph *graph, const struct binding *bindings, uint32_t count)
 {
 	record(graph, (struct edit){ EDIT_BINDINGS, count, .other = bindings });
+}
+
+void edit_set_op_type(struct graph *graph, struct node *node, const struct op_type *type)
+{
+	record(graph, (struct edit){ EDIT_OP_TYPE, .node = node, .other = type });
+}
+
+void edit_rename_node(struct graph *graph, struct node *node, const char *name)
+{
+	record(graph, (struct edit){ EDIT_NODE_NAME, .node = node, .other = name });
+}
+
+void edit_define(struct graph *graph, struct value *value, enum value_kind kind,
+		 const struct tensor *tensor)
+{
+	g_assert(!value->producer && value->block && (kind == VALUE_PARAM) == (tensor != NULL));
+	if (kind == VALUE_PARAM && !value->listed)
+		record(graph, (struct edit){ EDIT_LISTING, .value = value });
+	record(graph, (struct edit){ EDIT_DEFINITION, kind, .value = value, .other = tensor });
+}
+
+void edit_set_block_inputs(struct graph *graph, struct block *block, struct value **values,
+			   uint32_t count)
+{
+	record(graph, (struct edit){ EDIT_BLOCK_INPUTS, count, &block->ret, .other = values });
+}
+
+void edit_set_results(struct graph *graph, struct block *block, struct value **values,
+		      const struct declaration *const *declared, uint32_t count)
+{
+	edit_set_inputs(graph, &block->ret, values, count);
+	record(graph,
+	       (struct edit){ EDIT_RESULT_DECLARATIONS, .node = &block->ret, .other = declared });
+}
+
+void edit_set_opsets(struct graph *graph, const struct opset *opsets, uint32_t count)
+{
+	record(graph, (struct edit){ EDIT_OPSETS, count, .other = opsets });
+}
+
+void edit_set_format_version(struct graph *graph, uint32_t version)
+{
+	record(graph, (struct edit){ EDIT_FORMAT_VERSION, version });
+}
+
+void edit_remove_function(struct graph *graph, struct function *function)
+{
+	g_assert(!function->removed);
+	record(graph, (struct edit){ EDIT_FUNCTION, .other = function });
 }

@@ -11,9 +11,20 @@ enum edit_kind {
 	EDIT_INPUT,      /* input `index` of `node` */
 	EDIT_INPUTS,     /* all of them */
 	EDIT_ATTRS,
+	EDIT_OP_TYPE,
+	EDIT_NODE_NAME,
+	EDIT_RESULT_DECLARATIONS, /* of the block whose `ret` is `node` */
+	EDIT_BLOCK_INPUTS,        /* likewise */
+
 	EDIT_NAME, /* of `value` */
 	EDIT_DECLARATION,
+	EDIT_DEFINITION, /* its kind and tensor, while no node produces it */
+	EDIT_LISTING,    /* adds it to its block's params, or takes it off their end */
+
 	EDIT_BINDINGS,
+	EDIT_OPSETS,
+	EDIT_FORMAT_VERSION,
+	EDIT_FUNCTION, /* removes or restores the one in `other` */
 };
 
 /* Applying an entry swaps `other` with what the graph holds, so undo and redo are one operation. */
@@ -36,6 +47,11 @@ void journal_unobserve(struct graph *graph, edit_observer observer, void *data);
 size_t journal_position(const struct graph *graph);
 /* Undoes or redoes entries. A new edit discards those past the position. */
 void journal_seek(struct graph *graph, size_t position);
+const struct edit *journal_entry(const struct graph *graph, size_t index);
+/* Remembers the tape, with its entries past the position, so that journal_roll_back can restore it.
+ */
+void journal_begin(struct graph *graph);
+void journal_roll_back(struct graph *graph);
 
 /* What these are given must live in the graph's arena. */
 void edit_insert_node(struct graph *graph, struct node *node, struct block *block,
@@ -48,3 +64,16 @@ void edit_set_attrs(struct graph *graph, struct node *node, const struct attr *a
 void edit_rename(struct graph *graph, struct value *value, const char *name);
 void edit_declare(struct graph *graph, struct value *value, const struct declaration *declared);
 void edit_set_bindings(struct graph *graph, const struct binding *bindings, uint32_t count);
+void edit_set_op_type(struct graph *graph, struct node *node, const struct op_type *type);
+void edit_rename_node(struct graph *graph, struct node *node, const char *name);
+/* Makes a value that has no producer a param (with its tensor), an input, undefined or detached. */
+void edit_define(struct graph *graph, struct value *value, enum value_kind kind,
+		 const struct tensor *tensor);
+void edit_set_block_inputs(struct graph *graph, struct block *block, struct value **values,
+			   uint32_t count);
+/* `declared` has an entry, which may be NULL, for each result. */
+void edit_set_results(struct graph *graph, struct block *block, struct value **values,
+		      const struct declaration *const *declared, uint32_t count);
+void edit_set_opsets(struct graph *graph, const struct opset *opsets, uint32_t count);
+void edit_set_format_version(struct graph *graph, uint32_t version);
+void edit_remove_function(struct graph *graph, struct function *function);

@@ -56,7 +56,8 @@ struct shapes {
 	struct fact_table facts;
 	struct premise_table *premises;
 	struct input_symbols *symbols; /* NULL until needed */
-	bool sizes_are_stale;          /* the user has declared an input anew */
+	bool caches_may_be_empty;
+	bool sizes_are_stale; /* the user has declared an input anew */
 
 	struct value_state *values; /* by id */
 	uint32_t *nodes;            /* by id */

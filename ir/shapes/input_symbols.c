@@ -6,6 +6,7 @@ struct input_symbols {
 	const struct graph *graph;
 	struct arena arena;
 	GArray *list;
+	bool caches_may_be_empty;
 	GHashTable *names;    /* taken by a symbol, or kept for the spelling that is that name */
 	GHashTable *meanings; /* spelling -> dim_t, without bindings */
 	GHashTable *resolved; /* spelling -> dim_t, with them */
@@ -80,9 +81,30 @@ static const char *unused_name(struct input_symbols *symbols, const char *wish)
 	return arena_strdup(&symbols->arena, name->str);
 }
 
+static bool sounds_like_a_cache(const char *name)
+{
+	return strcasestr(name, "past") || strcasestr(name, "cache");
+}
+
+static bool is_cache_length(const struct value *input, int axis, const char *name)
+{
+	const struct type *type = value_declared_type(input);
+
+	for_each_use (use, input) {
+		int64_t joined = attr_int(node_attr(use->node, "axis"), 0);
+
+		if (use->node->op == OP_CONCAT && (joined == axis || joined == axis - type->rank))
+			return true;
+	}
+	return !strcasestr(name, "batch") &&
+	       (sounds_like_a_cache(name) || sounds_like_a_cache(input->name));
+}
+
 static dim_t new_symbol(struct input_symbols *symbols, const char *name, const char *spelling)
 {
-	struct symbol symbol = { name, SYMBOL_INPUT, 1, MAX_SYMBOL_SIZE };
+	bool may_be_empty = symbols->caches_may_be_empty &&
+			    is_cache_length(symbols->input, symbols->axis, name);
+	struct symbol symbol = { name, SYMBOL_INPUT, !may_be_empty, MAX_SYMBOL_SIZE };
 	struct input_symbol entry = { dim_symbol(&symbol), spelling, symbols->input,
 				      symbols->axis };
 
@@ -238,13 +260,14 @@ static void read_input(struct input_symbols *symbols, const struct value *input,
 			    arena_copy(&symbols->arena, &shape, sizeof(shape)));
 }
 
-struct input_symbols *input_symbols_new(const struct graph *graph)
+struct input_symbols *input_symbols_new(const struct graph *graph, bool caches_may_be_empty)
 {
 	struct input_symbols *symbols = g_new0(struct input_symbols, 1);
 	g_autoptr(GHashTable) formulas = g_hash_table_new(g_str_hash, g_str_equal);
 	const struct block *main = graph->main;
 
 	symbols->graph = graph;
+	symbols->caches_may_be_empty = caches_may_be_empty;
 	symbols->list = g_array_new(false, false, sizeof(struct input_symbol));
 	symbols->names = g_hash_table_new(g_str_hash, g_str_equal);
 	symbols->meanings = g_hash_table_new(g_str_hash, g_str_equal);

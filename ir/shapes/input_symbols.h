@@ -4,7 +4,7 @@
 
 #include "ir/shapes/shapes.h"
 
-struct input_symbols *input_symbols_new(const struct graph *graph);
+struct input_symbols *input_symbols_new(const struct graph *graph, bool caches_may_be_empty);
 void input_symbols_free(struct input_symbols *symbols);
 
 /* Of struct input_symbol, in the order in which the inputs first use them. */

@@ -107,6 +107,8 @@ static void forget_results(struct shapes *shapes, const struct edit *edit)
 	} else if (edit->kind == EDIT_INPUTS) {
 		forget_producers(shapes, edit->node->in, edit->node->n_in);
 		forget_producers(shapes, edit->other, edit->index);
+	} else if (edit->kind == EDIT_RESULT_DECLARATIONS) {
+		forget_producers(shapes, edit->node->in, edit->node->n_in);
 	}
 }
 
@@ -114,13 +116,23 @@ static bool edit_changes_everything(const struct edit *edit)
 {
 	switch (edit->kind) {
 	case EDIT_BINDINGS:
+	case EDIT_BLOCK_INPUTS:
 		return true;
 	case EDIT_NAME: /* a nameless dimension is called after its input */
 	case EDIT_DECLARATION:
 		return value_is_model_input(edit->value);
+	case EDIT_DEFINITION:
+		return edit->value->kind == VALUE_INPUT || edit->index == VALUE_INPUT;
 	default:
-		return edit->node->block && edit->node->block->function;
+		return edit->node && edit->node->block && edit->node->block->function;
 	}
+}
+
+static void forget_value(struct shapes *shapes, const struct value *value)
+{
+	shapes->values[value->id].fact = NULL;
+	for_each_use (use, value)
+		forget_from(shapes, top_of(shapes, use->node));
 }
 
 static void on_edit(const struct edit *edit, void *data)
@@ -128,19 +140,21 @@ static void on_edit(const struct edit *edit, void *data)
 	struct shapes *shapes = data;
 
 	shapes->total_steps = 0;
-	if (edit_changes_everything(edit)) {
+	if (edit_changes_everything(edit))
 		forget_everything(shapes);
-	} else if (shapes->nodes && edit->kind != EDIT_NAME) {
-		make_room(shapes);
-		if (edit->kind == EDIT_PLACE_NODE)
-			forget_values(shapes, edit->node);
-		if (edit->kind == EDIT_DECLARATION)
-			forget_producers(shapes, &edit->value, 1);
-		else if (edit->node == &shapes->graph->main->ret)
-			forget_results(shapes, edit);
-		else
-			forget_from(shapes, top_of(shapes, edit->node));
-	}
+	if (!shapes->nodes)
+		return;
+	make_room(shapes);
+	if (edit->kind == EDIT_PLACE_NODE)
+		forget_values(shapes, edit->node);
+	if (edit->kind == EDIT_DEFINITION)
+		forget_value(shapes, edit->value);
+	else if (edit->kind == EDIT_DECLARATION)
+		forget_producers(shapes, &edit->value, 1);
+	else if (edit->node == &shapes->graph->main->ret)
+		forget_results(shapes, edit);
+	else if (edit->node && edit->kind != EDIT_NODE_NAME)
+		forget_from(shapes, top_of(shapes, edit->node));
 }
 
 struct shapes *shapes_new(struct graph *graph)
@@ -155,6 +169,14 @@ struct shapes *shapes_new(struct graph *graph)
 	shapes->open_calls = g_ptr_array_new();
 	shapes->fresh_numbers = g_hash_table_new(NULL, NULL);
 	journal_observe(graph, on_edit, shapes);
+	return shapes;
+}
+
+struct shapes *shapes_new_for_rewrites(struct graph *graph)
+{
+	struct shapes *shapes = shapes_new(graph);
+
+	shapes->caches_may_be_empty = true;
 	return shapes;
 }
 

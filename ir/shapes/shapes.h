@@ -12,6 +12,11 @@ typedef struct shapes Shapes;
 
 /* The graph must outlive the analysis. */
 struct shapes *shapes_new(struct graph *graph);
+/*
+ * A rewrite must also hold in a decoder's first step, so here a symbol may be 0 if it looks like
+ * the length of a cache: it is named so, or its input is concatenated along it.
+ */
+struct shapes *shapes_new_for_rewrites(struct graph *graph);
 void shapes_free(struct shapes *shapes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shapes, shapes_free)
 

@@ -11,7 +11,7 @@ struct input_symbols *shapes_symbols(struct shapes *shapes)
 	for (uint32_t i = 0; i < main->n_inputs; i++)
 		if (main->inputs[i]->declared && main->inputs[i]->declared->by_user)
 			shapes->sizes_are_stale = true;
-	return shapes->symbols = input_symbols_new(shapes->graph);
+	return shapes->symbols = input_symbols_new(shapes->graph, shapes->caches_may_be_empty);
 }
 
 dim_t shapes_named_size(struct shapes *shapes, const char *spelling)

@@ -6,7 +6,7 @@
 
 static bool load_path(struct repl *repl, const char *path, GError **err)
 {
-	if (!repl_load(repl, path, err))
+	if (!repl_may_drop_edits(repl, "load", err) || !repl_load(repl, path, err))
 		return false;
 	/* The old model is gone, so it is too late to give up. */
 	interrupted = false;
@@ -44,7 +44,7 @@ const struct command cmd_reload = {
 	.name = "reload",
 	.topic = "Files",
 	.summary = "read the model's file again",
-	.details = "Starts afresh: sizes given with `input` and `bind` are dropped.",
+	.details = "Starts afresh: edits, their history and breakpoints are dropped.",
 	.example = "reload",
 	.run = reload_run,
 };
@@ -194,6 +194,8 @@ static bool quit_run(struct repl *repl, const struct args *args, GError **err)
 	    !g_ascii_string_to_unsigned(args_word(args, 0), 10, 0, 255, &status, NULL))
 		return fail(err, "the exit status must be from 0 to 255, not `%s`",
 			    args_word(args, 0));
+	if (!repl_may_drop_edits(repl, "quit", err))
+		return false;
 	repl->quitting = true;
 	repl->quit_status = args_count(args) ? (int)status : -1;
 	if (repl->out->json)

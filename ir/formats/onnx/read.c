@@ -120,6 +120,7 @@ static void read_node(struct reader *reader, const Onnx__Node *proto, struct nam
 					   proto->n_inputs, proto->n_outputs);
 
 	block_link_node(names->block, node, NULL);
+	reader->graph->n_live_nodes += !names->block->function;
 	for (uint32_t i = 0; i < node->n_in; i++) {
 		node->in[i] = *proto->inputs[i] ? resolve(reader, names, proto->inputs[i]) : NULL;
 		node_link_input(node, i);
@@ -164,6 +165,7 @@ static struct value *read_param(struct reader *reader, const struct tensor *tens
 		value = define(reader, names, or_empty(tensor->name), VALUE_PARAM);
 	value->kind = VALUE_PARAM;
 	value->tensor = tensor;
+	value->listed = true;
 	return value;
 }
 

@@ -1,0 +1,144 @@
+/*
+ * What a rewrite is written with. Its edits go through the journal, so undo, diffs and breakpoints
+ * need no code in a pass. Whatever loses its last use in a rewrite is removed with it.
+ */
+#pragma once
+
+#include "ir/graph/build.h"
+#include "ir/graph/journal.h"
+#include "ir/graph/selection.h"
+#include "ir/shapes/shapes.h"
+
+typedef struct rewriter {
+	struct graph *graph;
+	struct node *at; /* new nodes go before this one; NULL is the end of the main block */
+	void *state;     /* the pass's own, for one sweep */
+	GError *error;
+
+	/* The rest is private. */
+	struct shapes *shapes;
+	const struct option_values *options;
+	GHashTable *value_names, *node_names; /* that are taken; NULL until one is needed */
+	GHashTable *name_counts;
+	GHashTable *nested_facts; /* of `nested_in`'s values */
+	const struct node *nested_in;
+	struct bitset *failed; /* nodes that shape inference refuses; may be NULL */
+} Rewriter;
+
+struct rewriter rewriter_open(struct graph *graph);
+void rewriter_clear(struct rewriter *rw);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rewriter, rewriter_clear)
+
+/* Fails the pass, which is then rolled back. NULL, so that a rewrite can return it. */
+const char *rw_fail(struct rewriter *rw, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Asking. */
+
+/*
+ * Ask only about the node in hand and what comes before it: each edit drops the facts downstream,
+ * so looking far ahead makes a sweep quadratic. Inside a block the facts are those from before the
+ * sweep edited it, and a value made since is unknown until the next sweep.
+ */
+const struct fact *rw_fact(struct rewriter *rw, const struct value *value);
+/* Whether it has the inputs and outputs that its op needs, and is in no cycle and no clash. */
+bool rw_is_sound(const struct rewriter *rw, const struct node *node);
+/* The value's producer, if that is a sound node of this op. Takes NULL. */
+struct node *rw_producer(const struct rewriter *rw, const struct value *value, enum op op);
+/* The readable tensor of a param or of a Constant node in any form; otherwise NULL. Takes NULL. */
+const struct tensor *rw_constant(struct rewriter *rw, const struct value *value);
+/* Its bytes; NULL, after failing the pass, if they cannot be read after all. */
+GBytes *rw_read(struct rewriter *rw, const struct tensor *tensor);
+
+/* Whether exactly one input slot reads it, counting a block's results. */
+static inline bool value_has_one_use(const struct value *value)
+{
+	return value->uses && !value->uses->next;
+}
+
+/* Whether its own block returns it. */
+bool value_is_result(const struct value *value);
+/* Whether nothing reads any of its outputs. */
+bool node_is_unused(const struct node *node);
+
+/* Making. */
+
+struct value_list {
+	uint32_t count;
+	struct value *const *at;
+};
+
+struct attr_list {
+	uint32_t count;
+	const struct attr *at;
+};
+
+#define LIST_OF(list, type, ...)                                                                   \
+	((struct list){ sizeof((type[]){ __VA_ARGS__ }) / sizeof(type), (type[]){ __VA_ARGS__ } })
+#define VALUES(...) LIST_OF(value_list, struct value *, __VA_ARGS__)
+#define ATTRS(...) LIST_OF(attr_list, struct attr, __VA_ARGS__)
+#define INPUTS_OF(node) ((struct value_list){ (node)->n_in, (node)->in })
+#define ATTRS_OF(node) ((struct attr_list){ (node)->n_attrs, (node)->attrs })
+
+/* The names must be literals or live in the graph's arena; the items are copied. */
+struct attr rw_attr_int(struct rewriter *rw, const char *name, int64_t number);
+struct attr rw_attr_ints(struct rewriter *rw, const char *name, const int64_t *numbers,
+			 uint32_t count);
+struct attr rw_attr_float(struct rewriter *rw, const char *name, float number);
+struct attr rw_attr_string(struct rewriter *rw, const char *name, const char *text);
+struct attr rw_attr_tensor(struct rewriter *rw, const char *name, const struct tensor *tensor);
+
+/* A tensor whose zeroed `data` the caller fills. NULL, after failing the pass, without memory. */
+struct tensor *rw_new_tensor(struct rewriter *rw, enum dtype dtype, int rank, const int64_t *dims,
+			     void **data);
+/* A name like `wish` that no value, or no node, has. It lives in the graph's arena. */
+const char *rw_value_name(struct rewriter *rw, const char *wish);
+const char *rw_node_name(struct rewriter *rw, const char *wish);
+
+/* A new param of the main block, named after the node in hand and this role: "weight", "shape". */
+struct value *rw_add_constant(struct rewriter *rw, const char *role, const struct tensor *tensor);
+/* The same for a vector of int64. */
+struct value *rw_add_ints(struct rewriter *rw, const char *role, const int64_t *numbers,
+			  uint32_t count);
+
+/* The lists are copied. Inputs that are NULL at the end are dropped. */
+struct new_node {
+	enum op op; /* at the model's opset; its domain must be imported */
+	struct value_list inputs;
+	struct attr_list attrs;
+	/* Gives its name, scope and notes; it must be gone by the end of the rewrite. May be NULL.
+	 */
+	const struct node *heir_of;
+};
+
+/* Adds a node with one new output, and gives that. */
+struct value *rw_add_node(struct rewriter *rw, struct new_node spec);
+
+/* Changing. */
+
+/*
+ * Puts a new node in the old one's place. It takes over the first `n_out` outputs, with their names
+ * and users; the others must be unused. Unless the spec says otherwise, it is the old one's heir.
+ */
+struct node *rw_replace_node(struct rewriter *rw, struct node *old, uint32_t n_out,
+			     struct new_node spec);
+/* Makes the node's outputs constants, with their names; `tensors` may be NULL for an unused one. */
+void rw_replace_with_constants(struct rewriter *rw, struct node *node,
+			       const struct tensor *const *tensors);
+/* False for a Constant node that must stay one, so that the above would only make it again. */
+bool rw_can_store(const struct rewriter *rw, const struct node *node);
+
+/* False if `old` is a result that `new` cannot stand for without an Identity between them. */
+bool rw_can_replace(const struct value *old, const struct value *new);
+/*
+ * Makes every user of a node's output read `new` instead. The model's outputs keep their names.
+ * Where rw_can_replace is false, an Identity is added.
+ */
+void rw_replace(struct rewriter *rw, struct value *old, struct value *new);
+
+void rw_set_input(struct rewriter *rw, struct node *node, uint32_t index, struct value *value);
+/* Adds the attribute, or replaces the one of that name. */
+void rw_set_attr(struct rewriter *rw, struct node *node, struct attr attr);
+void rw_remove_attr(struct rewriter *rw, struct node *node, const char *name);
+
+/* Removes what the edits since this position have left unused, and what that leaves unused. */
+void rw_remove_orphans(struct rewriter *rw, size_t since);

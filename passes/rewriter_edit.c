@@ -1,0 +1,250 @@
+/* The edits that a rewrite makes. */
+#include "ir/graph/neighbours.h"
+#include "passes/rewriter.h"
+
+/* Before version 4 of ONNX's format, a stored tensor had to be an input of its block. */
+enum {
+	FIRST_FREE_PARAMS = 4
+};
+
+static char *name_after(const struct node *node, const char *role)
+{
+	const struct value *output = node ? node_output(node, 0) : NULL;
+
+	if (node && *node->name)
+		return g_strdup_printf("%s_%s", node->name, role);
+	return output ? g_strdup_printf("%s_%s", output->name, role) : g_strdup(role);
+}
+
+static struct value *new_value(struct rewriter *rw, const char *role)
+{
+	g_autofree char *wish = name_after(rw->at, role);
+	const char *name = rw_value_name(rw, wish);
+	struct value *value = graph_new_value(rw->graph, "");
+
+	value->name = name;
+	return value;
+}
+
+struct value *rw_add_constant(struct rewriter *rw, const char *role, const struct tensor *tensor)
+{
+	struct value *value = new_value(rw, role);
+
+	value->block = rw->graph->main;
+	edit_define(rw->graph, value, VALUE_PARAM, tensor);
+	return value;
+}
+
+struct value *rw_add_ints(struct rewriter *rw, const char *role, const int64_t *numbers,
+			  uint32_t count)
+{
+	return rw_add_constant(
+		rw, role,
+		tensor_new(&rw->graph->arena, DTYPE_INT64, 1, &(int64_t){ count }, numbers));
+}
+
+static struct node *new_node(struct rewriter *rw, struct new_node spec, uint32_t n_out)
+{
+	const struct op_traits *traits = &op_table[spec.op];
+	struct graph *graph = rw->graph;
+	const struct op_type *type = graph_op_type(graph, traits->domain, traits->name, "",
+						   graph_opset(graph, traits->domain));
+
+	while (spec.inputs.count && !spec.inputs.at[spec.inputs.count - 1])
+		spec.inputs.count--;
+	struct node *node = graph_new_node(graph, type, "", spec.inputs.count, n_out);
+
+	for (uint32_t i = 0; i < node->n_in; i++)
+		node->in[i] = spec.inputs.at[i];
+	node->attrs =
+		arena_copy(&graph->arena, spec.attrs.at, spec.attrs.count * sizeof(struct attr));
+	node->n_attrs = spec.attrs.count;
+	node->scope = rw->at ? rw->at->scope : NULL;
+	if (spec.heir_of) {
+		node->name = spec.heir_of->name;
+		node->scope = spec.heir_of->scope;
+		node->notes = spec.heir_of->notes;
+	} else {
+		g_autofree char *wish = name_after(rw->at, traits->name);
+
+		node->name = rw_node_name(rw, wish);
+	}
+	return node;
+}
+
+struct value *rw_add_node(struct rewriter *rw, struct new_node spec)
+{
+	struct node *node = new_node(rw, spec, 1);
+	g_autofree char *role = g_strconcat(node->type->name, "_output", NULL);
+
+	node->out[0] = new_value(rw, role);
+	edit_insert_node(rw->graph, node, rw->at ? rw->at->block : rw->graph->main, rw->at);
+	return node->out[0];
+}
+
+struct node *rw_replace_node(struct rewriter *rw, struct node *old, uint32_t n_out,
+			     struct new_node spec)
+{
+	spec.heir_of = spec.heir_of ? spec.heir_of : old;
+	struct node *node = new_node(rw, spec, n_out);
+
+	for (uint32_t i = 0; i < n_out; i++)
+		node->out[i] = node_output(old, i);
+	edit_remove_node(rw->graph, old);
+	edit_insert_node(rw->graph, node, old->block, old->next);
+	if (rw->at == old)
+		rw->at = node;
+	return node;
+}
+
+/* Runtimes expect the results of a nested block to come from its nodes. */
+static bool can_be_param(const struct rewriter *rw, const struct value *value)
+{
+	return !value->block->owner ||
+	       (rw->graph->format_version >= FIRST_FREE_PARAMS && !value_is_result(value));
+}
+
+bool rw_can_store(const struct rewriter *rw, const struct node *node)
+{
+	return node->op != OP_CONSTANT || can_be_param(rw, node->out[0]);
+}
+
+void rw_replace_with_constants(struct rewriter *rw, struct node *node,
+			       const struct tensor *const *tensors)
+{
+	edit_remove_node(rw->graph, node);
+	for (uint32_t i = 0; i < node->n_out; i++) {
+		struct value *value = node->out[i];
+
+		if (!value || !value->uses)
+			continue;
+		if (can_be_param(rw, value)) {
+			edit_define(rw->graph, value, VALUE_PARAM, tensors[i]);
+			continue;
+		}
+		const char *field = tensors[i]->storage == STORED_SPARSE ? "sparse_value" : "value";
+		struct node *constant = new_node(
+			rw,
+			(struct new_node){ OP_CONSTANT,
+					   .attrs = ATTRS(rw_attr_tensor(rw, field, tensors[i])) },
+			1);
+
+		constant->out[0] = value;
+		edit_insert_node(rw->graph, constant, node->block, node->next);
+	}
+}
+
+bool rw_can_replace(const struct value *old, const struct value *new)
+{
+	if (!value_is_result(old))
+		return true;
+	return new->block == old->block && !value_is_result(new) &&
+	       (new->producer || (new->kind == VALUE_PARAM && !new->block->owner));
+}
+
+static void redirect_uses(struct rewriter *rw, struct value *old, struct value *new)
+{
+	while (old->uses)
+		edit_set_input(rw->graph, old->uses->node, use_index(old->uses), new);
+}
+
+void rw_replace(struct rewriter *rw, struct value *old, struct value *new)
+{
+	if (!rw_can_replace(old, new))
+		new = rw_add_node(rw, (struct new_node){ OP_IDENTITY, VALUES(new) });
+	if (value_is_model_output(old)) {
+		const char *name = old->name;
+
+		edit_rename(rw->graph, old, new->name);
+		edit_rename(rw->graph, new, name);
+	}
+	redirect_uses(rw, old, new);
+}
+
+void rw_set_input(struct rewriter *rw, struct node *node, uint32_t index, struct value *value)
+{
+	if (index < node->n_in) {
+		edit_set_input(rw->graph, node, index, value);
+		return;
+	}
+	struct value **inputs = arena_new(&rw->graph->arena, struct value *, index + 1);
+
+	for (uint32_t i = 0; i < node->n_in; i++)
+		inputs[i] = node->in[i];
+	inputs[index] = value;
+	edit_set_inputs(rw->graph, node, inputs, index + 1);
+}
+
+static void change_attr(struct rewriter *rw, struct node *node, const char *name,
+			const struct attr *attr)
+{
+	struct attr *attrs = arena_new(&rw->graph->arena, struct attr, node->n_attrs + 1);
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < node->n_attrs; i++) {
+		if (strcmp(node->attrs[i].name, name) != 0)
+			attrs[count++] = node->attrs[i];
+		else if (attr)
+			attrs[count++] = *(const struct attr *)g_steal_pointer(&attr);
+	}
+	if (attr)
+		attrs[count++] = *attr;
+	edit_set_attrs(rw->graph, node, attrs, count);
+}
+
+void rw_set_attr(struct rewriter *rw, struct node *node, struct attr attr)
+{
+	change_attr(rw, node, attr.name, &attr);
+}
+
+void rw_remove_attr(struct rewriter *rw, struct node *node, const char *name)
+{
+	if (node_attr(node, name))
+		change_attr(rw, node, name, NULL);
+}
+
+static void remove_if_unused(struct rewriter *rw, struct value *value)
+{
+	if (!value || value->uses || !value_is_live(value))
+		return;
+	if (value->producer && node_is_unused(value->producer))
+		edit_remove_node(rw->graph, value->producer);
+	/* A nested block's inputs go by position, so none may drop out. */
+	for (uint32_t i = 0; value->block->owner && i < value->block->n_inputs; i++)
+		if (value->block->inputs[i] == value)
+			return;
+	if (value->kind == VALUE_PARAM)
+		edit_define(rw->graph, value, VALUE_DETACHED, NULL);
+}
+
+static void remove_unused(struct rewriter *rw, struct value *const *values, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		remove_if_unused(rw, values[i]);
+}
+
+/* The journal is the worklist: each removal adds an entry, and so has its inputs looked at in turn.
+ */
+void rw_remove_orphans(struct rewriter *rw, size_t since)
+{
+	for (size_t i = since; i < journal_position(rw->graph); i++) {
+		struct edit edit = *journal_entry(rw->graph, i);
+
+		if (edit.kind == EDIT_INPUT) {
+			remove_if_unused(rw, (struct value *)edit.other);
+		} else if (edit.kind == EDIT_INPUTS) {
+			remove_unused(rw, edit.other, edit.index);
+		} else if (edit.kind == EDIT_DEFINITION) {
+			remove_if_unused(rw, edit.value);
+		} else if (edit.kind == EDIT_PLACE_NODE && edit.node->attached) {
+			remove_unused(rw, edit.node->out, edit.node->n_out);
+		} else if (edit.kind == EDIT_PLACE_NODE && edit.node->has_blocks) {
+			g_autoptr(GPtrArray) reads = g_ptr_array_new();
+
+			node_reads(edit.node, reads);
+			remove_unused(rw, (struct value *const *)reads->pdata, reads->len);
+		} else if (edit.kind == EDIT_PLACE_NODE) {
+			remove_unused(rw, edit.node->in, edit.node->n_in);
+		}
+	}
+}

@@ -1,0 +1,255 @@
+#include "views/diff.h"
+
+#include "ir/graph/journal.h"
+#include "views/spell.h"
+
+#include <inttypes.h>
+
+enum {
+	LISTED_ELEMENTS = 8
+};
+
+struct diff *diff_new(void)
+{
+	struct diff *diff = g_new0(struct diff, 1);
+
+	diff->list = g_array_new(false, false, sizeof(struct difference));
+	return diff;
+}
+
+void diff_free(struct diff *diff)
+{
+	g_array_unref(diff->list);
+	arena_clear(&diff->texts);
+	g_free(diff);
+}
+
+static void append_names(GString *text, struct value *const *values, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		g_string_append_printf(text, "%s%s", i ? ", " : "",
+				       values[i] ? values[i]->name : "_");
+}
+
+static void append_elements(GString *text, const struct tensor *tensor)
+{
+	bool is_real = dtype_is_float(tensor->dtype);
+	bool listed = tensor->count <= LISTED_ELEMENTS &&
+		      (is_real || dtype_is_integer(tensor->dtype) || tensor->dtype == DTYPE_BOOL);
+	g_autoptr(GBytes) bytes = listed ? tensor_read(tensor, NULL) : NULL;
+
+	if (!bytes)
+		return;
+	g_string_append(text, tensor->rank ? " [" : " ");
+	for (int64_t i = 0; i < tensor->count; i++) {
+		const void *data = g_bytes_get_data(bytes, NULL);
+
+		element_format(
+			g_string_append(text, i ? ", " : ""),
+			is_real ? element_of_real(dtype_load_real(tensor->dtype, data, i))
+				: element_of_dim(dim_const(dtype_load_int(tensor->dtype, data, i))),
+			tensor->dtype);
+	}
+	g_string_append(text, tensor->rank ? "]" : "");
+}
+
+void append_node_line(GString *text, const struct node *node)
+{
+	if (node->op == OP_RETURN) {
+		append_names(
+			g_string_append(text, node->block->owner ? "block results: " : "outputs: "),
+			node->in, node->n_in);
+		return;
+	}
+	append_names(text, node->out, node->n_out);
+	g_string_append_printf(text, " = %s(", node->type->name);
+	append_names(text, node->in, node->n_in);
+	for (uint32_t i = 0; i < node->n_attrs; i++) {
+		const struct attr *attr = &node->attrs[i];
+		g_autofree char *value =
+			attr->kind == ATTR_BLOCK ? g_strdup("{...}") : attr_text(attr);
+
+		g_string_append_printf(text, "%s%s=%s", i || node->n_in ? ", " : "", attr->name,
+				       value);
+		if (attr->kind == ATTR_TENSOR && attr->count == 1)
+			append_elements(text, attr->tensors[0]);
+	}
+	g_string_append_c(text, ')');
+}
+
+void append_value_line(GString *text, const struct value *value)
+{
+	g_string_append_printf(text, "%s = %s", value->name, value_role(value));
+	if (value->tensor) {
+		append_tensor_type(g_string_append_c(text, ' '), value->tensor);
+		append_elements(text, value->tensor);
+	} else if (value_declared_type(value)) {
+		append_declared_type(g_string_append_c(text, ' '), value_declared_type(value));
+	}
+}
+
+static void append_model_line(GString *text, const struct graph *graph)
+{
+	guint functions = 0;
+
+	g_string_append_printf(text, "model: opset %d", graph_opset(graph, DOMAIN_ONNX));
+	for (guint i = 0; i < graph->functions->len; i++)
+		functions += !((struct function *)graph->functions->pdata[i])->removed;
+	if (graph->functions->len)
+		g_string_append_printf(text, ", functions: %u", functions);
+	for (uint32_t i = 0; i < graph->n_bindings; i++)
+		g_string_append_printf(text, ", %s=%" PRId64, graph->bindings[i].symbol,
+				       graph->bindings[i].size);
+}
+
+static void add_subject(struct diff *diff, GHashTable *seen, const struct node *node,
+			const struct value *value)
+{
+	struct difference subject = { node, value };
+
+	if (g_hash_table_add(seen, node ? (gpointer)node : (gpointer)value))
+		g_array_append_val(diff->list, subject);
+}
+
+/* A renamed result shows in its producer's line. */
+static void list_subjects(struct diff *diff, struct graph *graph, size_t from, size_t to)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = MIN(from, to); i < MAX(from, to); i++) {
+		const struct edit *edit = journal_entry(graph, i);
+
+		add_subject(diff, seen, edit->node, edit->value);
+		if (edit->kind == EDIT_NAME && edit->value->producer)
+			add_subject(diff, seen, edit->value->producer, NULL);
+	}
+}
+
+/* NULL if the subject is not in the graph now. */
+static const char *describe(struct diff *diff, const struct graph *graph,
+			    const struct difference *subject, GString *text)
+{
+	g_string_truncate(text, 0);
+	if (subject->node && node_is_live(subject->node))
+		append_node_line(text, subject->node);
+	else if (subject->value && !subject->value->producer && value_is_live(subject->value))
+		append_value_line(text, subject->value);
+	else if (!subject->node && !subject->value)
+		append_model_line(text, graph);
+	return text->len ? arena_strdup(&diff->texts, text->str) : NULL;
+}
+
+/* What a line leaves out, but an edit can change. */
+static const void *hidden_part(const struct difference *subject)
+{
+	if (subject->value)
+		return subject->value->tensor;
+	if (!subject->node)
+		return NULL;
+	return subject->node->op == OP_CONSTANT ? (const void *)subject->node->attrs
+						: subject->node->name;
+}
+
+struct diff *diff_in_history(struct graph *graph, size_t from, size_t to)
+{
+	size_t now = journal_position(graph);
+	struct diff *diff = diff_new();
+	g_autoptr(GString) text = g_string_new(NULL);
+	guint kept = 0;
+
+	list_subjects(diff, graph, from, to);
+	struct difference *all = (struct difference *)diff->list->data;
+	g_autofree const void **hidden = g_new0(const void *, diff->list->len + 1);
+
+	journal_seek(graph, from);
+	for (guint i = 0; i < diff->list->len; i++) {
+		all[i].before = describe(diff, graph, &all[i], text);
+		hidden[i] = hidden_part(&all[i]);
+	}
+	journal_seek(graph, to);
+	for (guint i = 0; i < diff->list->len; i++) {
+		all[i].after = describe(diff, graph, &all[i], text);
+		bool same_line = !g_strcmp0(all[i].before, all[i].after);
+
+		if (same_line && (!all[i].after || hidden[i] == hidden_part(&all[i])))
+			continue;
+		if (same_line && all[i].node && all[i].node->op != OP_CONSTANT)
+			all[i].after = arena_printf(&diff->texts, "%s, now named %s", all[i].after,
+						    all[i].node->name);
+		else if (same_line)
+			all[i].after =
+				arena_printf(&diff->texts, "%s, with other data", all[i].after);
+		all[kept++] = all[i];
+	}
+	g_array_set_size(diff->list, kept);
+	journal_seek(graph, now);
+	return diff;
+}
+
+static void print_side(struct out *out, const struct difference *difference, const char *sign,
+		       const char *line)
+{
+	enum style style = *sign == '-' ? STYLE_REMOVED : STYLE_GOOD;
+
+	if (!line)
+		return;
+	out_text(out, style, sign);
+	if (difference->value)
+		out_printf(out, STYLE_FAINT, " %%%u ", difference->value->id);
+	else if (difference->node && difference->node->op != OP_RETURN)
+		out_printf(out, STYLE_FAINT, " @%u ", difference->node->id);
+	out_printf(out, style, " %s", line);
+	out_newline(out);
+}
+
+void print_diff(struct out *out, const struct diff *diff, guint limit)
+{
+	for (guint i = 0; i < MIN(diff->list->len, limit) && !out_stopped(out); i++) {
+		const struct difference *difference =
+			&g_array_index(diff->list, struct difference, i);
+
+		print_side(out, difference, "-", difference->before);
+		print_side(out, difference, "+", difference->after);
+	}
+	if (diff->list->len > limit) {
+		out_printf(out, STYLE_FAINT, "  and %u more", diff->list->len - limit);
+		out_newline(out);
+	}
+}
+
+static json_t *difference_json(const struct difference *difference)
+{
+	const struct node *node = difference->node;
+	json_t *object = json_pack("{ss so so}", "kind",
+				   difference->value               ? "value"
+				   : node && node->op != OP_RETURN ? "node"
+								   : "model",
+				   "before", json_text(difference->before), "after",
+				   json_text(difference->after));
+
+	if (difference->value)
+		json_object_update_new(object,
+				       json_pack("{sI so}", "id", (json_int_t)difference->value->id,
+						 "name", json_text(difference->value->name)));
+	else if (node && node->op != OP_RETURN)
+		json_object_update_new(object, json_pack("{sI so so}", "id", (json_int_t)node->id,
+							 "name", json_text(node->name), "op",
+							 json_text(node->type->name)));
+	return object;
+}
+
+json_t *diff_json(const struct diff *diff)
+{
+	json_t *added = json_array(), *removed = json_array(), *changed = json_array();
+
+	for (guint i = 0; i < diff->list->len; i++) {
+		const struct difference *difference =
+			&g_array_index(diff->list, struct difference, i);
+
+		json_array_append_new(!difference->before  ? added
+				      : !difference->after ? removed
+							   : changed,
+				      difference_json(difference));
+	}
+	return json_pack("{so so so}", "added", added, "removed", removed, "changed", changed);
+}
