@@ -161,6 +161,7 @@ bool args_parse(struct args *args, const struct statement *statement, GError **e
 	const struct command *command = args->command;
 	bool flags_ended = command->traits & CMD_TAKES_ANY_WORD;
 
+	args->statement = statement;
 	args->words = g_ptr_array_new();
 	for (guint at = 1; at < statement->words->len; at++) {
 		struct token *word = &g_array_index(statement->words, struct token, at);
@@ -187,6 +188,16 @@ bool args_parse(struct args *args, const struct statement *statement, GError **e
 const char *args_word(const struct args *args, guint index)
 {
 	return index < args_count(args) ? ((struct token *)args->words->pdata[index])->text : NULL;
+}
+
+char *args_text(const struct args *args)
+{
+	const GArray *words = args->statement->words;
+	GString *text = g_string_new(args->command->name);
+
+	for (guint i = 1; i < words->len; i++)
+		g_string_append_printf(text, " %s", g_array_index(words, struct token, i).text);
+	return g_string_free(text, false);
 }
 
 char *args_path(const struct args *args, guint index)

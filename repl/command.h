@@ -40,6 +40,7 @@ enum {
 
 struct args {
 	const struct command *command;
+	const struct statement *statement;
 	GPtrArray *words;              /* const struct token: what is left without the flags */
 	struct token flags[MAX_FLAGS]; /* with no text unless the flag is given */
 };
@@ -92,6 +93,8 @@ static inline guint args_count(const struct args *args)
 
 /* NULL past the last. */
 const char *args_word(const struct args *args, guint index);
+/* The command as it was typed, but for quotes. Free it. */
+char *args_text(const struct args *args);
 /* With ~ expanded. Free it. */
 char *args_path(const struct args *args, guint index);
 /* NULL if the flag is not given; an empty string for one that takes no value. */

@@ -3,6 +3,7 @@
 #include "ir/graph/journal.h"
 #include "repl/command.h"
 #include "repl/sink.h"
+#include "repl/stepper.h"
 
 #include <errno.h>
 
@@ -45,20 +46,41 @@ static bool prepare(struct repl *repl, const struct statement *statement, struct
 	return true;
 }
 
-/* A failed command changes nothing, whatever it had done by then. */
 static bool run_command(struct repl *repl, const struct args *args, GError **err)
 {
-	bool has_graph = args->command->traits & CMD_NEEDS_GRAPH;
-	size_t position = has_graph ? journal_position(repl->graph) : 0;
 	bool done = args->command->run(repl, args, err);
 
-	if (interrupted && !(repl->out->json && repl->out->used) && (done || *err)) {
-		g_clear_error(err);
-		done = keep_going(err);
+	if (!interrupted || (repl->out->json && repl->out->used) || (!done && !*err))
+		return done;
+	g_clear_error(err);
+	return keep_going(err);
+}
+
+/* A failed command changes nothing, whatever it had done by then. */
+static bool run_edit(struct repl *repl, const struct args *args, GError **err)
+{
+	g_autofree char *text = args_text(args);
+
+	if (!stepper_check_idle(repl->stepper, err))
+		return false;
+	const struct change *change = history_begin(repl->history, text);
+	bool done = run_command(repl, args, err);
+
+	if (done && journal_position(repl->graph) != change->start) {
+		history_add_rewrite(repl->history, change->command, NULL);
+		history_commit(repl->history);
+	} else {
+		history_abandon(repl->history);
 	}
-	if (!done && has_graph)
-		journal_seek(repl->graph, position);
 	return done;
+}
+
+static bool dispatch(struct repl *repl, const struct statement *statement, const struct args *args,
+		     GError **err)
+{
+	if (statement->shell)
+		return shell_run(repl, statement->shell, err);
+	return (args->command->traits & CMD_EDITS_GRAPH ? run_edit : run_command)(repl, args, err);
 }
 
 static bool run_statement(struct repl *repl, const struct statement *statement, const char *place)
@@ -73,8 +95,7 @@ static bool run_statement(struct repl *repl, const struct statement *statement, 
 	    sink_open(&sink, repl, statement, &error)) {
 		repl->out = &sink.out;
 		repl->redirected |= statement->redirection != TO_SCREEN;
-		done = statement->shell ? shell_run(repl, statement->shell, &error)
-					: run_command(repl, &args, &error);
+		done = dispatch(repl, statement, &args, &error);
 		repl->out = outer;
 		repl->redirected = was_redirected;
 		answered = sink.out.used;

@@ -131,7 +131,7 @@ const struct command cmd_input = {
 	.params = { { "NAME", ARG_INPUT },
 		    { "SPEC", ARG_FILE },
 		    { "SPEC2", ARG_FILE, .optional = true } },
-	.traits = CMD_NEEDS_GRAPH,
+	.traits = CMD_NEEDS_GRAPH | CMD_EDITS_GRAPH,
 	.run = input_run,
 };
 
@@ -210,6 +210,6 @@ const struct command cmd_bind = {
 		   "dynamic again.",
 	.example = "bind batch=1 height=224 width=224",
 	.params = { { "SYMBOL=N", ARG_SYMBOL, .optional = true, .repeats = true } },
-	.traits = CMD_NEEDS_GRAPH,
+	.traits = CMD_NEEDS_GRAPH | CMD_EDITS_GRAPH,
 	.run = bind_run,
 };
