@@ -166,3 +166,69 @@ double dtype_load_real(enum dtype dtype, const void *data, size_t index)
 					     : (double)dtype_load_int(dtype, data, index);
 	}
 }
+
+static void store_bits(int bits, uint8_t *data, size_t index, uint64_t word)
+{
+	if (bits < 8) {
+		unsigned shift = index * bits % 8, mask = ((1u << bits) - 1) << shift;
+		uint8_t *byte = &data[index * bits / 8];
+
+		*byte = (*byte & ~mask) | (word << shift & mask);
+		return;
+	}
+	word = GUINT64_TO_LE(word);
+	memcpy(data + index * (bits / 8), &word, bits / 8);
+}
+
+void dtype_store_int(enum dtype dtype, void *data, size_t index, int64_t number)
+{
+	store_bits(traits[dtype].bits, data, index, dtype == DTYPE_BOOL ? number != 0 : number);
+}
+
+static unsigned small_float_bits(const struct dtype_traits *type, double number)
+{
+	unsigned sign = 1u << (type->bits - 1), one = 1u << type->fraction_bits;
+	unsigned minus = signbit(number) ? sign : 0, magnitude = sign;
+
+	if (isfinite(number)) {
+		int least = 1 - type->bias, exponent = number ? MAX(ilogb(number), least) : least;
+		double steps = rint(ldexp(fabs(number), type->fraction_bits - exponent));
+
+		/* A fraction that rounds up to two carries into the exponent. */
+		magnitude = (exponent - least) * one + (unsigned)steps;
+	}
+	switch (type->specials) {
+	case IEEE:
+		return minus | (isnan(number) ? sign - one / 2 : MIN(magnitude, sign - one));
+	case MINUS_ZERO_IS_NAN:
+		return magnitude >= sign ? sign : magnitude ? minus | magnitude : 0;
+	default:
+		return minus | MIN(magnitude, sign - 1);
+	}
+}
+
+void dtype_store_real(enum dtype dtype, void *data, size_t index, double number)
+{
+	uint64_t word;
+
+	if (dtype == DTYPE_FLOAT64) {
+		memcpy(&word, &number, sizeof(word));
+	} else if (dtype == DTYPE_FLOAT32) {
+		float narrow = (float)number;
+		uint32_t bits;
+
+		memcpy(&bits, &narrow, sizeof(bits));
+		word = bits;
+	} else {
+		word = small_float_bits(&traits[dtype], number);
+	}
+	store_bits(traits[dtype].bits, data, index, word);
+}
+
+double dtype_round(enum dtype dtype, double number)
+{
+	uint64_t element = 0;
+
+	dtype_store_real(dtype, &element, 0, number);
+	return dtype_load_real(dtype, &element, 0);
+}

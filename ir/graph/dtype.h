@@ -57,3 +57,13 @@ bool dtype_is_unsigned(enum dtype dtype);
 int64_t dtype_load_int(enum dtype dtype, const void *data, size_t index);
 /* Element `index` of any type but strings and complex numbers. */
 double dtype_load_real(enum dtype dtype, const void *data, size_t index);
+
+/* Sets element `index` of integers, which wrap around, or of bools. */
+void dtype_store_int(enum dtype dtype, void *data, size_t index, int64_t number);
+/*
+ * Sets element `index` of any float type but float8_e8m0fnu to the nearest number, ties to even.
+ * What is too large becomes infinite; NaN in a type without infinities; the largest without either.
+ */
+void dtype_store_real(enum dtype dtype, void *data, size_t index, double number);
+/* The number that dtype_store_real would store. */
+double dtype_round(enum dtype dtype, double number);
