@@ -82,6 +82,7 @@ def recurrent_inputs(gates, directions):
         case("BatchNormalization", [["n", 3, 2], [3, 2], [3, 2], [3, 2], [3, 2]], spatial=0, opset=7),
         case("InstanceNormalization", [["n", 3, "h"], [3], [3]]),
         case("GroupNormalization", [["n", 4, "h"], [4], [4]], num_groups=2),
+        case("GroupNormalization", [["n", 4, "h"], [1], [1, 4]], num_groups=2),
         case("LpNormalization", [TOKENS]),
         case("LRN", [["n", 3, "h", "w"]], size=3),
         case("MeanVarianceNormalization", [["n", 3, "h", "w"]]),

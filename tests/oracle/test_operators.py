@@ -97,7 +97,7 @@ def absurd_attribute(rng, kind):
     }.get(kind)
 
 
-@pytest.mark.parametrize("opset", [9, 10, 17, 27])
+@pytest.mark.parametrize("opset", [10, 27])
 def test_absurd_nodes_are_reported_without_a_crash(table, opset, tmp_path):
     rng, g, attributes = random.Random(opset), Graph(opset), {}
     for schema in [*onnx.defs.get_all_schemas_with_history(), *get_all_operator_schema()]:

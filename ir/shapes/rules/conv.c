@@ -125,7 +125,7 @@ bool infer_deform_conv(struct infer *cx)
 	    !layer_attr_count(cx, "offset_group", 1, &groups) ||
 	    !conv_shape(cx, infer_input_shape(cx, 0), weights, &out) || !demand_bias(cx, 3, out))
 		return false;
-	if (dims_known(weights)) {
+	if (dims_known(weights) && dims_known(out)) {
 		struct dims places = dims_slice(out, 2, out.count);
 		dim_t taps = dim_mul(groups, dims_product(dims_slice(weights, 2, weights.count)));
 		struct dims offsets =

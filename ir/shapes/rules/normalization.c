@@ -75,6 +75,15 @@ bool infer_instance_normalization(struct infer *cx)
 	       infer_output_tensor(cx, 0, dtype, infer_input_shape(cx, 0));
 }
 
+/* The op's definition flattens the parameter and then broadcasts it. */
+static bool demand_per_channel(struct infer *cx, int index, dim_t channels)
+{
+	dim_t count = dims_product(infer_input_shape(cx, index));
+
+	return !dim_proves_le(2, count) ||
+	       infer_demand_equal(cx, count, channels, "a parameter's length and the channels");
+}
+
 bool infer_group_normalization(struct infer *cx)
 {
 	dim_t channels = layer_input_dim(cx, 0, 1);
@@ -85,7 +94,8 @@ bool infer_group_normalization(struct infer *cx)
 	return infer_common_dtype(cx, ALL_INPUTS, &dtype) && infer_check_rank(cx, 0, 2, MAX_RANK) &&
 	       layer_attr_count(cx, "num_groups", 0, &groups) &&
 	       infer_demand_multiple(cx, channels, groups, "the channels and the groups") &&
-	       (infer_opset(cx) < 21 || demand_parameters(cx, DIMS(channels))) &&
+	       (infer_opset(cx) < 21 ||
+		(demand_per_channel(cx, 1, channels) && demand_per_channel(cx, 2, channels))) &&
 	       infer_output_tensor(cx, 0, dtype, infer_input_shape(cx, 0));
 }
 

@@ -188,10 +188,11 @@ static bool resize_by_input(struct infer *cx, int index,
 	       (resize.rank < 0 || apply(cx, &resize, index)) && resize_end(cx, &resize);
 }
 
+/* Its length is not known, so the input may hold the scales or leave the choice to the sizes. */
 static bool resize_by_either(struct infer *cx, struct resize *resize, int index)
 {
 	for (int i = 0; i < resize->axes.count; i++)
-		resize->dims[resize->axes.at[i]] = DIM_UNKNOWN;
+		resize->dims[resize->axes.at[i]] = infer_size_from(cx, index);
 	return infer_lose(cx, "either the scales or the sizes may be empty");
 }
 
