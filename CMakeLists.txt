@@ -19,6 +19,10 @@ pkg_check_modules(GRAPHVIZ REQUIRED IMPORTED_TARGET libgvc libcgraph)
 pkg_check_modules(READLINE REQUIRED IMPORTED_TARGET readline)
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 find_program(PROTOC protoc-c REQUIRED)
+find_program(CMAKE_C_COMPILER_LAUNCHER ccache)
+if(NOT CMAKE_C_COMPILER_LAUNCHER)
+  unset(CMAKE_C_COMPILER_LAUNCHER CACHE)
+endif()
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
