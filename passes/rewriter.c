@@ -139,6 +139,14 @@ bool value_is_result(const struct value *value)
 	return false;
 }
 
+bool value_is_block_input(const struct value *value)
+{
+	for (uint32_t i = 0; value->block->owner && i < value->block->n_inputs; i++)
+		if (value->block->inputs[i] == value)
+			return true;
+	return false;
+}
+
 bool node_is_unused(const struct node *node)
 {
 	for (uint32_t i = 0; i < node->n_out; i++)

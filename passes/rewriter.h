@@ -57,6 +57,8 @@ static inline bool value_has_one_use(const struct value *value)
 
 /* Whether its own block returns it. */
 bool value_is_result(const struct value *value);
+/* Whether it is an input of a nested block. These go by position, so none may drop out. */
+bool value_is_block_input(const struct value *value);
 /* Whether nothing reads any of its outputs. */
 bool node_is_unused(const struct node *node);
 

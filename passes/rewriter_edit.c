@@ -209,11 +209,7 @@ static void remove_if_unused(struct rewriter *rw, struct value *value)
 		return;
 	if (value->producer && node_is_unused(value->producer))
 		edit_remove_node(rw->graph, value->producer);
-	/* A nested block's inputs go by position, so none may drop out. */
-	for (uint32_t i = 0; value->block->owner && i < value->block->n_inputs; i++)
-		if (value->block->inputs[i] == value)
-			return;
-	if (value->kind == VALUE_PARAM)
+	if (value->kind == VALUE_PARAM && !value_is_block_input(value))
 		edit_define(rw->graph, value, VALUE_DETACHED, NULL);
 }
 

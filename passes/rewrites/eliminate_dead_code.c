@@ -1,0 +1,160 @@
+/*
+ * Removes what no output depends on. It is enough to find the last node of each dead chain, since
+ * the rewriter removes whatever loses its last use.
+ */
+#include "ir/graph/neighbours.h"
+#include "passes/pass.h"
+
+/* Elsewhere the count of outputs can choose a mode, as in BatchNormalization, or sizes, as in
+ * Split. */
+static bool has_independent_outputs(const struct node *node)
+{
+	switch (node->op) {
+	case OP_DROPOUT:
+	case OP_GRU:
+	case OP_LAYER_NORMALIZATION:
+	case OP_LSTM:
+	case OP_MAX_POOL:
+	case OP_RNN:
+	case OP_SOFTMAX_CROSS_ENTROPY_LOSS:
+	case OP_UNIQUE:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static const char *drop_optional_outputs(struct rewriter *rw, struct node *node)
+{
+	uint32_t count = node->n_out;
+	bool drops = false;
+
+	for (; count > 1 && !(node->out[count - 1] && node->out[count - 1]->uses); count--)
+		drops |= node->out[count - 1] != NULL;
+	if (!drops)
+		return NULL;
+	rw_replace_node(rw, node, count,
+			(struct new_node){ node->op, INPUTS_OF(node), ATTRS_OF(node) });
+	return "nothing reads these optional outputs";
+}
+
+static const char *remove_dead_node(struct rewriter *rw, struct node *node)
+{
+	if (node_is_unused(node)) {
+		edit_remove_node(rw->graph, node);
+		return "nothing reads its outputs";
+	}
+	if (rw_is_sound(rw, node) && has_independent_outputs(node))
+		return drop_optional_outputs(rw, node);
+	return NULL;
+}
+
+static const char *remove_unused_weight(struct rewriter *rw, struct value *param)
+{
+	if (param->uses || value_is_block_input(param))
+		return NULL;
+	edit_define(rw->graph, param, VALUE_DETACHED, NULL);
+	return "nothing reads this weight";
+}
+
+/* What the model's outputs depend on. The nodes of a cycle read each other, so uses do not tell. */
+static struct bitset *needed_nodes(const struct graph *graph)
+{
+	struct bitset *needed = bitset_new(graph->nodes->len);
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+
+	for (uint32_t i = 0; i < graph->main->ret.n_in; i++)
+		g_ptr_array_add(pending, graph->main->ret.in[i]);
+	while (pending->len) {
+		const struct value *value = g_ptr_array_steal_index(pending, pending->len - 1);
+
+		if (!value || !value->producer || bitset_has(needed, value->producer->id))
+			continue;
+		bitset_add(needed, value->producer->id);
+		node_reads(value->producer, pending);
+	}
+	return needed;
+}
+
+static bool remove_dead_cycles(struct rewriter *rw)
+{
+	g_autofree struct bitset *needed = NULL;
+	bool removed = false;
+
+	for (struct node *node = rw->graph->main->first, *next; node; node = next) {
+		next = node->next;
+		if (!node->in_cycle)
+			continue;
+		needed = needed ? needed : needed_nodes(rw->graph);
+		if (!bitset_has(needed, node->id)) {
+			edit_remove_node(rw->graph, node);
+			removed = true;
+		}
+	}
+	return removed;
+}
+
+struct calls {
+	GHashTable *called;
+	GPtrArray *pending; /* blocks */
+};
+
+static void note_blocks(struct calls *calls, const struct attr *attrs, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		for (uint32_t k = 0; attrs[i].kind == ATTR_BLOCK && k < attrs[i].count; k++)
+			g_ptr_array_add(calls->pending, attrs[i].blocks[k]);
+}
+
+static void note_calls(struct calls *calls, const struct block *block)
+{
+	for_each_node (node, block) {
+		struct function *function = node->type->function;
+
+		if (node->has_blocks)
+			note_blocks(calls, node->attrs, node->n_attrs);
+		if (function && g_hash_table_add(calls->called, function)) {
+			g_ptr_array_add(calls->pending, function->body);
+			note_blocks(calls, function->attrs, function->n_attrs);
+		}
+	}
+}
+
+static bool remove_uncalled_functions(struct rewriter *rw)
+{
+	g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	const GPtrArray *functions = rw->graph->functions;
+	bool removed = false;
+
+	if (functions->len)
+		g_ptr_array_add(pending, rw->graph->main);
+	while (pending->len)
+		note_calls(&(struct calls){ called, pending },
+			   g_ptr_array_steal_index(pending, pending->len - 1));
+	for (guint i = 0; i < functions->len; i++) {
+		struct function *function = functions->pdata[i];
+
+		if (!function->removed && !g_hash_table_contains(called, function)) {
+			edit_remove_function(rw->graph, function);
+			removed = true;
+		}
+	}
+	return removed;
+}
+
+static const char *remove_unreachable(struct rewriter *rw)
+{
+	if (remove_dead_cycles(rw))
+		return "no output depends on this cycle";
+	return remove_uncalled_functions(rw) ? "nothing calls these functions" : NULL;
+}
+
+const struct pass pass_eliminate_dead_code = {
+	.name = "eliminate-dead-code",
+	.summary = "remove the nodes, weights and functions that no output needs",
+	.takes_unsound = true,
+	.rewrite = remove_dead_node,
+	.rewrite_param = remove_unused_weight,
+	.rewrite_model = remove_unreachable,
+};

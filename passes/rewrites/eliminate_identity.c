@@ -1,0 +1,20 @@
+/* An Identity is needed only to give a block's result a value of its own. */
+#include "passes/pass.h"
+
+static const char *eliminate_identity(struct rewriter *rw, struct node *node)
+{
+	if (node_is_unused(node))
+		edit_remove_node(rw->graph, node);
+	else if (rw_can_replace(node->out[0], node->in[0]))
+		rw_replace(rw, node->out[0], node->in[0]);
+	else
+		return NULL;
+	return "an Identity changes nothing";
+}
+
+const struct pass pass_eliminate_identity = {
+	.name = "eliminate-identity",
+	.summary = "remove Identity nodes",
+	.match = OPS(OP_IDENTITY),
+	.rewrite = eliminate_identity,
+};
