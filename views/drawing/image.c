@@ -11,6 +11,7 @@
 #include <math.h>
 #include <poll.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,10 +20,11 @@ enum {
 	BOXES_PER_SECOND = 20, /* someone who raises the limit is ready to wait */
 	POLL_MS = 50,
 	BEST_DPI = 144,
-	LEAST_DPI = 80,         /* at which the smallest text can still be read */
-	MAX_SIDE = 32000,       /* cairo's limit is 32767 */
-	EASY_PIXELS = 12000000, /* beyond this, speed counts for more than sharpness */
-	MAX_PIXELS = 48000000,
+	LEAST_DPI = 80,        /* at which the smallest text can still be read */
+	MAX_SIDE = 32000,      /* cairo's limit is 32767 */
+	EASY_PIXELS = 8000000, /* beyond this, speed counts for more than sharpness */
+	PIXELS_PER_BOX = 100000,
+	MAX_PIXELS = 200000000,
 	PAD_POINTS = 24,
 };
 
@@ -50,12 +52,14 @@ const char *image_format(const char *path, GError **err)
 	return NULL;
 }
 
-static bool choose_dpi(Agraph_t *graph)
+/* Compressing the pixels takes longer than the layout, so they too follow the box limit. */
+static bool choose_dpi(Agraph_t *graph, uint32_t n_boxes)
 {
+	double pixels = MIN((double)MAX(n_boxes, DEFAULT_BOX_LIMIT) * PIXELS_PER_BOX, MAX_PIXELS);
 	double width = (GD_bb(graph).UR.x - GD_bb(graph).LL.x + PAD_POINTS) / 72;
 	double height = (GD_bb(graph).UR.y - GD_bb(graph).LL.y + PAD_POINTS) / 72;
 	double wish = CLAMP(sqrt(EASY_PIXELS / (width * height)), 96, BEST_DPI);
-	double most = MIN(MAX_SIDE / MAX(width, height), sqrt(MAX_PIXELS / (width * height)));
+	double most = MIN(MAX_SIDE / MAX(width, height), sqrt(pixels / (width * height)));
 
 	GD_drawing(graph)->dpi = floor(MIN(wish, most));
 	return most >= LEAST_DPI;
@@ -83,7 +87,7 @@ static enum outcome draw(const struct picture *picture, const char *format, bool
 		return agwrite(graph, stream) || fflush(stream) ? CRASHED : DRAWN;
 	if (gvLayout(context, graph, "dot") || !has_every_edge(graph))
 		return CRASHED;
-	if (!strcmp(format, "png") && !choose_dpi(graph))
+	if (!strcmp(format, "png") && !choose_dpi(graph, picture->boxes->len))
 		return TOO_LARGE;
 	if (gvRender(context, graph, format, stream))
 		return NO_PLUGIN;
@@ -95,7 +99,7 @@ static unsigned seconds_allowed(const struct picture *picture)
 	return BASE_SECONDS + picture->boxes->len / BOXES_PER_SECOND;
 }
 
-/* The child keeps its own time, so it ends even if its parent is killed. */
+/* The child keeps its own processor time: a busy machine fails no drawing, and an orphan ends. */
 static void prepare_child(unsigned seconds)
 {
 	int null = open("/dev/null", O_WRONLY);
@@ -103,8 +107,8 @@ static void prepare_child(unsigned seconds)
 	dup2(null, STDOUT_FILENO);
 	dup2(null, STDERR_FILENO);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-	signal(SIGALRM, SIG_DFL);
-	alarm(seconds);
+	signal(SIGPROF, SIG_DFL);
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
 }
 
 /* False after Ctrl-C or an error. */
@@ -154,7 +158,7 @@ static enum outcome draw_in_child(const struct picture *picture, const char *for
 	if (!has_all || !keep_going(err))
 		return STOPPED;
 	if (!WIFEXITED(status))
-		return WTERMSIG(status) == SIGALRM ? TOO_SLOW : CRASHED;
+		return WTERMSIG(status) == SIGPROF ? TOO_SLOW : CRASHED;
 	status = WEXITSTATUS(status);
 	return status == DRAWN || status == TOO_LARGE || status == NO_PLUGIN ? status : CRASHED;
 }
