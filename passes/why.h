@@ -55,6 +55,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_free)
 
 /* `part` is numbered as in part.h. The trail has no step after Ctrl-C. */
 struct trail trace(struct tracer *tracer, const struct value *value, int part);
-/* 0, 1 or -1 from a constant, as a slice's start or a Reshape's open axis, which explains little.
- */
+/* A fixed 0, 1 or -1, such as a slice's start or a Reshape's open axis. It explains little. */
 bool step_is_trivial(const struct step *step);

@@ -9,10 +9,13 @@
 enum {
 	LABELS = 12,
 	BAR = 12,
-	LONGEST_FORMULA = 136, /* two lines */
-	READABLE_ROWS = 24,
+	SHORTEST_BAR = 4,
+	NARROWEST_NAMES = 20,
+	FIGURES = 53, /* the table's width without its names and bars */
+	LONGEST_FORMULA = 240,
+	LONGEST_PEAK = 120,
+	READABLE_ROWS = 20,
 	MAX_SYMBOLS_SHOWN = 8,
-	MAX_DOUBTS_SHOWN = 4,
 };
 
 static const struct cost_row *row_at(const GPtrArray *rows, guint index)
@@ -38,6 +41,7 @@ static uint32_t depth_of(const struct cost_row *row)
 static bool is_costly(const struct cost *cost, const struct cost_row *row)
 {
 	return row->sampled_macs > 0 || row->doubts ||
+	       (cost->grouping == COST_BY_OP && row->sampled_peak == cost->peak.bytes) ||
 	       (row->parameters.bytes + row->constants.bytes) * 200 >
 		       cost->total.parameters.bytes + cost->total.constants.bytes;
 }
@@ -157,23 +161,40 @@ static json_t *summary_json(const struct cost *cost)
 	return object;
 }
 
-/* A formula has no spaces to break at, so it is broken before a sum's next term. */
+/* Before the least nested term that starts in the latter part of the line. */
+static size_t find_break(const char *formula, size_t room)
+{
+	size_t cut = room;
+	int depth = 0, least = INT_MAX;
+
+	if (strlen(formula) <= room)
+		return strlen(formula);
+	for (size_t i = 0; i <= room; i++) {
+		depth += (formula[i] == '(') - (formula[i] == ')');
+		if (i > room / 3 && strchr("+- ", formula[i]) && depth <= least) {
+			least = depth;
+			cut = i;
+		}
+	}
+	return cut;
+}
+
+static void print_aside(struct out *out, const char *text)
+{
+	out_pad(out, LABELS);
+	out_wrapped(out, STYLE_FAINT, text);
+	out_newline(out);
+}
+
 static void print_formula(struct out *out, const char *formula)
 {
-	if (!formula || strlen(formula) > LONGEST_FORMULA) {
-		out_pad(out, LABELS);
-		out_text(out, STYLE_FAINT,
-			 formula ? "its formula is long; --json gives it"
-				 : "no short formula gives it; `bind` makes it exact");
-		out_newline(out);
+	if (strlen(formula) > LONGEST_FORMULA) {
+		print_aside(out, "its formula is long; --json gives it");
 		return;
 	}
 	while (*formula) {
-		size_t room = MAX(out->width - LABELS, LABELS), length = strlen(formula);
+		size_t length = find_break(formula, MAX(out->width - LABELS, LABELS));
 
-		for (size_t cut = MIN(room, length); length > room && cut > 0; cut--)
-			if (strchr("+- ", formula[cut]))
-				length = cut;
 		out_pad(out, LABELS);
 		out_printf(out, STYLE_TYPE, "%.*s", (int)length, formula);
 		out_newline(out);
@@ -185,14 +206,15 @@ static void print_stored(struct out *out, const char *label, struct stored store
 {
 	out_label(out, label, LABELS);
 	out_text(out, STYLE_BOLD, count_word((double)stored.elements).text);
-	out_printf(out, STYLE_PLAIN, " in %s", bytes_word((double)stored.bytes).text);
+	if (stored.elements)
+		out_printf(out, STYLE_PLAIN, " in %s", bytes_word((double)stored.bytes).text);
 }
 
 static void print_weights(struct out *out, const struct cost *cost)
 {
 	print_stored(out, "parameters", cost->total.parameters);
 	if (cost->unused.elements && cost->total.nodes)
-		out_printf(out, STYLE_FAINT, ", of which these nodes never read %s",
+		out_printf(out, STYLE_FAINT, ", of which %s unread",
 			   count_word((double)cost->unused.elements).text);
 	out_newline(out);
 	if (cost->total.constants.elements) {
@@ -239,73 +261,93 @@ static void print_peak(struct out *out, const struct peak *peak)
 	out_newline(out);
 	if (peak->is_number)
 		return;
-	if (!formula || strlen(formula) <= LONGEST_FORMULA || peak->formula == DIM_UNKNOWN) {
+	if (formula && (strlen(formula) <= LONGEST_PEAK || peak->summits->len == 1)) {
 		print_formula(out, formula);
-		return;
-	}
-	g_autoptr(GString) own = g_string_new(NULL);
+	} else if (peak->formula == DIM_UNKNOWN) {
+		print_aside(out, "no short formula gives it; `bind` the sizes that matter to you");
+	} else {
+		g_autoptr(GString) own = g_string_new(NULL);
 
-	dim_format(own, peak->formula);
-	print_formula(out, own->str);
-	if (peak->summits->len > 1) {
-		out_pad(out, LABELS);
-		out_text(out, STYLE_FAINT, "at other sizes, the peak may be at another node");
-		out_newline(out);
+		dim_format(own, peak->formula);
+		print_formula(out, own->str);
+		print_aside(out, "at other sizes, the peak may be at another node");
 	}
 }
 
 static void print_sample(struct out *out, const struct cost *cost)
 {
-	g_autoptr(GString) text = g_string_new("figures are for");
-	bool can_bind = false;
+	g_autoptr(GString) text = g_string_new(NULL);
+	int64_t data_size = -1;
+	guint inputs = 0;
 
-	for (guint i = 0; i < MIN(cost->symbols->len, MAX_SYMBOLS_SHOWN); i++) {
+	for (guint i = 0; i < cost->symbols->len; i++) {
 		dim_t symbol = g_array_index(cost->symbols, dim_t, i);
+		int64_t size = sample_size(&cost->sample, symbol);
 
-		g_string_append_printf(text, " %s=%" G_GINT64_FORMAT, dim_as_symbol(symbol)->name,
-				       sample_size(&cost->sample, symbol));
-		can_bind |= dim_as_symbol(symbol)->kind == SYMBOL_INPUT;
+		if (dim_as_symbol(symbol)->kind != SYMBOL_INPUT)
+			data_size = MAX(data_size, size);
+		else if (inputs++ < MAX_SYMBOLS_SHOWN)
+			g_string_append_printf(text, "%s=%" G_GINT64_FORMAT " ",
+					       dim_as_symbol(symbol)->name, size);
 	}
-	if (cost->symbols->len > MAX_SYMBOLS_SHOWN)
-		g_string_append(text, " and more");
-	g_string_append(text, can_bind ? "; `bind` sets others" : "; the data decides these");
-	out_label(out, "sizes", LABELS);
-	out_wrapped(out, STYLE_PLAIN, text->str);
+	if (inputs)
+		g_string_append_printf(text, "%s(`bind` sets others)%s",
+				       inputs > MAX_SYMBOLS_SHOWN ? "... " : "",
+				       data_size < 0 ? "" : ", and ");
+	if (data_size >= 0)
+		g_string_append_printf(text, "up to %" G_GINT64_FORMAT " where the data decides",
+				       data_size);
+	out_label(out, "sampled at", LABELS);
+	out_wrapped(out, STYLE_PLAIN, text->len ? text->str : "sample sizes");
 	out_newline(out);
 }
 
+/* A line for each reason, of which there are few. */
 static void print_doubts(struct out *out, const struct cost *cost)
 {
-	for (guint i = 0; i < MIN(cost->doubts->len, MAX_DOUBTS_SHOWN); i++) {
-		out_label(out, i ? "" : "uncounted", LABELS);
-		print_node(out, doubt_at(cost, i)->node);
+	g_autoptr(GPtrArray) told = g_ptr_array_new();
+
+	for (guint i = 0; i < cost->doubts->len; i++) {
+		const struct doubt *doubt = doubt_at(cost, i);
+		guint others = 0;
+
+		if (g_ptr_array_find(told, doubt->reason, NULL))
+			continue;
+		for (guint k = i + 1; k < cost->doubts->len; k++)
+			others += doubt_at(cost, k)->reason == doubt->reason;
+		out_label(out, told->len ? "" : "uncounted", LABELS);
+		g_ptr_array_add(told, (char *)doubt->reason);
+		print_node(out, doubt->node);
+		if (others)
+			out_printf(out, STYLE_PLAIN, " and %u more", others);
 		out_text(out, STYLE_PLAIN, ": ");
-		out_wrapped(out, STYLE_WARNING, doubt_at(cost, i)->reason);
+		out_wrapped(out, STYLE_WARNING, doubt->reason);
 		out_newline(out);
 	}
-	if (cost->doubts->len > MAX_DOUBTS_SHOWN) {
-		out_pad(out, LABELS);
-		out_line(out, "and %u more", cost->doubts->len - MAX_DOUBTS_SHOWN);
-	}
-	if (!cost->peak.unsized || !cost->peak.node)
-		return;
-	g_autofree char *text = g_strdup_printf(
-		"the peak leaves out %" G_GUINT64_FORMAT " value%s of unknown size, first %s",
-		cost->peak.unsized, plural((gint64)cost->peak.unsized),
-		cost->peak.first_unsized->name);
+}
 
+static void print_unsized(struct out *out, const struct peak *peak)
+{
+	if (!peak->unsized || !peak->node)
+		return;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	g_string_printf(text, "the peak leaves out %" G_GUINT64_FORMAT " value%s of unknown size",
+			peak->unsized, plural((gint64)peak->unsized));
+	if (peak->first_unsized)
+		g_string_append_printf(text, "; see `why %%%u`", peak->first_unsized->id);
 	out_label(out, "unsized", LABELS);
-	out_wrapped(out, STYLE_WARNING, text);
+	out_wrapped(out, STYLE_WARNING, text->str);
 	out_newline(out);
 }
 
-static void add_bar(struct table *table, double share, bool unicode)
+static void add_bar(struct table *table, double share, int width, bool unicode)
 {
 	static const char *const eighths[] = { "",       "\u258f", "\u258e", "\u258d", "\u258c",
 					       "\u258b", "\u258a", "\u2589", "\u2588" };
 	g_autoptr(GString) bar = g_string_new(NULL);
 
-	for (int left = (int)(share * BAR * 8 + 0.5); left > 0; left -= 8)
+	for (int left = (int)(share * width * 8 + 0.5); left > 0; left -= 8)
 		g_string_append(bar, unicode ? eighths[MIN(left, 8)] : left >= 4 ? "#" : "");
 	if (share > 0)
 		table_printf(table, STYLE_PLAIN, "%s%.0f%%", share < 0.01 ? "<" : "",
@@ -316,12 +358,50 @@ static void add_bar(struct table *table, double share, bool unicode)
 }
 
 /* Whole paths are too wide, but a number says little without its container's name. */
-static void add_scope(struct table *table, const struct scope *scope)
+static char *row_title(const struct cost_row *row)
 {
+	const struct scope *scope = row->scope;
+
+	if (!scope)
+		return g_strdup(*row->name ? row->name : "(no scope)");
 	bool is_numbered = scope->parent && g_ascii_isdigit(*scope->name);
 
-	table_printf(table, STYLE_PLAIN, "%*s%s%s%s", 2 * ((int)scope->depth - 1), "",
-		     is_numbered ? scope->parent->name : "", is_numbered ? "." : "", scope->name);
+	return g_strdup_printf("%*s%s%s%s", 2 * ((int)scope->depth - 1), "",
+			       is_numbered ? scope->parent->name : "", is_numbered ? "." : "",
+			       scope->name);
+}
+
+struct columns {
+	int names, bars;
+};
+
+/* Bars shrink to make room for long names, and then the names are cut. */
+static struct columns share_columns(const struct out *out, const struct cost *cost,
+				    const GPtrArray *rows)
+{
+	int names = 0, room = out->width - FIGURES - (cost->doubts->len ? 2 : 0);
+
+	for (uint64_t nodes = cost->total.nodes; nodes > 99999; nodes /= 10)
+		room--;
+	for (guint i = 0; i < rows->len; i++) {
+		g_autofree char *title = row_title(row_at(rows, i));
+
+		names = MAX(names, text_width(title));
+	}
+	int bars = CLAMP(room - names, SHORTEST_BAR, BAR);
+
+	return (struct columns){ MAX(room - bars, NARROWEST_NAMES), bars };
+}
+
+/* The end of a name tells it from its siblings, so the cut is made before that. */
+static void shorten(char *title, int width)
+{
+	size_t length = strlen(title), kept = width / 3;
+
+	if (length <= (size_t)width || !text_is_plain(title))
+		return;
+	title[width - kept - 2] = title[width - kept - 1] = '.';
+	memmove(title + width - kept, title + length - kept, kept + 1);
 }
 
 static double bytes_of(const struct cost_row *row)
@@ -331,18 +411,16 @@ static double bytes_of(const struct cost_row *row)
 
 /* Bars show the share of the MACs or, in a model without any, of the bytes. */
 static void add_row(struct table *table, const struct out *out, const struct cost *cost,
-		    const struct cost_row *row)
+		    const struct cost_row *row, struct columns columns)
 {
+	g_autofree char *title = row_title(row);
 	const struct cost_row *total = &cost->total;
 	double elements = (double)(row->parameters.elements + row->constants.elements);
 	double share = total->sampled_macs > 0 ? row->sampled_macs / total->sampled_macs
 					       : bytes_of(row) / MAX(bytes_of(total), 1);
 
-	if (row->scope)
-		add_scope(table, row->scope);
-	else
-		table_text(table, *row->name ? STYLE_OP : STYLE_FAINT,
-			   *row->name ? row->name : "(no scope)");
+	shorten(title, columns.names);
+	table_text(table, row->scope ? STYLE_PLAIN : *title == '(' ? STYLE_FAINT : STYLE_OP, title);
 	table_printf(table, STYLE_PLAIN, "%" G_GUINT64_FORMAT, row->nodes);
 	table_text(table, STYLE_PLAIN, elements > 0 ? count_word(elements).text : "");
 	table_text(table, STYLE_PLAIN, elements > 0 ? bytes_word(bytes_of(row)).text : "");
@@ -353,7 +431,7 @@ static void add_row(struct table *table, const struct out *out, const struct cos
 		     !row->doubts            ? ""
 		     : row->sampled_macs > 0 ? "+?"
 					     : "?");
-	add_bar(table, share, out->unicode);
+	add_bar(table, share, columns.bars, out->unicode);
 }
 
 static void print_rows(struct out *out, const struct cost *cost, const GPtrArray *rows)
@@ -362,16 +440,14 @@ static void print_rows(struct out *out, const struct cost *cost, const GPtrArray
 		"nodes", "weights", "bytes", "peak", "MACs", "", ""
 	};
 	struct cost_row rest = { "(the rest)" };
-	struct table *table = table_new(out, "lrrrrrrl");
+	g_autoptr(GPtrArray) shown = g_ptr_array_new();
+	g_autoptr(Table) table = table_new(out, "lrrrrrrl");
 
-	table_text(table, STYLE_FAINT, cost->grouping == COST_BY_OP ? "op" : "scope");
-	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
-		table_text(table, STYLE_FAINT, headings[i]);
-	for (guint i = 0; i < rows->len && !out_stopped(out); i++) {
+	for (guint i = 0; i < rows->len; i++) {
 		const struct cost_row *row = row_at(rows, i);
 
 		if (is_costly(cost, row) || rows->len <= READABLE_ROWS / 2) {
-			add_row(table, out, cost, row);
+			g_ptr_array_add(shown, rows->pdata[i]);
 		} else if (depth_of(row) == 1) {
 			rest.nodes += row->nodes;
 			rest.parameters.elements +=
@@ -381,8 +457,14 @@ static void print_rows(struct out *out, const struct cost *cost, const GPtrArray
 		}
 	}
 	if (rest.nodes)
-		add_row(table, out, cost, &rest);
-	table_free(table);
+		g_ptr_array_add(shown, &rest);
+	struct columns columns = share_columns(out, cost, shown);
+
+	table_text(table, STYLE_FAINT, cost->grouping == COST_BY_OP ? "op" : "scope");
+	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+		table_text(table, STYLE_FAINT, headings[i]);
+	for (guint i = 0; i < shown->len && !out_stopped(out); i++)
+		add_row(table, out, cost, row_at(shown, i), columns);
 }
 
 void view_cost(struct out *out, const struct cost *cost, uint64_t depth)
@@ -408,6 +490,7 @@ void view_cost(struct out *out, const struct cost *cost, uint64_t depth)
 	print_macs(out, cost);
 	print_peak(out, &cost->peak);
 	print_doubts(out, cost);
+	print_unsized(out, &cost->peak);
 	if (!rows->len)
 		return;
 	out_newline(out);

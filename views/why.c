@@ -9,7 +9,7 @@ enum {
 	/* Of a long line of steps, so many at each end are shown. */
 	TEXT_ENDS = 2,
 	JSON_ENDS = 500,
-	MAX_SIDES_SHOWN = 2,
+	MAX_SIDES_SHOWN = 3,
 	WIDEST_SIZE = 24,
 	GAP = 2,
 };
@@ -260,6 +260,7 @@ static void append_story(GString *text, const struct step *step)
 struct line {
 	char *label, *size, *story;
 	enum style style;
+	uint64_t passed;
 };
 
 static void line_clear(void *data)
@@ -303,16 +304,30 @@ static void add_step(GArray *lines, const struct step *step, bool is_side)
 		 g_string_free(size, false), g_string_free(story, false));
 }
 
+/* Where ones add up, as the lengths of joined lists do, they are all that there is to tell. */
+static bool is_worth_a_line(const struct step *step, int source)
+{
+	return !step_is_trivial(step->sources[source].step) ||
+	       (step->node->op == OP_CONCAT && element_is_const(step->size));
+}
+
 static void add_sides(GArray *lines, const struct step *step)
 {
 	int count = 0;
 
 	for (int i = 1; i < step->n_sources; i++)
-		if (!step_is_trivial(step->sources[i].step) && count++ < MAX_SIDES_SHOWN)
+		count += is_worth_a_line(step, i);
+	int shown = count > MAX_SIDES_SHOWN ? MAX_SIDES_SHOWN - 1 : count;
+
+	for (int i = 1, left = shown; left; i++) {
+		if (is_worth_a_line(step, i)) {
 			add_step(lines, step->sources[i].step, true);
-	if (count > MAX_SIDES_SHOWN)
+			left--;
+		}
+	}
+	if (count > shown)
 		add_line(lines, STYLE_FAINT, g_strdup("  with ..."),
-			 g_strdup_printf("%d more", count - MAX_SIDES_SHOWN));
+			 g_strdup_printf("%d more", count - shown));
 }
 
 static void add_trail(GArray *lines, struct trail trail, struct part part)
@@ -334,13 +349,7 @@ static void add_trail(GArray *lines, struct trail trail, struct part part)
 	add_step(lines, step, false);
 	append_part(label, part);
 	g_array_index(lines, struct line, first).label = g_string_free(label, false);
-	if (trail.passed + last->passed) {
-		gint64 passed = (gint64)(trail.passed + last->passed);
-		g_autofree char *story = last_line(lines)->story;
-
-		last_line(lines)->story = g_strdup_printf("%s (via %" G_GINT64_FORMAT " node%s)",
-							  story, passed, plural(passed));
-	}
+	last_line(lines)->passed = trail.passed + last->passed;
 }
 
 /* Neighbours that are lost in the same way are told once. */
@@ -352,10 +361,22 @@ static void merge_repeat(GArray *lines)
 		if (other->style == STYLE_WARNING && !strcmp(other->story, line->story)) {
 			g_free(line->story);
 			line->story = g_strdup("likewise");
+			line->passed = 0;
 		}
 		if (strcmp(other->story, "likewise") != 0 || !other->label)
 			return;
 	}
+}
+
+static void print_passed(struct out *out, uint64_t passed, int margin)
+{
+	g_autofree char *text = g_strdup_printf("(via %" G_GUINT64_FORMAT " node%s)", passed,
+						plural((gint64)passed));
+
+	if (out->column + 1 + text_width(text) > out->width)
+		out_newline(out);
+	out_pad(out, MAX(margin, out->column + 1));
+	out_text(out, STYLE_FAINT, text);
 }
 
 static void print_lines(struct out *out, const GArray *lines)
@@ -378,6 +399,8 @@ static void print_lines(struct out *out, const GArray *lines)
 			out_newline(out);
 		out_pad(out, labels + GAP + sizes + GAP);
 		out_wrapped(out, line->style, line->story);
+		if (line->passed)
+			print_passed(out, line->passed, labels + GAP + sizes + GAP);
 		out_newline(out);
 	}
 }

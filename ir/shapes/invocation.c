@@ -3,6 +3,11 @@
 
 #include "ir/shapes/analysis.h"
 
+/* For one node of the main block. Calls within calls can double at each level. */
+enum {
+	MAX_INVOCATIONS = 1 << 16
+};
+
 struct invocation {
 	struct frame frame;
 	const struct invocation *outer;
@@ -14,6 +19,7 @@ struct invocations {
 	struct shapes *shapes;
 	GHashTable *outermost; /* by call */
 	GHashTable *recorded;  /* nodes of the main block */
+	guint room;            /* for more invocations under the node that is being recorded */
 };
 
 static void invocation_free(void *data)
@@ -45,11 +51,15 @@ void invocations_free(struct invocations *all)
 static struct invocation *find_or_add(struct invocations *all, const struct frame *frame)
 {
 	struct invocation *outer = frame->outer ? find_or_add(all, frame->outer) : NULL;
+
+	if (frame->outer && !outer)
+		return NULL;
 	GHashTable *siblings = outer ? outer->inner : all->outermost;
 	struct invocation *found = g_hash_table_lookup(siblings, frame->call);
 
-	if (found)
+	if (found || !all->room)
 		return found;
+	all->room--;
 	found = g_new(struct invocation, 1);
 	*found = (struct invocation){ { frame->call, outer ? &outer->frame : NULL, frame->site },
 				      outer,
@@ -83,7 +93,10 @@ static void keep_block(const struct shapes *shapes, GHashTable *facts, const str
 /* A call in a loop returns several times, and the last time gives what holds in every round. */
 void invocations_record(struct invocations *all, const struct frame *frame)
 {
-	keep_block(all->shapes, find_or_add(all, frame)->facts, frame->call->type->function->body);
+	const struct invocation *invocation = find_or_add(all, frame);
+
+	if (invocation)
+		keep_block(all->shapes, invocation->facts, frame->call->type->function->body);
 }
 
 static bool was_given_up(const struct shapes *shapes, const struct node *top)
@@ -103,6 +116,7 @@ static void record_calls(struct invocations *all, const struct node *top)
 		return;
 	int64_t total_steps = shapes->total_steps;
 
+	all->room = MAX_INVOCATIONS;
 	shapes->total_steps = 0;
 	shapes->recorder = all;
 	shapes_infer_again(shapes, top);

@@ -278,6 +278,6 @@ struct layer_macs layer_macs(struct shapes *shapes, const struct invocation *inv
 		layer.macs.doubt = "there is no formula for this op";
 	for (int i = 0; i < layer.macs.count && !layer.macs.doubt; i++)
 		if (!product_is_known(layer.macs.products[i]))
-			layer.macs.doubt = "a size that it needs is unknown or too large";
+			layer.macs.doubt = "a size is unknown or too large";
 	return layer.macs;
 }

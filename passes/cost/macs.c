@@ -33,6 +33,17 @@ static void add_doubt(struct place place, const struct node *node, const char *r
 		g_array_append_val(doubts, doubt);
 }
 
+static bool counts(struct place place, const struct node *node)
+{
+	return place.invocation || bitset_has(place.ledger->nodes, node->id);
+}
+
+static void doubt_blocks(struct place place, const struct node *node)
+{
+	if (counts(place, node))
+		add_doubt(place, node, "its blocks cannot be followed");
+}
+
 /* Gives the number of charges before it. */
 static guint charge_block(struct place place, const struct block *block)
 {
@@ -60,8 +71,10 @@ static void charge_if(struct place place, const struct node *node)
 	int count = invocation_branches(place.ledger->shapes, place.invocation, node, branches);
 	GArray *charges = place.ledger->charges;
 
-	if (!count)
+	if (!count) {
+		doubt_blocks(place, node);
 		return;
+	}
 	guint first = charge_block(place, branches[0]);
 
 	if (count == 1)
@@ -163,7 +176,7 @@ static void charge_rounds(struct place place, const struct node *node)
 	GArray *charges = place.ledger->charges;
 
 	if (!body) {
-		add_doubt(place, node, "it has no body of its own");
+		doubt_blocks(place, node);
 		return;
 	}
 	dim_t rounds = count_rounds(place, node, body);
@@ -207,7 +220,7 @@ static void charge(struct place place, const struct node *node)
 		charge_if(place, node);
 	} else if (node->op == OP_LOOP || node->op == OP_SCAN || node->op == OP_SEQUENCE_MAP) {
 		charge_rounds(place, node);
-	} else if (!place.invocation && !bitset_has(place.ledger->nodes, node->id)) {
+	} else if (!counts(place, node)) {
 		return;
 	} else if (node->op == OP_CALL) {
 		charge_call(place, node);

@@ -96,7 +96,8 @@ static void allocate(struct run *run, const struct invocation *invocation,
 	run->holders[value->id].buffer = buffer;
 	run->alive = dim_add(run->alive, size->bytes);
 	run->sampled += size->sampled;
-	if (!size->is_known && !run->peak->unsized++)
+	run->peak->unsized += !size->is_known;
+	if (!size->is_known && !invocation && !run->peak->first_unsized)
 		run->peak->first_unsized = value;
 }
 
@@ -187,6 +188,8 @@ static void run_block(struct run *run, const struct invocation *invocation,
 			run_node(run, invocation, node);
 		count_uses(run, node, block, -1);
 		release_unused(run, node->out, node->n_out);
+		if (!block->owner && !invocation)
+			g_clear_pointer(&run->invocations, invocations_free);
 	}
 }
 
@@ -250,8 +253,6 @@ static void run_node(struct run *run, const struct invocation *invocation, const
 			allocate(run, invocation, node->out[i]);
 	}
 	note_moment(run, invocation_site(invocation, node));
-	if (!node->block->owner && !invocation)
-		g_clear_pointer(&run->invocations, invocations_free);
 }
 
 struct peak peak_find(const struct graph *graph, struct shapes *shapes, const struct bitset *nodes,
@@ -267,7 +268,6 @@ struct peak peak_find(const struct graph *graph, struct shapes *shapes, const st
 			   holders, sizes, seen,  reads,  .has_formula = true };
 
 	run_nested(&run, NULL, graph->main);
-	g_clear_pointer(&run.invocations, invocations_free);
 	if (!run.has_formula)
 		g_array_set_size(peak.summits, 0);
 	return peak;

@@ -23,7 +23,7 @@ struct peak {
 	double *by_node; /* what is alive while each node runs, by id */
 
 	uint64_t unsized; /* tensors that are left out, since their size is unknown */
-	const struct value *first_unsized;
+	const struct value *first_unsized; /* NULL if all are in functions */
 };
 
 /* Over the time that the given nodes run. */

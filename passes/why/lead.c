@@ -12,7 +12,7 @@ struct goal {
 	uint32_t output;
 };
 
-static void add_source(const struct goal *goal, struct slot slot, int cancels)
+static void add_source(const struct goal *goal, struct slot slot, uint32_t cancels)
 {
 	struct source source = { slot, cancels };
 
@@ -99,8 +99,11 @@ static struct lead dead_end(const struct goal *goal)
 	if (!goal->slot.invocation &&
 	    shapes_source(goal->tracer->shapes, goal->slot.value) == SOURCE_DECLARED)
 		return (struct lead){ .kind = STEP_DECLARED, goal->node, loss_of(goal) };
-	return (struct lead){ .kind = has_own_data_size(goal) ? STEP_DATA : STEP_UNTRACED,
-			      goal->node };
+	if (!has_own_data_size(goal))
+		return (struct lead){ .kind = STEP_UNTRACED, goal->node };
+	return (struct lead){ .kind = STEP_DATA,
+			      goal->node,
+			      goal->node->op == OP_IF ? "either branch may run" : NULL };
 }
 
 static struct lead pass_if_agreed(const struct goal *goal, struct slot slot)
@@ -283,7 +286,8 @@ static struct lead follow_rule(const struct goal *goal)
 		return (struct lead){ .kind = STEP_DATA, node };
 	case VERDICT_UNKNOWN:
 		/* In a function, the loss that is on record may be another node's. */
-		if (found->n_causes && (goal->slot.invocation || !loss_of(goal)))
+		if (found->n_causes &&
+		    (goal->slot.invocation || goal->part.kind == PART_DTYPE || !loss_of(goal)))
 			return (struct lead){ true, .node = node };
 		return lost(goal);
 	default:

@@ -5,7 +5,7 @@
 
 struct source {
 	struct slot slot;
-	int cancels; /* see struct cause */
+	uint32_t cancels; /* see struct cause */
 };
 
 struct lead {
@@ -29,7 +29,7 @@ struct tracer {
 	struct prober *prober;
 	struct visit **visits;     /* of the model's own values, by id */
 	GHashTable *visits_within; /* invocation -> value -> visit */
-	GArray *stack;             /* struct slot */
+	GArray *stack;             /* struct pending */
 	GArray *sources;           /* struct source, of the latest lead */
 	struct arena arena;
 };

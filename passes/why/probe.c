@@ -302,21 +302,19 @@ static bool makes_data_size(const struct trial *trial)
 }
 
 /* As the batch size does in the -1 of a Reshape, where it is in both the data and the target. */
-static void mark_cancelling(const struct trial *trial)
+static void mark_cancelling(const struct trial *trial, struct cause *causes,
+			    struct candidate *const *owners, int count)
 {
-	for_each_candidate (first, trial) {
-		int count = 0;
-
-		if (!first->matters || first->cause.cancels)
-			continue;
-		for_each_candidate (other, trial)
-			count += other->chosen =
-				other->matters && elements_same(other->is, first->is);
-		if (count < 2 || !elements_same(run_chosen(trial), trial->is))
-			continue;
-		for_each_candidate (other, trial)
-			if (other->chosen)
-				other->cause.cancels = 1 + (int)(first - trial->candidates);
+	for (int i = 0; i < count; i++) {
+		for (int k = i + 1; k < count; k++) {
+			if (!elements_same(owners[i]->is, owners[k]->is))
+				continue;
+			restore_inputs(trial);
+			replace(trial, owners[i], trial->prober->symbol);
+			replace(trial, owners[k], trial->prober->symbol);
+			if (elements_same(observe(trial, trial->subject->node), trial->is))
+				causes[i].cancels |= (uint32_t)1 << k;
+		}
 	}
 }
 
@@ -403,12 +401,18 @@ static struct dependence find_causes(const struct trial *trial)
 	if (!explained)
 		return (struct dependence){ VERDICT_UNTRACED };
 	struct cause *causes = arena_new(&trial->prober->arena, struct cause, found.n_causes);
+	struct candidate **owners =
+		arena_new(&trial->prober->scratch, struct candidate *, found.n_causes);
+	int count = 0;
 
-	mark_cancelling(trial);
+	for_each_candidate (candidate, trial) {
+		if (candidate->matters) {
+			owners[count] = candidate;
+			causes[count++] = candidate->cause;
+		}
+	}
+	mark_cancelling(trial, causes, owners, MIN(count, MAX_CANCELLING));
 	found.causes = causes;
-	for_each_candidate (candidate, trial)
-		if (candidate->matters)
-			*causes++ = candidate->cause;
 	find_settings(trial, &found);
 	return found;
 }

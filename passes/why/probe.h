@@ -7,10 +7,14 @@
 #include "ir/shapes/invocation.h"
 #include "passes/why/part.h"
 
+enum {
+	MAX_CANCELLING = 32
+};
+
 struct cause {
 	uint32_t input;
 	int part;
-	int cancels; /* if not 0, the causes that share this number have no effect together */
+	uint32_t cancels; /* a bit for each later cause with which it has no effect */
 };
 
 /* An item of an attribute that has a say. */

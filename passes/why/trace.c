@@ -3,6 +3,13 @@
 #include "ir/graph/error.h"
 #include "passes/why/lead.h"
 
+struct pending {
+	struct slot slot;
+	struct trail *trail;
+	const struct trail *passes; /* once that is known, which spares a second look */
+	bool is_node;
+};
+
 struct tracer *tracer_new(const struct graph *graph, struct shapes *shapes)
 {
 	struct tracer *tracer = g_new(struct tracer, 1);
@@ -13,7 +20,7 @@ struct tracer *tracer_new(const struct graph *graph, struct shapes *shapes)
 		prober_new(shapes),
 		g_new0(struct visit *, graph->values->len),
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
-		g_array_new(false, false, sizeof(struct slot)),
+		g_array_new(false, false, sizeof(struct pending)),
 		g_array_new(false, false, sizeof(struct source)),
 	};
 	return tracer;
@@ -76,23 +83,27 @@ static const struct source *source_at(const struct tracer *tracer, guint index)
 }
 
 /* Equal formulas are one size, but equal numbers are only if they come from the same step. */
-static bool cancels_out(struct tracer *tracer, const struct source *source)
+static uint32_t find_cancelled(struct tracer *tracer)
 {
-	const struct step *step = trail_of(tracer, source->slot)->step;
+	uint32_t cancelled = 0;
+	guint count = MIN(tracer->sources->len, MAX_CANCELLING);
 
-	if (!source->cancels || !element_is_const(step->size))
-		return source->cancels;
-	for (guint i = 0; i < tracer->sources->len; i++)
-		if (source_at(tracer, i)->cancels == source->cancels &&
-		    trail_of(tracer, source_at(tracer, i)->slot)->step != step)
-			return false;
-	return true;
+	for (guint i = 0; i < count; i++) {
+		const struct step *step = trail_of(tracer, source_at(tracer, i)->slot)->step;
+
+		for (guint k = i + 1; k < count && !(cancelled >> i & 1); k++)
+			if ((source_at(tracer, i)->cancels & ~cancelled) >> k & 1 &&
+			    (!element_is_const(step->size) ||
+			     trail_of(tracer, source_at(tracer, k)->slot)->step == step))
+				cancelled |= (uint32_t)1 << i | (uint32_t)1 << k;
+	}
+	return cancelled;
 }
 
 bool step_is_trivial(const struct step *step)
 {
-	return step->kind == STEP_CONSTANT && step->size.divisor == 1 && step->size.dim >= -1 &&
-	       step->size.dim <= 1;
+	return (step->kind == STEP_CONSTANT || step->kind == STEP_OP) && step->size.divisor == 1 &&
+	       step->size.dim >= -1 && step->size.dim <= 1;
 }
 
 static int weight_of(const struct step *step)
@@ -103,13 +114,13 @@ static int weight_of(const struct step *step)
 }
 
 /* Lists each step once, with the main one first. Gives their number. */
-static int gather_sources(struct tracer *tracer, struct trail *trails, bool with_cancelled)
+static int gather_sources(struct tracer *tracer, struct trail *trails, uint32_t left_out)
 {
 	int count = 0, best = 0;
 
 	for (guint i = 0; i < tracer->sources->len; i++) {
 		struct trail trail = *trail_of(tracer, source_at(tracer, i)->slot);
-		bool is_new = with_cancelled || !cancels_out(tracer, source_at(tracer, i));
+		bool is_new = i >= MAX_CANCELLING || !(left_out >> i & 1);
 
 		for (int k = 0; k < count && is_new; k++)
 			is_new = trails[k].step != trail.step;
@@ -141,9 +152,9 @@ static struct trail make_step(struct tracer *tracer, struct slot slot, const str
 		step->settings = lead->dependence->settings;
 		step->n_settings = lead->dependence->n_settings;
 	}
-	step->n_sources = gather_sources(tracer, sources, false);
+	step->n_sources = gather_sources(tracer, sources, find_cancelled(tracer));
 	if (!step->n_sources || step_is_trivial(sources[0].step))
-		step->n_sources = gather_sources(tracer, sources, true);
+		step->n_sources = gather_sources(tracer, sources, 0);
 	if (!step->n_sources)
 		return (struct trail){ step };
 	/* Both branches of an If lead back to the same place. */
@@ -155,52 +166,61 @@ static struct trail make_step(struct tracer *tracer, struct slot slot, const str
 	return (struct trail){ step };
 }
 
-/* Until it has a step, a trail's count says whether the slot is waiting for its sources. */
-static void advance(struct tracer *tracer, struct slot slot, struct trail *trail)
+static void push(struct tracer *tracer, struct slot slot, struct trail *trail)
 {
+	struct pending pending = { slot, trail };
+
+	g_array_append_val(tracer->stack, pending);
+}
+
+/* Until it has a step, a trail's count says whether the slot is waiting for its sources. */
+static void advance(struct tracer *tracer, struct pending *pending)
+{
+	struct slot slot = pending->slot;
+	struct trail *trail = pending->trail;
 	struct lead lead = find_lead(tracer, slot);
 	bool has_waited = trail->passed, is_ready = true;
 
 	trail->passed = true;
+	if (lead.passes) {
+		pending->passes = trail_of(tracer, source_at(tracer, 0)->slot);
+		pending->is_node = lead.node;
+	}
 	for (guint i = 0; i < tracer->sources->len; i++) {
 		struct slot source = source_at(tracer, i)->slot;
+		struct trail *earlier = trail_of(tracer, source);
 
-		if (trail_of(tracer, source)->step)
-			continue;
-		is_ready = false;
-		if (!has_waited)
-			g_array_append_val(tracer->stack, source);
+		is_ready &= earlier->step != NULL;
+		if (!earlier->step && !has_waited)
+			push(tracer, source, earlier);
 	}
-	if (!is_ready && !has_waited)
-		return;
-	if (!is_ready) {
+	if (!is_ready && has_waited) {
 		g_array_set_size(tracer->sources, 0);
 		lead = (struct lead){ .kind = STEP_LOST, lead.node, "it is part of a cycle" };
+	} else if (!is_ready || lead.passes) {
+		return;
 	}
-	if (lead.passes) {
-		*trail = *trail_of(tracer, source_at(tracer, 0)->slot);
-		trail->passed += lead.node != NULL;
-	} else {
-		*trail = make_step(tracer, slot, &lead);
-	}
+	*trail = make_step(tracer, slot, &lead);
 }
 
 struct trail trace(struct tracer *tracer, const struct value *value, int part)
 {
-	struct slot goal = { NULL, value, part };
+	struct slot slot = { NULL, value, part };
 	GArray *stack = tracer->stack;
 
 	if (interrupted)
 		return (struct trail){ 0 };
-	g_array_append_val(stack, goal);
+	push(tracer, slot, trail_of(tracer, slot));
 	while (stack->len && !interrupted) {
-		struct slot slot = g_array_index(stack, struct slot, stack->len - 1);
-		struct trail *trail = trail_of(tracer, slot);
+		struct pending *top = &g_array_index(stack, struct pending, stack->len - 1);
 
-		if (!trail->step)
-			advance(tracer, slot, trail);
-		if (trail->step)
+		if (top->trail->step)
 			g_array_set_size(stack, stack->len - 1);
+		else if (top->passes && top->passes->step)
+			*top->trail = (struct trail){ top->passes->step,
+						      top->passes->passed + top->is_node };
+		else
+			advance(tracer, top);
 	}
-	return interrupted ? (struct trail){ 0 } : *trail_of(tracer, goal);
+	return interrupted ? (struct trail){ 0 } : *trail_of(tracer, slot);
 }
