@@ -68,6 +68,8 @@ static struct lead lost(const struct goal *goal)
 {
 	const char *reason = loss_of(goal);
 
+	if (!reason && (goal->node->op == OP_LOOP || goal->node->op == OP_SCAN))
+		reason = "it is not known to be the same in every round";
 	if (!reason)
 		reason = goal->part.kind == PART_ELEMENT
 				 ? "the elements that it gives are not worked out"
@@ -227,6 +229,10 @@ static struct lead follow_argument(struct goal *goal)
 						    node_input(goal->node, index), part));
 	}
 	goal->node = value->block->owner;
+	if (goal->node->op == OP_LOOP && index < 2 && element_known(goal->size))
+		return (struct lead){ .kind = STEP_OP,
+				      goal->node,
+				      index ? "the round's condition" : "the round's number" };
 	if (!read_rounds(goal->node, &rounds) || index < rounds.first_input)
 		return dead_end(goal);
 	if (index >= rounds.first_input + rounds.n_carried) {
