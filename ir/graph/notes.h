@@ -12,11 +12,12 @@ struct blob {
 
 struct property {
 	const char *key, *value;
+	size_t value_size; /* if the value holds NULs; otherwise 0 will do */
 	const struct notes *notes;
 };
 
 struct notes {
-	const char *doc;
+	struct blob doc; /* with no data if there is none */
 	const struct property *properties;
 	size_t n_properties;
 	struct blob unknown; /* fields we do not interpret, as the format encodes them */

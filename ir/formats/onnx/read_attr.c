@@ -98,7 +98,7 @@ static const struct type *const *read_types(struct reader *reader, struct items 
 static const struct notes *read_attr_notes(struct reader *reader, const Onnx__Attr *proto, int kind)
 {
 	struct oddities oddities = { omitted_unless(proto->name, ATTRIBUTE_NAME) |
-				     omitted_unless(proto->has_kind, ATTRIBUTE_KIND) };
+				     omitted_unless(proto->kind, ATTRIBUTE_KIND) };
 	int used = proto->reference && *proto->reference ? ONNX_ATTR_UNDEFINED : kind;
 	Onnx__Attr strays = ONNX__ATTR__INIT;
 
@@ -117,11 +117,13 @@ static const struct notes *read_attr_notes(struct reader *reader, const Onnx__At
 	strays.ints = proto->ints;
 	strays.n_strings = used == ONNX_ATTR_STRINGS ? 0 : proto->n_strings;
 	strays.strings = proto->strings;
+	strays.has_kind = proto->has_kind && !proto->kind;
 	strays.reference = if_blank(proto->reference);
 	if (strays.has_f || strays.has_i || strays.has_s || strays.n_floats || strays.n_ints ||
-	    strays.n_strings || strays.reference)
+	    strays.n_strings || strays.has_kind || strays.reference)
 		oddities.strays = &strays.base;
-	return read_notes(reader, &proto->base, proto->doc, NULL, 0, oddities);
+	return read_notes(reader, &proto->base, proto->has_doc ? &proto->doc : NULL, NULL, 0,
+			  oddities);
 }
 
 struct attr read_attr(struct reader *reader, const Onnx__Attr *proto, struct node *owner,

@@ -9,11 +9,13 @@ const struct property *read_properties(struct reader *reader, Onnx__Property **p
 
 	for (size_t i = 0; i < count; i++) {
 		properties[i].key = arena_strdup(reader->arena, or_empty(protos[i]->key));
-		properties[i].value = arena_strdup(reader->arena, or_empty(protos[i]->value));
+		properties[i].value =
+			arena_copy(reader->arena, protos[i]->value.data, protos[i]->value.len);
+		properties[i].value_size = protos[i]->value.len;
 		properties[i].notes = read_notes(
 			reader, &protos[i]->base, NULL, NULL, 0,
 			(struct oddities){ omitted_unless(protos[i]->key, PROPERTY_KEY) |
-					   omitted_unless(protos[i]->value, PROPERTY_VALUE) });
+					   omitted_unless(protos[i]->has_value, PROPERTY_VALUE) });
 	}
 	return properties;
 }
@@ -39,15 +41,17 @@ static struct blob read_unknown_fields(struct reader *reader, const ProtobufCMes
 }
 
 const struct notes *read_notes(struct reader *reader, const ProtobufCMessage *message,
-			       const char *doc, Onnx__Property **properties, size_t n_properties,
-			       struct oddities oddities)
+			       const ProtobufCBinaryData *doc, Onnx__Property **properties,
+			       size_t n_properties, struct oddities oddities)
 {
 	if (!doc && !n_properties && !message->n_unknown_fields && !oddities.omitted &&
 	    !oddities.strays)
 		return NULL;
 	struct notes *notes = arena_new(reader->arena, struct notes, 1);
 
-	notes->doc = arena_strdup(reader->arena, doc);
+	if (doc)
+		notes->doc =
+			(struct blob){ arena_copy(reader->arena, doc->data, doc->len), doc->len };
 	notes->properties = read_properties(reader, properties, n_properties);
 	notes->n_properties = n_properties;
 	notes->unknown = read_unknown_fields(reader, message, oddities.strays);

@@ -213,8 +213,8 @@ static const struct notes *read_tensor_notes(struct reader *reader, const Onnx__
 	}
 	strays.base.n_unknown_fields = strays.n_dims = strays.n_properties = strays.n_left_in_file =
 		0;
-	strays.has_dtype = false;
-	strays.name = strays.doc = NULL;
+	strays.has_dtype = strays.has_doc = false;
+	strays.name = NULL;
 	strays.n_float_data *= used != TENSOR_FLOAT_DATA;
 	strays.n_int32_data *= used != TENSOR_INT32_DATA;
 	strays.n_string_data *= used != TENSOR_STRING_DATA;

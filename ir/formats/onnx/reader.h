@@ -54,11 +54,11 @@ static inline char *if_blank(char *text)
 
 /* NULL if there is nothing to keep. */
 const struct notes *read_notes(struct reader *reader, const ProtobufCMessage *message,
-			       const char *doc, Onnx__Property **properties, size_t n_properties,
-			       struct oddities oddities);
+			       const ProtobufCBinaryData *doc, Onnx__Property **properties,
+			       size_t n_properties, struct oddities oddities);
 #define READ_NOTES(reader, proto, ...)                                                             \
-	read_notes(reader, &(proto)->base, (proto)->doc, (proto)->properties,                      \
-		   (proto)->n_properties, (struct oddities){ __VA_ARGS__ })
+	read_notes(reader, &(proto)->base, (proto)->has_doc ? &(proto)->doc : NULL,                \
+		   (proto)->properties, (proto)->n_properties, (struct oddities){ __VA_ARGS__ })
 
 const struct type *read_type(struct reader *reader, const Onnx__Type *proto);
 struct declaration *read_declaration(struct reader *reader, const Onnx__ValueInfo *proto);

@@ -8,8 +8,8 @@
 
 void write_doc(struct message *message, uint32_t field, const struct notes *notes)
 {
-	if (notes)
-		put_text(message, field, notes->doc);
+	if (notes && notes->doc.data)
+		put_bytes(message, field, notes->doc.data, notes->doc.size);
 }
 
 void write_property(struct message *message, uint32_t field, const struct property *property)
@@ -17,7 +17,8 @@ void write_property(struct message *message, uint32_t field, const struct proper
 	struct message entry = message_open(message, field, property->notes);
 
 	put_text(&entry, PROPERTY_KEY, property->key);
-	put_text(&entry, PROPERTY_VALUE, property->value);
+	put_bytes(&entry, PROPERTY_VALUE, property->value,
+		  MAX(property->value_size, strlen(property->value)));
 	message_close(&entry);
 }
 
