@@ -46,6 +46,7 @@ static bool save_run(struct repl *repl, const struct args *args, GError **err)
 		return false;
 	/* The old file is gone, so it is too late to give up. */
 	interrupted = false;
+	repl_mark_saved(repl);
 	watch_own_file(repl, path);
 	for (guint i = 0; i < saved.remarks->len; i++)
 		repl_note(repl, "%s", (const char *)saved.remarks->pdata[i]);

@@ -255,7 +255,8 @@ static void write_model(struct writer *writer, struct draft *draft)
 	for (guint i = 0; i < graph->functions->len; i++) {
 		const struct function *function = graph->functions->pdata[i];
 
-		write_function(writer, &model, function);
+		if (!function->removed)
+			write_function(writer, &model, function);
 	}
 	message_close(&model);
 }
