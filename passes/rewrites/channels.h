@@ -1,0 +1,27 @@
+/* Folds a scale and a shift for each output channel into a Conv, a ConvTranspose or a Gemm. */
+#pragma once
+
+#include "passes/rewrites/fusion.h"
+
+struct layer {
+	struct node *node;
+	enum dtype dtype;
+	int rank; /* of the weight and of the output, whose axis 1 holds the channels */
+	int64_t channels, groups;
+	bool inputs_first; /* the weight is [inputs, channels / groups, ...] */
+};
+
+/* False unless such a layer makes the value, for the node in hand alone. */
+bool find_layer(struct rewriter *rw, const struct value *value, struct layer *layer);
+
+/* A number for each channel, or NULL; free it. This one takes a constant vector of that length. */
+double *channel_vector(struct rewriter *rw, const struct layer *layer, const struct value *value);
+/* This one takes a constant that, broadcast against the output, varies by channel at most. */
+double *channel_operand(struct rewriter *rw, const struct layer *layer, const struct value *value);
+
+/*
+ * Replaces the node in hand with a layer that gives `output * scale + shift`; either may be NULL.
+ * False, with nothing changed, if the weights cannot take that.
+ */
+bool absorb_into_layer(struct rewriter *rw, const struct layer *layer, const double *scale,
+		       const double *shift);
