@@ -118,6 +118,22 @@ static void report_dead_ends(const struct graph *graph, const GArray *ends,
 			     n_further, n_further == 1 ? " is" : "s are");
 }
 
+/* Dead nodes end in one that nothing reads, or in a cycle. That is quicker to rule out. */
+static bool may_have_dead_nodes(const struct graph *graph)
+{
+	for (guint id = 0; id < graph->nodes->len; id++) {
+		const struct node *node = graph_node(graph, id);
+		bool is_read = false;
+
+		prefetch_after(graph, node);
+		for (uint32_t i = 0; i < node->n_out && !is_read; i++)
+			is_read = node->out[i] && node->out[i]->uses;
+		if (node->attached && (!is_read || node->in_cycle))
+			return true;
+	}
+	return false;
+}
+
 static void check_dead_nodes(const struct graph *graph, struct problems *problems)
 {
 	g_autoptr(Bitset) needed = bitset_new(graph->nodes->len);
@@ -128,8 +144,6 @@ static void check_dead_nodes(const struct graph *graph, struct problems *problem
 	struct dead_search search = { needed, claimed, stack, before, ends };
 
 	mark_needed(&search, &graph->main->ret);
-	if (bitset_count(needed) == graph->nodes->len)
-		return;
 	find_dead_ends(&search, graph->main);
 	if (ends->len)
 		report_dead_ends(graph, ends, problems);
@@ -171,7 +185,8 @@ struct problems *check_model(const struct graph *graph, struct shapes *shapes)
 
 	graph_verify(graph, problems);
 	shapes_list_problems(shapes, problems);
-	check_dead_nodes(graph, problems);
+	if (may_have_dead_nodes(graph))
+		check_dead_nodes(graph, problems);
 	check_unread(main->inputs, main->n_inputs, VALUE_INPUT, "input", problems);
 	check_unread(main->params, main->n_params, VALUE_PARAM, "weight", problems);
 	g_array_sort(problems->list, by_severity_and_node);

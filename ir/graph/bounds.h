@@ -17,6 +17,8 @@ enum {
 	MAX_EXTREME_OPERANDS = 8, /* of one min or max */
 	/* Integers that shape inference reads from one stored tensor. */
 	MAX_LIST_LENGTH = 1 << 16,
+	/* Members with shapes of their own, in all of a model's sequences together. */
+	MAX_LISTED_MEMBERS = 1 << 22,
 
 	/* Nodes that shape inference visits in the blocks and calls of one node, and of them all.
 	 */

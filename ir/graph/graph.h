@@ -156,6 +156,23 @@ static inline struct value *graph_value(const struct graph *graph, uint32_t id)
 	return graph->values->pdata[id];
 }
 
+/* A walk through a large graph mostly waits for memory, so it asks for later nodes ahead of time.
+ */
+static inline void prefetch_after(const struct graph *graph, const struct node *node)
+{
+	enum {
+		AHEAD = 12,
+		LINES = 4,
+		LINE = 64
+	};
+
+	if ((size_t)node->id + AHEAD >= graph->nodes->len)
+		return;
+	/* Its inputs and outputs usually lie right behind it. */
+	for (int i = 0; i < LINES; i++)
+		__builtin_prefetch((const char *)graph_node(graph, node->id + AHEAD) + i * LINE);
+}
+
 /* 0 if the model does not import the domain. */
 int graph_opset(const struct graph *graph, const char *domain);
 int opset_version(const struct opset *opsets, uint32_t count, const char *domain);

@@ -250,6 +250,7 @@ static void verify_attr(struct verifier *verifier, const struct node *node, cons
 static void verify_block(struct verifier *verifier, const struct block *block)
 {
 	for_each_node (node, block) {
+		prefetch_after(verifier->graph, node);
 		if (node->in_cycle && !bitset_has(verifier->in_reported_cycle, node->id))
 			report_cycle(verifier, node);
 		if (node->op == OP_UNKNOWN)

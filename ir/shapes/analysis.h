@@ -104,6 +104,13 @@ struct infer {
 	bool rank_varies; /* from run to run, so no declared rank can be right */
 };
 
+/* shapes.c */
+
+/* For the nodes and values that edits have added. */
+void shapes_make_room(struct shapes *shapes);
+/* For a walk through the main block: sees that the node is done. False after Ctrl-C. */
+bool infer_in_turn(struct shapes *shapes, const struct node *top);
+
 /* infer.c */
 
 /* Infers a node of the main block whose ancestors are done. False after Ctrl-C. */

@@ -31,6 +31,7 @@ struct contradictions *contradictions_new(struct shapes *shapes, struct problems
 
 	*found = (struct contradictions){ shapes, problems,
 					  g_array_new(false, false, sizeof(struct cause)) };
+	shapes_make_room(shapes);
 	shapes_symbols(shapes);
 	return found;
 }

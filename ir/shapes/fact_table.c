@@ -98,6 +98,7 @@ static const struct fact *find_or_add(struct fact_table *table, const struct fac
 		if (!*slot) {
 			*slot = copy_fact(&table->arena, fact, hash);
 			table->count++;
+			table->n_members += count_members(fact);
 			return &(*slot)->fact;
 		}
 		if ((*slot)->hash == hash && same_fact(&(*slot)->fact, fact))
@@ -142,7 +143,8 @@ static const struct fact *intern_container(struct fact_table *table, const struc
 
 	if (fact->member && fact->member->kind != TYPE_UNKNOWN)
 		plain.member = fact_table_intern(table, fact->member);
-	if (fact->members && fact->length > 0 && fact->length <= MAX_SEQUENCE_MEMBERS) {
+	if (fact->members && fact->length > 0 && fact->length <= MAX_SEQUENCE_MEMBERS &&
+	    table->n_members < MAX_LISTED_MEMBERS) {
 		plain.members = members = g_new(const struct fact *, fact->length);
 		for (dim_t i = 0; i < fact->length; i++)
 			members[i] = i && fact->members[i] == fact->members[i - 1]

@@ -16,6 +16,7 @@ struct fact_table {
 	struct arena arena;
 	const struct interned_fact **slots;
 	uint32_t capacity, count;
+	size_t n_members; /* in the lists of all its sequences */
 };
 
 /* Drops what is past the limits, and keeps DIM_UNKNOWN as it is. */

@@ -120,12 +120,11 @@ const struct finding *findings_of(const struct shapes *shapes, const struct node
 
 void shapes_list_problems(struct shapes *shapes, struct problems *problems)
 {
-	shapes_infer_all(shapes);
-	if (interrupted)
-		return;
 	struct contradictions *contradictions = contradictions_new(shapes, problems);
 
 	for_each_node (node, shapes->graph->main) {
+		if (!infer_in_turn(shapes, node))
+			break;
 		size_t count;
 		const struct finding *found = findings_of(shapes, node, &count);
 
@@ -137,7 +136,8 @@ void shapes_list_problems(struct shapes *shapes, struct problems *problems)
 					     found[i].topic, found[i].node, "%s", found[i].text);
 		contradictions_check_node(contradictions, node);
 	}
-	contradictions_check_results(contradictions, shapes->graph->main);
+	if (!interrupted)
+		contradictions_check_results(contradictions, shapes->graph->main);
 	contradictions_finish(contradictions);
 }
 
@@ -145,8 +145,9 @@ GArray *shapes_list_demands(struct shapes *shapes)
 {
 	GArray *demands = g_array_new(false, false, sizeof(struct demand));
 
-	shapes_infer_all(shapes);
 	for_each_node (node, shapes->graph->main) {
+		if (!infer_in_turn(shapes, node))
+			break;
 		size_t count;
 		const struct finding *found = findings_of(shapes, node, &count);
 

@@ -35,9 +35,11 @@ static dim_t fresh_symbol(struct infer *cx, enum symbol_kind kind, int64_t min, 
 	dim_t symbol =
 		dim_symbol(&(struct symbol){ name->str, kind, min, max, infer_site(cx)->id });
 
-	if (shapes->top->has_blocks || shapes->top->op == OP_CALL)
+	if (shapes->top->has_blocks || shapes->top->op == OP_CALL) {
 		g_hash_table_insert(shapes->fresh_numbers, (void *)dim_as_symbol(symbol),
 				    GUINT_TO_POINTER(shapes->n_fresh));
+		shapes->steps_left--;
+	}
 	return symbol;
 }
 

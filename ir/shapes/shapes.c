@@ -19,8 +19,7 @@ static void *grow_array(void *array, size_t item_size, uint32_t *count, uint32_t
 	return grown;
 }
 
-/* Edits add nodes and values. */
-static void make_room(struct shapes *shapes)
+void shapes_make_room(struct shapes *shapes)
 {
 	const struct graph *graph = shapes->graph;
 
@@ -144,7 +143,7 @@ static void on_edit(const struct edit *edit, void *data)
 		forget_everything(shapes);
 	if (!shapes->nodes)
 		return;
-	make_room(shapes);
+	shapes_make_room(shapes);
 	if (edit->kind == EDIT_PLACE_NODE)
 		forget_values(shapes, edit->node);
 	if (edit->kind == EDIT_DEFINITION)
@@ -263,11 +262,17 @@ static bool infer_with_ancestors(struct shapes *shapes, const struct node *goal)
 	return false;
 }
 
+bool infer_in_turn(struct shapes *shapes, const struct node *top)
+{
+	shapes_make_room(shapes);
+	prefetch_after(shapes->graph, top);
+	return infer_with_ancestors(shapes, top);
+}
+
 void shapes_infer_all(struct shapes *shapes)
 {
-	make_room(shapes);
 	for_each_node (node, shapes->graph->main)
-		if (!infer_with_ancestors(shapes, node))
+		if (!infer_in_turn(shapes, node))
 			return;
 }
 
@@ -276,7 +281,7 @@ static const struct value_state *state_on_demand(struct shapes *shapes, const st
 {
 	if (value->kind == VALUE_UNDEFINED || value->kind == VALUE_DETACHED)
 		return NULL;
-	make_room(shapes);
+	shapes_make_room(shapes);
 	if (value->kind == VALUE_PARAM || value_is_model_input(value))
 		return value_state(shapes, value);
 	const struct node *top = top_of_value(shapes, value);
@@ -308,7 +313,7 @@ static const struct node *inferred_top(struct shapes *shapes, const struct node 
 {
 	const struct node *top = top_of(shapes, node);
 
-	make_room(shapes);
+	shapes_make_room(shapes);
 	return top && top->attached && infer_with_ancestors(shapes, top) ? top : NULL;
 }
 

@@ -167,7 +167,8 @@ def test_scan_axes(axis_in, axis_out):
     body = f"""start = ReduceSum<keepdims = 0>(x)
         total, y = Scan<num_scan_inputs = 1, scan_input_axes = [{axis_in}], scan_output_axes = [{axis_out}],
             body = b (sum, row) => (next, scaled) {{
-                part = ReduceSum<keepdims = 0>(row)  next = Add(sum, part)  scaled = Mul(row, next) }}>(start, x)"""
+                part = ReduceSum<keepdims = 0>(row)  next = Add(sum, part)
+                scaled = Mul(row, next) }}>(start, x)"""
     assert_shapes(parse("float[n, m, 5] x", body), *SIZES)
 
 
@@ -299,3 +300,9 @@ def test_calls_that_multiply_or_nest_without_end_are_given_up(tmp_path, depth, c
 def test_malformed_control_flow_is_one_error(tmp_path, body):
     found = problems_of(parse("float[2, 3] x", body, JOIN), tmp_path, status=1)
     assert [problem["severity"] for problem in found] == ["error"]
+
+
+def test_a_shape_that_is_put_together_from_a_sequence():
+    body = """s = Shape(x)  parts = SequenceConstruct(second, s)  target = ConcatFromSequence<axis = 0>(parts)
+              y = Reshape(x, target)"""
+    assert_shapes(parse("float[n, m] x", body), *SIZES)

@@ -166,6 +166,28 @@ static bool unify_members(struct infer *cx, const struct fact *sequence, int axi
 	return true;
 }
 
+/* Along the first axis, the members' elements simply follow one another. */
+static void join_contents(struct infer *cx, const struct fact *sequence, struct fact *whole)
+{
+	dim_t count = dims_product(whole->shape);
+
+	if (!sequence->members || count < 0 || count > max_contents(whole->dtype))
+		return;
+	struct element *contents = infer_alloc(cx, count * sizeof(*contents));
+	int filled = 0;
+
+	for (dim_t i = 0; i < sequence->length; i++) {
+		const struct fact *member = sequence->members[i];
+
+		if (!member->contents || member->n_contents > count - filled)
+			return;
+		memcpy(contents + filled, member->contents, member->n_contents * sizeof(*contents));
+		filled += member->n_contents;
+	}
+	whole->contents = contents;
+	whole->n_contents = filled;
+}
+
 bool infer_concat_from_sequence(struct infer *cx)
 {
 	const struct fact *sequence;
@@ -194,6 +216,8 @@ bool infer_concat_from_sequence(struct infer *cx)
 					      infer_join_dims(cx, dims_slice(whole.shape, 0, axis),
 							      DIMS(sequence->length)),
 					      dims_slice(whole.shape, axis, whole.shape.count));
+	if (axis == 0)
+		join_contents(cx, sequence, &whole);
 	return output_with_fresh_sizes(cx, 0, &whole);
 }
 
