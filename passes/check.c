@@ -136,8 +136,8 @@ static bool may_have_dead_nodes(const struct graph *graph)
 
 static void check_dead_nodes(const struct graph *graph, struct problems *problems)
 {
-	g_autoptr(Bitset) needed = bitset_new(graph->nodes->len);
-	g_autoptr(Bitset) claimed = bitset_new(graph->nodes->len);
+	g_autofree Bitset *needed = bitset_new(graph->nodes->len);
+	g_autofree Bitset *claimed = bitset_new(graph->nodes->len);
 	g_autoptr(GPtrArray) stack = g_ptr_array_new();
 	g_autoptr(GPtrArray) before = g_ptr_array_new();
 	g_autoptr(GArray) ends = g_array_new(false, false, sizeof(struct dead_end));

@@ -23,7 +23,7 @@ static uint32_t hash_fact(const struct fact *fact)
 		hash = hash_mix(hash_mix(hash, fact->extremes->least), fact->extremes->greatest);
 	if (fact->kind == TYPE_TENSOR)
 		return hash;
-	for (size_t i = 0; i < count_members(fact); i++)
+	for (dim_t i = 0; fact->members && i < fact->length; i++)
 		hash = hash_mix(hash, (uintptr_t)fact->members[i]);
 	return hash_mix(hash_mix(hash, (uintptr_t)fact->member), fact->length);
 }

@@ -112,6 +112,14 @@ def test_a_loop_whose_count_is_data(count):
     assert evaluate(stated["y"]["shape"][0], {"n": 2, rounds: max(count, 0)}) == len(y)
 
 
+@pytest.mark.parametrize("count", [0, 2])
+def test_slices_of_a_loop_that_may_not_run(count):
+    model = parse("float[n, 3] x, int64 k", f"z, y = Loop(k, yes, x) {GROWING}")
+    rounds, *rest = stated_values(model)["y"]["shape"]
+    [y] = session(model).run(["y"], {"x": np.ones((5, 3), "f"), "k": np.array(count)})
+    assert (count, *(evaluate(dim, {"n": 5, rounds: count}) for dim in rest)) == y.shape
+
+
 def test_a_while_loop_on_known_numbers_is_followed_to_its_end():
     body = """left, y = Loop("", yes, three, x) <body = b (int64 i, bool go, int64 k, float[?, ?] acc)
                   => (bool more, less, next) {
@@ -197,7 +205,7 @@ def test_positions_in_a_sequence(position):
         ("<axis = -1>(x, parts)", True),
         ("<axis = -1, keepdims = 0>(x, parts)", True),
         ("<axis = 0>(x, three)", False),
-        ("<axis = 0, keepdims = 0>(x, one)", False),
+        ("<axis = 0, keepdims = 0>(x, one)", True),
     ],
 )
 def test_split_to_sequence(split, exact):

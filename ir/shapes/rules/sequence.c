@@ -291,9 +291,10 @@ bool infer_split_to_sequence(struct infer *cx)
 
 	if (!read_input(cx, 0, &any_tensor, &split.whole) || !infer_check_rank(cx, 1, 0, 1))
 		return false;
-	/* Sources disagree on whether keepdims counts when one size is given for all pieces. */
+	/* Only a list of sizes overrides keepdims. */
+	split.drops_axis = !keeps_axis && given.count != 1;
 	if (!dims_known(split.whole->shape) ||
-	    (!keeps_axis && infer_has_input(cx, 1) && given.count < 1)) {
+	    (split.drops_axis && infer_has_input(cx, 1) && infer_input_int(cx, 1) != 1)) {
 		struct fact piece = fact_tensor(split.whole->dtype, DIMS_UNKNOWN);
 
 		return output_pieces(cx, &piece, DIM_UNKNOWN);
@@ -301,7 +302,6 @@ bool infer_split_to_sequence(struct infer *cx)
 	if (!infer_axis(cx, &axis, split.whole->shape.count))
 		return false;
 	split.axis = axis;
-	split.drops_axis = !keeps_axis && !infer_has_input(cx, 1);
 	if (!infer_has_input(cx, 1) || given.count == 0)
 		return split_evenly(cx, &split, given.count ? 1 : infer_input_int(cx, 1));
 	struct dims sizes = infer_input_ints(cx, 1);
