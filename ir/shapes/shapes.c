@@ -88,27 +88,46 @@ static void forget_from(struct shapes *shapes, const struct node *top)
 		forget_outputs(shapes, g_ptr_array_steal_index(stack, stack->len - 1));
 }
 
-static void forget_producers(struct shapes *shapes, struct value *const *values, uint32_t count)
+static void forget_producer(struct shapes *shapes, const struct value *value)
 {
-	for (uint32_t i = 0; i < count; i++)
-		if (values[i])
-			forget_from(shapes, top_of_value(shapes, values[i]));
+	forget_from(shapes, top_of_value(shapes, value));
 }
 
-/* A value that becomes a result of the model, or ceases to be one, changes its declared type. */
-static void forget_results(struct shapes *shapes, const struct edit *edit)
+/* The NonZero nodes that read one value name their size after the first of them. */
+static void forget_counts(struct shapes *shapes, const struct value *value)
 {
-	if (edit->kind == EDIT_INPUT) {
-		struct value *swapped[] = { edit->node->in[edit->index],
-					    (struct value *)edit->other };
+	for_each_use (use, value)
+		if (use->node->op == OP_NON_ZERO)
+			forget_from(shapes, top_of(shapes, use->node));
+}
 
-		forget_producers(shapes, swapped, 2);
-	} else if (edit->kind == EDIT_INPUTS) {
-		forget_producers(shapes, edit->node->in, edit->node->n_in);
-		forget_producers(shapes, edit->other, edit->index);
-	} else if (edit->kind == EDIT_RESULT_DECLARATIONS) {
-		forget_producers(shapes, edit->node->in, edit->node->n_in);
-	}
+/* Visits what the edited node reads now, and what it read before. */
+static void for_changed_inputs(struct shapes *shapes, const struct edit *edit,
+			       void (*forget)(struct shapes *, const struct value *))
+{
+	struct value *const *before = edit->other;
+
+	for (uint32_t i = 0; i < edit->node->n_in; i++)
+		if (edit->node->in[i] && (edit->kind != EDIT_INPUT || i == edit->index))
+			forget(shapes, edit->node->in[i]);
+	if (edit->kind == EDIT_INPUT && edit->other)
+		forget(shapes, edit->other);
+	for (uint32_t i = 0; edit->kind == EDIT_INPUTS && i < edit->index; i++)
+		if (before[i])
+			forget(shapes, before[i]);
+}
+
+static void forget_edited_node(struct shapes *shapes, const struct edit *edit)
+{
+	if (edit->kind == EDIT_PLACE_NODE)
+		forget_values(shapes, edit->node);
+	if (edit->node->op == OP_NON_ZERO)
+		for_changed_inputs(shapes, edit, forget_counts);
+	/* A value that becomes a result of the model, or ceases to be one, changes its declared
+	 * type. */
+	if (edit->node == &shapes->graph->main->ret)
+		for_changed_inputs(shapes, edit, forget_producer);
+	forget_from(shapes, top_of(shapes, edit->node));
 }
 
 static bool edit_changes_everything(const struct edit *edit)
@@ -144,16 +163,12 @@ static void on_edit(const struct edit *edit, void *data)
 	if (!shapes->nodes)
 		return;
 	shapes_make_room(shapes);
-	if (edit->kind == EDIT_PLACE_NODE)
-		forget_values(shapes, edit->node);
 	if (edit->kind == EDIT_DEFINITION)
 		forget_value(shapes, edit->value);
 	else if (edit->kind == EDIT_DECLARATION)
-		forget_producers(shapes, &edit->value, 1);
-	else if (edit->node == &shapes->graph->main->ret)
-		forget_results(shapes, edit);
+		forget_producer(shapes, edit->value);
 	else if (edit->node && edit->kind != EDIT_NODE_NAME)
-		forget_from(shapes, top_of(shapes, edit->node));
+		forget_edited_node(shapes, edit);
 }
 
 struct shapes *shapes_new(struct graph *graph)
