@@ -40,6 +40,8 @@ struct census census_take(const struct graph *graph)
 	struct census census = { .ops = g_array_new(false, false, sizeof(struct op_count)) };
 	g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
 
+	for (guint i = 0; i < graph->functions->len; i++)
+		census.functions += !((struct function *)graph->functions->pdata[i])->removed;
 	count_params(&census, graph->main);
 	for_each_graph_node (node, graph) {
 		const struct value *output = node_output(node, 0);

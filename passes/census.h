@@ -9,7 +9,7 @@ struct op_count {
 };
 
 typedef struct census {
-	uint64_t nodes, nested_nodes;
+	uint64_t nodes, nested_nodes, functions;
 	uint64_t weights, parameters, parameter_bytes; /* tensors, their elements, their size */
 	uint64_t constant_bytes;                       /* in Constant nodes */
 	GArray *ops;                                   /* struct op_count, commonest first */

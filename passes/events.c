@@ -49,6 +49,8 @@ static void replay_rewrite(struct graph *graph, struct event event, size_t end,
 				GUINT_TO_POINTER(g_array_append_val(events, event)->len));
 		else if (*event.verb == 'r')
 			g_array_index(events, struct event, earlier - 1) = event;
+		else if (*event.verb == 'm')
+			g_array_index(events, struct event, earlier - 1).verb = "changed";
 	}
 }
 

@@ -144,3 +144,5 @@ void rw_remove_attr(struct rewriter *rw, struct node *node, const char *name);
 
 /* Removes what the edits since this position have left unused, and what that leaves unused. */
 void rw_remove_orphans(struct rewriter *rw, size_t since);
+/* True if there were any. */
+bool remove_uncalled_functions(struct graph *graph);

@@ -1,5 +1,6 @@
 #include "views/diff.h"
 
+#include "ir/graph/error.h"
 #include "ir/graph/journal.h"
 #include "views/spell.h"
 
@@ -21,6 +22,7 @@ void diff_free(struct diff *diff)
 {
 	g_array_unref(diff->list);
 	arena_clear(&diff->texts);
+	g_clear_pointer(&diff->other, graph_free);
 	g_free(diff);
 }
 
@@ -88,7 +90,7 @@ void append_value_line(GString *text, const struct value *value)
 	}
 }
 
-static void append_model_line(GString *text, const struct graph *graph)
+void append_model_line(GString *text, const struct graph *graph)
 {
 	guint functions = 0;
 
@@ -150,6 +152,19 @@ static const void *hidden_part(const struct difference *subject)
 						: subject->node->name;
 }
 
+/* The model itself, then inputs and weights, then nodes, then results. */
+static uint64_t rank_of(const struct difference *difference)
+{
+	if (difference->node)
+		return ((uint64_t)2 << 32) + difference->node->id;
+	return difference->value ? ((uint64_t)1 << 32) + difference->value->id : 0;
+}
+
+static gint by_rank(gconstpointer a, gconstpointer b)
+{
+	return (rank_of(a) > rank_of(b)) - (rank_of(a) < rank_of(b));
+}
+
 struct diff *diff_in_history(struct graph *graph, size_t from, size_t to)
 {
 	size_t now = journal_position(graph);
@@ -182,6 +197,7 @@ struct diff *diff_in_history(struct graph *graph, size_t from, size_t to)
 		all[kept++] = all[i];
 	}
 	g_array_set_size(diff->list, kept);
+	g_array_sort(diff->list, by_rank);
 	journal_seek(graph, now);
 	return diff;
 }
@@ -252,4 +268,42 @@ json_t *diff_json(const struct diff *diff)
 				      difference_json(difference));
 	}
 	return json_pack("{so so so}", "added", added, "removed", removed, "changed", changed);
+}
+
+static void print_totals(struct out *out, const struct diff *diff)
+{
+	guint added = 0, removed = 0;
+
+	for (guint i = 0; i < diff->list->len; i++) {
+		added += !g_array_index(diff->list, struct difference, i).before;
+		removed += !g_array_index(diff->list, struct difference, i).after;
+	}
+	if (diff->list->len)
+		out_printf(out, STYLE_BOLD, "%u added, %u removed, %u changed", added, removed,
+			   diff->list->len - added - removed);
+	else
+		out_text(out, STYLE_BOLD, "no differences");
+	if (diff->renamed)
+		out_printf(out, STYLE_PLAIN, "; %" PRIu64 " value%s renamed", diff->renamed,
+			   plural(diff->renamed));
+	if (diff->uncompared)
+		out_printf(out, STYLE_WARNING,
+			   "; %" PRIu64 " weight%s not compared, as data is missing",
+			   diff->uncompared, plural(diff->uncompared));
+	out_newline(out);
+}
+
+void view_diff(struct out *out, const struct diff *diff)
+{
+	if (out->json) {
+		json_t *answer = diff_json(diff);
+
+		json_object_update_new(answer,
+				       json_pack("{sI sI}", "renamed", (json_int_t)diff->renamed,
+						 "uncompared", (json_int_t)diff->uncompared));
+		out_json(out, answer);
+		return;
+	}
+	print_diff(out, diff, G_MAXUINT);
+	print_totals(out, diff);
 }

@@ -14,20 +14,30 @@ struct difference {
 typedef struct diff {
 	GArray *list; /* struct difference */
 	struct arena texts;
+
+	/* Only between two models. */
+	struct graph *other;          /* owned; what is removed lies in it */
+	uint64_t renamed, uncompared; /* values; tensors whose data cannot be read */
 } Diff;
 
 struct diff *diff_new(void);
 void diff_free(struct diff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
 
-/* What differs between two positions of the journal, in the order of the edits. */
+/* What differs between two positions of the journal, in the order of ids. */
 struct diff *diff_in_history(struct graph *graph, size_t from, size_t to);
+
+/* Nodes are paired by structure, so names alone make no difference. */
+struct diff *diff_of_models(const struct graph *before, const struct graph *after);
 
 /* The lines that a diff is made of. y = Conv(x, w, strides=[2, 2]); w = parameter float32[8, 3] */
 void append_node_line(GString *text, const struct node *node);
 void append_value_line(GString *text, const struct value *value);
+void append_model_line(GString *text, const struct graph *graph);
 
 /* The first `limit` differences, and how many more there are. */
 void print_diff(struct out *out, const struct diff *diff, guint limit);
 /* With `added`, `removed` and `changed`, each a list. */
 json_t *diff_json(const struct diff *diff);
+/* All of it, with a summary. */
+void view_diff(struct out *out, const struct diff *diff);

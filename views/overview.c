@@ -90,7 +90,7 @@ static json_t *info_json(const struct graph *graph, struct shapes *shapes,
 					 values_json(ret->in, ret->n_in, shapes), "ops", ops,
 					 "opsets", opsets, "producer", json_text(graph->producer),
 					 "nested_nodes", (json_int_t)census->nested_nodes,
-					 "functions", (json_int_t)graph->functions->len,
+					 "functions", (json_int_t)census->functions,
 					 "parameter_bytes", (json_int_t)census->parameter_bytes,
 					 "bindings", bindings_json(graph)));
 	return info;
@@ -130,16 +130,16 @@ static void print_origin(struct out *out, const struct graph *graph)
 	}
 }
 
-static void print_counts(struct out *out, const struct graph *graph, const struct census *census)
+static void print_counts(struct out *out, const struct census *census)
 {
 	out_label(out, "nodes", LABEL_WIDTH);
 	out_printf(out, STYLE_PLAIN, "%" PRIu64, census->nodes);
 	if (census->nested_nodes)
 		out_printf(out, STYLE_PLAIN, ", %" PRIu64 " of them in blocks",
 			   census->nested_nodes);
-	if (graph->functions->len)
-		out_printf(out, STYLE_PLAIN, "; %u function%s", graph->functions->len,
-			   plural(graph->functions->len));
+	if (census->functions)
+		out_printf(out, STYLE_PLAIN, "; %" PRIu64 " function%s", census->functions,
+			   plural(census->functions));
 	out_newline(out);
 	out_label(out, "parameters", LABEL_WIDTH);
 	out_printf(out, STYLE_PLAIN, "%s in %" PRIu64 " tensor%s, %s",
@@ -180,7 +180,7 @@ void view_info(struct out *out, const struct graph *graph, struct shapes *shapes
 		return;
 	}
 	print_origin(out, graph);
-	print_counts(out, graph, &census);
+	print_counts(out, &census);
 	list_values(out, shapes, "inputs", VALUES_OF(inputs));
 	list_values(out, shapes, "outputs", graph->main->ret.in, graph->main->ret.n_in);
 	print_symbols(out, graph, shapes);
@@ -205,6 +205,23 @@ void view_inputs(struct out *out, const struct graph *graph, struct shapes *shap
 	}
 	list_values(out, shapes, "inputs", VALUES_OF(inputs));
 	print_symbols(out, graph, shapes);
+}
+
+void view_interface(struct out *out, const struct graph *graph, struct shapes *shapes)
+{
+	g_autoptr(GPtrArray) inputs = fed_inputs(graph);
+	const struct node *ret = &graph->main->ret;
+
+	if (out->json) {
+		out_json(out, json_pack("{sI so so}", "nodes", (json_int_t)graph->n_live_nodes,
+					"inputs", values_json(VALUES_OF(inputs), shapes), "outputs",
+					values_json(ret->in, ret->n_in, shapes)));
+		return;
+	}
+	out_label(out, "nodes", LABEL_WIDTH);
+	out_line(out, "%" PRIu64, graph->n_live_nodes);
+	list_values(out, shapes, "inputs", VALUES_OF(inputs));
+	list_values(out, shapes, "outputs", ret->in, ret->n_in);
 }
 
 static uint32_t readable_depth(const GArray *counts, uint32_t top)

@@ -9,5 +9,7 @@ void view_banner(struct out *out, const struct graph *graph);
 void view_info(struct out *out, const struct graph *graph, struct shapes *shapes);
 /* The inputs that the user feeds, and the sizes bound to their symbols. */
 void view_inputs(struct out *out, const struct graph *graph, struct shapes *shapes);
+/* The count of nodes, the inputs and the outputs. */
+void view_interface(struct out *out, const struct graph *graph, struct shapes *shapes);
 /* `counts` is from census_scopes. A depth of 0 asks for as much as is easy to read. */
 void view_scopes(struct out *out, const GArray *counts, uint64_t depth);

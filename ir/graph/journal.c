@@ -17,6 +17,11 @@ struct journal {
 	GArray *discarded;
 };
 
+struct position {
+	struct block *block;
+	struct node *next;
+};
+
 #define SWAP(a, b)                                                                                 \
 	do {                                                                                       \
 		__typeof__(a) was = (a);                                                           \
@@ -149,6 +154,10 @@ static void apply(struct graph *graph, struct edit *edit)
 	case EDIT_PLACE_NODE:
 		toggle_node(graph, edit->node);
 		break;
+	case EDIT_POSITION:
+		SWAP(edit->node->block, ((struct position *)edit->other)->block);
+		SWAP(edit->node->next, ((struct position *)edit->other)->next);
+		break;
 	case EDIT_INPUT:
 		node_unlink_input(edit->node, edit->index);
 		SWAP(edit->node->in[edit->index], edit->other);
@@ -277,6 +286,18 @@ void edit_insert_node(struct graph *graph, struct node *node, struct block *bloc
 void edit_remove_node(struct graph *graph, struct node *node)
 {
 	g_assert(node->attached);
+	record(graph, (struct edit){ EDIT_PLACE_NODE, .node = node });
+}
+
+void edit_move_node(struct graph *graph, struct node *node, struct block *block,
+		    struct node *before)
+{
+	struct position position = { block, before };
+
+	edit_remove_node(graph, node);
+	record(graph,
+	       (struct edit){ EDIT_POSITION, .node = node,
+			      .other = arena_copy(&graph->arena, &position, sizeof(position)) });
 	record(graph, (struct edit){ EDIT_PLACE_NODE, .node = node });
 }
 

@@ -8,6 +8,7 @@
 
 enum edit_kind {
 	EDIT_PLACE_NODE, /* attaches or detaches `node`; the node's state tells which way */
+	EDIT_POSITION,   /* where a detached node will go back to */
 	EDIT_INPUT,      /* input `index` of `node` */
 	EDIT_INPUTS,     /* all of them */
 	EDIT_ATTRS,
@@ -57,6 +58,9 @@ void journal_roll_back(struct graph *graph);
 void edit_insert_node(struct graph *graph, struct node *node, struct block *block,
 		      struct node *before);
 void edit_remove_node(struct graph *graph, struct node *node);
+/* `before` is NULL for the end of the block. */
+void edit_move_node(struct graph *graph, struct node *node, struct block *block,
+		    struct node *before);
 void edit_set_input(struct graph *graph, struct node *node, uint32_t index, struct value *value);
 void edit_set_inputs(struct graph *graph, struct node *node, struct value **values, uint32_t count);
 void edit_set_attrs(struct graph *graph, struct node *node, const struct attr *attrs,

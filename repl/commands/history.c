@@ -1,6 +1,7 @@
 /* Going back and forth in what has been done. */
 #include "ir/graph/journal.h"
 #include "passes/events.h"
+#include "repl/baseline.h"
 #include "repl/command.h"
 #include "repl/selector.h"
 #include "repl/stepper.h"
@@ -168,4 +169,27 @@ const struct command cmd_history = {
 	.params = { { "X", ARG_SELECTOR, .optional = true } },
 	.traits = CMD_NEEDS_GRAPH,
 	.run = history_run,
+};
+
+static bool diff_run(struct repl *repl, const struct args *args, GError **err)
+{
+	g_autofree char *baseline = args_path(args, 0);
+	g_autoptr(Diff) diff = diff_from_baseline(repl, baseline, err);
+
+	if (diff)
+		view_diff(repl->out, diff);
+	return diff;
+}
+
+const struct command cmd_diff = {
+	.name = "diff",
+	.topic = "Rewrite",
+	.summary = "compare with the graph as loaded, a point in the history, or a file",
+	.details = "Lines with - are the other side's, and lines with + the graph's as it is now. "
+		   "With a "
+		   "file, nodes are paired by structure and weights are compared.",
+	.example = "pass simplify; diff 1.10",
+	.params = { { "POINT|MODEL", ARG_FILE, .optional = true } },
+	.traits = CMD_NEEDS_GRAPH,
+	.run = diff_run,
 };

@@ -1,4 +1,6 @@
 /* Drawing. */
+#include "ir/graph/walk.h"
+#include "repl/baseline.h"
 #include "repl/command.h"
 #include "views/drawing/image.h"
 
@@ -33,6 +35,83 @@ static void report(struct out *out, const struct picture *picture, const char *p
 	}
 }
 
+static void mark_users(const struct value *value, uint8_t *marks)
+{
+	for_each_use (use, value)
+		if (use->node->op != OP_RETURN && !marks[use->node->id])
+			marks[use->node->id] = MARK_CHANGED;
+}
+
+/* An enum mark for each node. A weight is drawn inside its users, so they bear its change. */
+static uint8_t *marks_of(const struct graph *graph, const struct diff *diff)
+{
+	uint8_t *marks = g_malloc0(graph->nodes->len + 1);
+
+	for (guint i = 0; i < diff->list->len; i++) {
+		const struct difference *difference =
+			&g_array_index(diff->list, struct difference, i);
+		const struct node *node = difference->node;
+
+		if (diff->other && !difference->after)
+			continue;
+		if (node && node->op != OP_RETURN)
+			marks[node->id] = !difference->before ? MARK_ADDED
+					  : difference->after ? MARK_CHANGED
+							      : MARK_REMOVED;
+		else if (difference->value && difference->before)
+			mark_users(difference->value, marks);
+	}
+	return marks;
+}
+
+/* With no selectors, what differs and its neighbours; otherwise what was removed beside them too.
+ */
+static void select_marked(struct selection *selection, const uint8_t *marks, bool is_given)
+{
+	const struct graph *graph = selection->graph;
+
+	for (guint id = 0; id < graph->nodes->len && !is_given; id++)
+		if (marks[id] && marks[id] != MARK_REMOVED)
+			selection_add_node(selection, graph_node(graph, id));
+	if (!is_given)
+		selection_widen(selection, 1);
+	for (guint id = 0; id < graph->nodes->len; id++) {
+		const struct node *node = graph_node(graph, id);
+		bool is_near = !is_given;
+
+		for (uint32_t i = 0; marks[id] == MARK_REMOVED && i < node->n_in + node->n_out;
+		     i++) {
+			const struct value *value =
+				i < node->n_in ? node->in[i] : node->out[i - node->n_in];
+
+			is_near |= value && bitset_has(selection->values, value->id);
+		}
+		if (marks[id] == MARK_REMOVED && is_near)
+			selection_add_node(selection, node);
+	}
+}
+
+static struct selection *select_diff(struct repl *repl, const struct args *args, uint8_t **marks,
+				     GError **err)
+{
+	g_autofree char *baseline = args_flag_path(args, "from");
+	g_autoptr(Diff) diff = diff_from_baseline(repl, baseline, err);
+	g_autoptr(Selection) selection = NULL;
+
+	if (diff)
+		selection = args_count(args) ? args_select_some(repl, args, 0, G_MAXUINT, err)
+					     : selection_new(repl->graph);
+	if (!selection)
+		return NULL;
+	*marks = marks_of(repl->graph, diff);
+	select_marked(selection, *marks, args_count(args));
+	if (diff->other)
+		repl_note(repl, "nodes that only %s has are not drawn; `diff` lists them",
+			  baseline);
+	return selection_is_empty(selection) ? selection_of_all(repl->graph)
+					     : g_steal_pointer(&selection);
+}
+
 static bool render_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_autofree char *path = args_flag_path(args, "output");
@@ -44,13 +123,16 @@ static bool render_run(struct repl *repl, const struct args *args, GError **err)
 	if (!image_format(path, err) ||
 	    (limit_text && !parse_count(limit_text, "--limit", MIN_BOX_LIMIT, &limit, err)))
 		return false;
-	g_autoptr(Selection) selection = args_select_some(repl, args, 0, G_MAXUINT, err);
+	g_autofree uint8_t *marks = NULL;
+	g_autoptr(Selection) selection = args_flag(args, "diff") || args_flag(args, "from")
+						 ? select_diff(repl, args, &marks, err)
+						 : args_select_some(repl, args, 0, G_MAXUINT, err);
 
 	if (!selection)
 		return false;
 	g_autofree char *title = title_of(repl, args);
-	struct picture_request request = { selection, repl->shapes, .limit = MIN(limit, G_MAXINT32),
-					   .title = title };
+	struct picture_request request = { selection, repl->shapes, marks,
+					   .limit = MIN(limit, G_MAXINT32), .title = title };
 	g_autoptr(Picture) picture = image_write(&request, path, err);
 
 	if (picture)
@@ -67,7 +149,10 @@ const struct command cmd_render = {
 	.example = "render scope:layer2.0 -o block.svg",
 	.params = { { "SEL", ARG_SELECTOR, .optional = true, .repeats = true } },
 	.flags = { { "output", 'o', { "FILE", ARG_FILE }, "write this " IMAGE_EXTENSIONS " file" },
-		   { "limit", .value = { "N" }, .summary = "draw at most N boxes (200)" } },
+		   { "limit", .value = { "N" }, .summary = "draw at most N boxes (200)" },
+		   { "diff", .summary = "mark what differs from the graph as loaded" },
+		   { "from", .value = { "POINT|MODEL", ARG_FILE },
+		     .summary = "the same, from a point in the history or a file" } },
 	.traits = CMD_NEEDS_GRAPH,
 	.run = render_run,
 };

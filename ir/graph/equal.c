@@ -1,0 +1,155 @@
+#include "ir/graph/equal.h"
+
+#include "ir/graph/error.h"
+
+enum {
+	FIRST_PIECE = 4 << 10,
+	LARGEST_PIECE = 1 << 20,
+};
+
+static enum sameness same_if(bool same)
+{
+	return same ? SAME : DIFFERENT;
+}
+
+static enum sameness both(enum sameness a, enum sameness b)
+{
+	return a == DIFFERENT || b == DIFFERENT ? DIFFERENT : MAX(a, b);
+}
+
+static bool same_bytes(const void *a, const void *b, size_t size)
+{
+	return !size || !memcmp(a, b, size);
+}
+
+static bool same_blobs(const struct blob *a, const struct blob *b, uint64_t count)
+{
+	for (uint64_t i = 0; i < count; i++)
+		if (a[i].size != b[i].size || !same_bytes(a[i].data, b[i].data, a[i].size))
+			return false;
+	return true;
+}
+
+/* Bytes that are stored plainly stay in their file; others are decoded whole. */
+static const void *piece_of(const struct tensor *tensor, GBytes **decoded, uint64_t offset,
+			    void *buffer, size_t size)
+{
+	if (tensor->storage == STORED_IN_FILE)
+		return data_file_read(tensor->file, tensor->offset + offset, buffer, size, NULL)
+			       ? buffer
+			       : NULL;
+	if (!*decoded)
+		*decoded = tensor_read(tensor, NULL);
+	return *decoded ? (const char *)g_bytes_get_data(*decoded, NULL) + offset : NULL;
+}
+
+static enum sameness compare_data(const struct tensor *a, const struct tensor *b)
+{
+	g_autoptr(GBytes) decoded_a = NULL, decoded_b = NULL;
+	uint64_t size = tensor_bytes(a), piece = FIRST_PIECE;
+	size_t room = MIN(size, LARGEST_PIECE);
+	g_autofree char *buffers = g_malloc(2 * room + 1);
+
+	for (uint64_t offset = 0; offset < size; offset += piece, piece = LARGEST_PIECE) {
+		piece = MIN(piece, size - offset);
+		const void *of_a = piece_of(a, &decoded_a, offset, buffers, piece);
+		const void *of_b = piece_of(b, &decoded_b, offset, buffers + room, piece);
+
+		if (!of_a || !of_b || interrupted)
+			return CANNOT_TELL;
+		if (!same_bytes(of_a, of_b, piece))
+			return DIFFERENT;
+	}
+	return SAME;
+}
+
+enum sameness tensors_compare(const struct tensor *a, const struct tensor *b)
+{
+	if (a == b)
+		return SAME;
+	if (a->dtype != b->dtype || a->rank != b->rank ||
+	    !same_bytes(a->dims, b->dims, a->rank * sizeof(*a->dims)))
+		return DIFFERENT;
+	if (!tensor_is_readable(a) || !tensor_is_readable(b))
+		return CANNOT_TELL;
+	if (a->dtype != DTYPE_STRING)
+		return compare_data(a, b);
+	return a->strings && b->strings ? same_if(same_blobs(a->strings, b->strings, a->count))
+					: CANNOT_TELL;
+}
+
+static enum sameness compare_attr(const struct attr *a, const struct attr *b)
+{
+	enum sameness result = SAME;
+
+	if (!b || a->kind != b->kind || a->is_list != b->is_list || a->count != b->count ||
+	    g_strcmp0(a->reference, b->reference))
+		return DIFFERENT;
+	if (a->kind == ATTR_INT)
+		return same_if(same_bytes(a->ints, b->ints, a->count * sizeof(*a->ints)));
+	if (a->kind == ATTR_FLOAT)
+		return same_if(same_bytes(a->floats, b->floats, a->count * sizeof(*a->floats)));
+	if (a->kind == ATTR_STRING)
+		return same_if(same_blobs(a->strings, b->strings, a->count));
+	for (uint32_t i = 0; i < a->count; i++) {
+		if (a->kind == ATTR_TENSOR)
+			result = both(result, tensors_compare(a->tensors[i], b->tensors[i]));
+		else if (a->kind == ATTR_TYPE)
+			result = both(result, same_if(same_blobs(&a->types[i]->encoded,
+								 &b->types[i]->encoded, 1)));
+		else
+			result = both(result, CANNOT_TELL);
+	}
+	return result;
+}
+
+enum sameness node_attrs_compare(const struct node *a, const struct node *b)
+{
+	enum sameness result = same_if(a->n_attrs == b->n_attrs);
+
+	for (uint32_t i = 0; i < a->n_attrs && result != DIFFERENT; i++)
+		result = node_attr(a, b->attrs[i].name)
+				 ? both(result,
+					compare_attr(&a->attrs[i], node_attr(b, a->attrs[i].name)))
+				 : DIFFERENT;
+	return result;
+}
+
+uint64_t tensor_type_hash(const struct tensor *tensor)
+{
+	uint64_t hash = tensor->dtype;
+
+	for (int i = 0; i < tensor->rank; i++)
+		hash = hash_mix(hash, tensor->dims[i]);
+	return hash;
+}
+
+static uint64_t item_hash(const struct attr *attr, uint32_t i)
+{
+	switch (attr->kind) {
+	case ATTR_INT:
+		return attr->ints[i];
+	case ATTR_FLOAT:
+		return dtype_load_int(DTYPE_UINT32, attr->floats, i);
+	case ATTR_STRING:
+		return g_str_hash(attr->strings[i].data);
+	case ATTR_TENSOR:
+		return tensor_type_hash(attr->tensors[i]);
+	default:
+		return 0;
+	}
+}
+
+uint64_t node_attrs_hash(const struct node *node)
+{
+	uint64_t sum = 0;
+
+	for (uint32_t i = 0; i < node->n_attrs; i++) {
+		uint64_t hash = g_str_hash(node->attrs[i].name);
+
+		for (uint32_t k = 0; k < node->attrs[i].count; k++)
+			hash = hash_mix(hash, item_hash(&node->attrs[i], k));
+		sum += hash;
+	}
+	return sum;
+}

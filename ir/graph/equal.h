@@ -1,0 +1,25 @@
+/* Whether tensors and attributes are the same, bit for bit. */
+#pragma once
+
+#include "ir/graph/graph.h"
+
+enum sameness {
+	DIFFERENT,
+	SAME,
+	CANNOT_TELL, /* the types and shapes agree, but some data cannot be read */
+};
+
+/* Large data is read in pieces, and only until it differs. */
+enum sameness tensors_compare(const struct tensor *a, const struct tensor *b);
+/* In any order. Blocks are not looked into: any two give CANNOT_TELL. */
+enum sameness node_attrs_compare(const struct node *a, const struct node *b);
+/* Equal for attributes that are the same. It reads no data from disk. */
+uint64_t node_attrs_hash(const struct node *node);
+
+static inline uint64_t hash_mix(uint64_t hash, uint64_t part)
+{
+	hash = (hash ^ part) * 0x9e3779b97f4a7c15u + 1;
+	return hash ^ hash >> 29;
+}
+
+uint64_t tensor_type_hash(const struct tensor *tensor);

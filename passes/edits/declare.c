@@ -1,0 +1,145 @@
+/* Keeps what the model declares true through an edit, since runtimes plan their memory by it. */
+#include "passes/edits/edits.h"
+#include "passes/flow.h"
+
+static const struct type *type_of_fact(struct arena *arena, const struct fact *fact)
+{
+	if (!fact || fact->kind == TYPE_UNKNOWN)
+		return NULL;
+	struct declared_dim *dims =
+		arena_new(arena, struct declared_dim, MAX(fact->shape.count, 0));
+	struct type type = { fact->kind, fact->dtype, fact->shape.count, dims,
+			     type_of_fact(arena, fact->member) };
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (int i = 0; i < fact->shape.count; i++) {
+		dim_t dim = fact->shape.at[i];
+
+		dims[i].size = dim_is_const(dim) ? dim : -1;
+		if (!dim_is_const(dim) && dim_is_known(dim)) {
+			dim_format(g_string_truncate(text, 0), dim);
+			dims[i].name = arena_strdup(arena, text->str);
+		}
+	}
+	return arena_copy(arena, &type, sizeof(type));
+}
+
+struct declaration *declare_fact(struct graph *graph, const struct fact *fact)
+{
+	struct declaration *declared = arena_new(&graph->arena, struct declaration, 1);
+
+	declared->type = type_of_fact(&graph->arena, fact);
+	return declared;
+}
+
+/* A name is a claim too: runtimes take two dimensions of one name to be equal. */
+static bool still_holds(const struct declaration *declared, const struct fact *fact,
+			const struct fact *before)
+{
+	const struct type *type = declared ? declared->type : NULL;
+
+	if (!type || fact == before || fact->kind == TYPE_UNKNOWN)
+		return true;
+	if (type->kind != fact->kind || (type->dtype && fact->dtype && type->dtype != fact->dtype))
+		return false;
+	if (type->rank < 0 || !dims_known(fact->shape))
+		return true;
+	for (int i = 0; type->rank == fact->shape.count && i < type->rank; i++) {
+		bool unchanged = before->shape.count == type->rank &&
+				 before->shape.at[i] == fact->shape.at[i];
+
+		if (type->dims[i].size >= 0 ? type->dims[i].size != fact->shape.at[i] && !unchanged
+					    : type->dims[i].name && !unchanged)
+			return false;
+	}
+	return type->rank == fact->shape.count;
+}
+
+static const struct declaration *redeclare(struct graph *graph, const struct declaration *old,
+					   const struct fact *fact)
+{
+	struct declaration *declared = declare_fact(graph, fact);
+
+	declared->notes = old->notes;
+	declared->place = old->place;
+	return declared;
+}
+
+struct refresher {
+	struct graph *graph;
+	struct shapes *shapes;
+	struct bitset *reached;
+	const struct fact **before; /* by value id */
+};
+
+static void refresh_results(const struct refresher *refresher, struct block *block)
+{
+	const struct declaration **declared = NULL;
+	struct graph *graph = refresher->graph;
+
+	for (uint32_t i = 0; block->result_declared && i < block->ret.n_in; i++) {
+		const struct value *result = block->ret.in[i];
+
+		if (!bitset_has(refresher->reached, result->id))
+			continue;
+		const struct fact *fact = shapes_fact(refresher->shapes, result);
+
+		if (still_holds(block->result_declared[i], fact, refresher->before[result->id]))
+			continue;
+		if (!declared)
+			declared = arena_copy(&graph->arena, block->result_declared,
+					      block->ret.n_in * sizeof(*declared));
+		declared[i] = redeclare(graph, declared[i], fact);
+	}
+	if (declared)
+		edit_set_results(graph, block, block->ret.in, declared, block->ret.n_in);
+}
+
+static struct bitset *edited_values(const struct graph *graph, size_t since)
+{
+	struct bitset *edited = bitset_new(graph->values->len);
+
+	for (size_t at = since; at < journal_position(graph); at++) {
+		const struct edit *edit = journal_entry(graph, at);
+		const struct node *node = edit->node;
+		bool returns = node && node->op == OP_RETURN;
+
+		if (edit->value && value_is_live(edit->value))
+			bitset_add(edited, edit->value->id);
+		for (uint32_t i = 0;
+		     node && node_is_live(node) && i < (returns ? node->n_in : node->n_out); i++)
+			if ((returns ? node->in : node->out)[i])
+				bitset_add(edited, (returns ? node->in : node->out)[i]->id);
+	}
+	return edited;
+}
+
+void refresh_declarations(struct graph *graph, struct shapes *shapes, size_t since)
+{
+	g_autoptr(Bitset) edited = edited_values(graph, since);
+	g_autoptr(Bitset) reached = flow_descendants(graph, edited);
+	g_autofree const struct fact **before = g_new(const struct fact *, graph->values->len + 1);
+	struct refresher refresher = { graph, shapes, reached, before };
+	g_autoptr(GPtrArray) values = graph_list_values(graph);
+	size_t now = journal_position(graph);
+
+	journal_seek(graph, since);
+	for_each_bit (id, reached)
+		before[id] = shapes_fact(shapes, graph_value(graph, id));
+	journal_seek(graph, now);
+	for (guint i = 0; i < values->len; i++) {
+		struct value *value = values->pdata[i];
+
+		if (!value->declared || !bitset_has(reached, value->id) ||
+		    value_is_model_input(value))
+			continue;
+		const struct fact *fact = shapes_fact(shapes, value);
+
+		if (!still_holds(value->declared, fact, before[value->id]))
+			edit_declare(graph, value, redeclare(graph, value->declared, fact));
+	}
+	for_each_graph_node (node, graph)
+		for (uint32_t i = 0; node_block(node, i); i++)
+			refresh_results(&refresher, node_block(node, i));
+	refresh_results(&refresher, graph->main);
+}

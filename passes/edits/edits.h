@@ -1,0 +1,28 @@
+/*
+ * The changes that a user asks for by hand. Each removes no more than it is told to. After a
+ * failure the caller rolls the journal back.
+ */
+#pragma once
+
+#include "passes/rewriter.h"
+
+/* Leaves only the selected nodes and the constants that they need, as a model of their own. */
+bool extract_selection(struct graph *graph, struct shapes *shapes,
+		       const struct selection *selection, GError **err);
+
+bool rename_value(struct graph *graph, struct value *value, const char *name, GError **err);
+bool rename_node(struct graph *graph, struct node *node, const char *name, GError **err);
+/* Makes the users of `old` read `new`, and moves nodes if the order needs it. */
+bool replace_value(struct graph *graph, struct value *old, struct value *new, GError **err);
+/* The users of a removed node read its first input that is not a constant. */
+bool remove_selection(struct graph *graph, const struct selection *selection, GError **err);
+bool add_outputs(struct graph *graph, const GPtrArray *values, GError **err);
+bool drop_outputs(struct graph *graph, const GPtrArray *values, GError **err);
+/* A weight gets other data, and a result becomes a constant. */
+bool set_constant(struct graph *graph, struct value *value, const struct tensor *tensor,
+		  GError **err);
+
+/* A declaration of what the fact says, in the graph's arena. */
+struct declaration *declare_fact(struct graph *graph, const struct fact *fact);
+/* Corrects the declarations that the edits since this position of the journal have made false. */
+void refresh_declarations(struct graph *graph, struct shapes *shapes, size_t since);

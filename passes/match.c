@@ -1,0 +1,329 @@
+/*
+ * Each node gets a hash of all that leads to it and one of all that follows it. Before the first
+ * difference the former agree, and after the last the latter. Nodes that are alone with a key in
+ * both graphs are paired, surest key first, and each pair then spreads to its neighbours.
+ */
+#include "passes/match.h"
+
+#include "ir/graph/equal.h"
+#include "ir/graph/error.h"
+
+/* Spreading compares the users of a value with each other. */
+enum {
+	MOST_USERS = 32
+};
+
+enum key {
+	KEY_ANCESTRY_AND_NAME,
+	KEY_ANCESTRY,
+	KEY_PROGENY,
+	KEY_NAME,
+	KEY_OUTPUT_NAME,
+	KEY_LOCAL,
+	KEY_COUNT
+};
+
+struct hashes {
+	uint64_t local, ancestry, progeny;
+};
+
+struct side {
+	struct match_side *pairs;
+	GPtrArray *nodes; /* in program order */
+	struct hashes *hashes;
+};
+
+struct matcher {
+	struct side a, b;
+	GPtrArray *fresh; /* values of `a` whose neighbours are still to be tried */
+};
+
+static uint64_t op_hash(const struct node *node)
+{
+	return g_str_hash(node->type->name);
+}
+
+static uint64_t source_hash(const struct side *side, const struct value *value)
+{
+	uint32_t place = 0;
+
+	if (!value || value_constant(value))
+		return value ? tensor_type_hash(value_constant(value)) : 0;
+	struct value *const *siblings =
+		value->producer ? value->producer->out : value->block->inputs;
+
+	while (value->kind != VALUE_UNDEFINED && siblings[place] != value)
+		place++;
+	return hash_mix(value->producer ? side->hashes[value->producer->id].ancestry : 1, place);
+}
+
+static struct side side_new(struct match_side *pairs, const struct graph *graph)
+{
+	struct side side = { pairs, g_ptr_array_new(),
+			     g_new0(struct hashes, graph->nodes->len + 1) };
+
+	*pairs = (struct match_side){ graph, g_new0(const struct node *, graph->nodes->len + 1),
+				      g_new0(const struct value *, graph->values->len + 1) };
+	for_each_graph_node (node, graph) {
+		struct hashes *own = &side.hashes[node->id];
+
+		own->ancestry = own->local = hash_mix(op_hash(node), node_attrs_hash(node));
+		for (uint32_t i = 0; i < node->n_in; i++) {
+			uint64_t source = source_hash(&side, node->in[i]);
+
+			own->ancestry = hash_mix(own->ancestry, source);
+			own->local =
+				hash_mix(own->local,
+					 node->in[i] && value_constant(node->in[i]) ? source : 0);
+		}
+		g_ptr_array_add(side.nodes, node);
+	}
+	for (guint i = side.nodes->len; i-- > 0;) {
+		const struct node *node = side.nodes->pdata[i];
+		uint64_t users = 0;
+
+		for (uint32_t k = 0; k < node->n_out; k++)
+			if (node->out[k])
+				for_each_use (use, node->out[k])
+					users += hash_mix(
+						use->node->op == OP_RETURN
+							? 1
+							: side.hashes[use->node->id].progeny,
+						use_index(use));
+		side.hashes[node->id].progeny = hash_mix(side.hashes[node->id].local, users);
+	}
+	return side;
+}
+
+static void pair_values(struct matcher *matcher, const struct value *a, const struct value *b)
+{
+	if (!a || !b || a->kind != b->kind || matcher->a.pairs->values[a->id] ||
+	    matcher->b.pairs->values[b->id])
+		return;
+	matcher->a.pairs->values[a->id] = b;
+	matcher->b.pairs->values[b->id] = a;
+	g_ptr_array_add(matcher->fresh, (gpointer)a);
+}
+
+static bool can_pair(const struct matcher *matcher, const struct node *a, const struct node *b)
+{
+	return a && b && a->op != OP_RETURN && b->op != OP_RETURN &&
+	       !matcher->a.pairs->nodes[a->id] && !matcher->b.pairs->nodes[b->id] &&
+	       !strcmp(a->type->name, b->type->name);
+}
+
+static void pair_nodes(struct matcher *matcher, const struct node *a, const struct node *b)
+{
+	if (!can_pair(matcher, a, b))
+		return;
+	matcher->a.pairs->nodes[a->id] = b;
+	matcher->b.pairs->nodes[b->id] = a;
+	for (uint32_t i = 0; i < MIN(a->n_out, b->n_out); i++)
+		pair_values(matcher, a->out[i], b->out[i]);
+	for (uint32_t i = 0; i < a->n_attrs; i++) {
+		const struct block *of_a = attr_block(&a->attrs[i]);
+		const struct block *of_b = attr_block(node_attr(b, a->attrs[i].name));
+
+		for (uint32_t k = 0; of_a && of_b && k < MIN(of_a->n_inputs, of_b->n_inputs); k++)
+			pair_values(matcher, of_a->inputs[k], of_b->inputs[k]);
+	}
+}
+
+static void spread_to_sources(struct matcher *matcher, const struct node *a, const struct node *b)
+{
+	for (uint32_t i = 0; i < MIN(a->n_in, b->n_in); i++) {
+		if (a->in[i] && b->in[i] && a->in[i]->producer)
+			pair_nodes(matcher, a->in[i]->producer, b->in[i]->producer);
+		else
+			pair_values(matcher, a->in[i], b->in[i]);
+	}
+	for (uint32_t i = 0; i < a->n_attrs; i++) {
+		const struct block *of_a = attr_block(&a->attrs[i]);
+		const struct block *of_b = attr_block(node_attr(b, a->attrs[i].name));
+
+		if (of_a && of_b)
+			spread_to_sources(matcher, &of_a->ret, &of_b->ret);
+	}
+}
+
+/* The one unpaired node of this op that reads the value in this slot; NULL if there are more. */
+static const struct node *only_user(const struct side *side, const struct value *value,
+				    const struct use *like)
+{
+	const struct node *found = NULL;
+	int seen = 0;
+
+	for_each_use (use, value) {
+		if (++seen > MOST_USERS)
+			return NULL;
+		if (use->node->op == OP_RETURN || side->pairs->nodes[use->node->id] ||
+		    use_index(use) != use_index(like) ||
+		    strcmp(use->node->type->name, like->node->type->name) != 0)
+			continue;
+		if (found)
+			return NULL;
+		found = use->node;
+	}
+	return found;
+}
+
+static void spread(struct matcher *matcher)
+{
+	for (guint head = 0; head < matcher->fresh->len && !interrupted; head++) {
+		const struct value *a = matcher->fresh->pdata[head],
+				   *b = matcher->a.pairs->values[a->id];
+
+		if (a->producer)
+			spread_to_sources(matcher, a->producer, b->producer);
+		if (value_constant(a))
+			continue;
+		for_each_use (use, a)
+			pair_nodes(matcher, only_user(&matcher->a, a, use),
+				   only_user(&matcher->b, b, use));
+	}
+	g_ptr_array_set_size(matcher->fresh, 0);
+}
+
+static uint64_t key_of(const struct side *side, const struct node *node, enum key key)
+{
+	const struct hashes *own = &side->hashes[node->id];
+	const struct value *output = node_output(node, 0);
+	const char *name =
+		key == KEY_OUTPUT_NAME || !*node->name ? (output ? output->name : "") : node->name;
+
+	switch (key) {
+	case KEY_ANCESTRY_AND_NAME:
+		return hash_mix(own->ancestry, g_str_hash(name));
+	case KEY_ANCESTRY:
+		return own->ancestry;
+	case KEY_PROGENY:
+		return own->progeny;
+	case KEY_LOCAL:
+		return own->local;
+	default:
+		return hash_mix(op_hash(node), g_str_hash(name));
+	}
+}
+
+struct keyed {
+	uint64_t key;
+	guint place;
+};
+
+static gint by_key(gconstpointer left, gconstpointer right)
+{
+	const struct keyed *a = left, *b = right;
+
+	return a->key != b->key ? (a->key < b->key ? -1 : 1)
+				: (a->place > b->place) - (a->place < b->place);
+}
+
+/* Constants look alike, so they wait for their users to pair them. */
+static GArray *unpaired_by_key(const struct side *side, enum key key)
+{
+	GArray *keyed = g_array_new(false, false, sizeof(struct keyed));
+
+	for (guint i = 0; i < side->nodes->len; i++) {
+		const struct node *node = side->nodes->pdata[i];
+
+		if (!side->pairs->nodes[node->id] &&
+		    (node->op != OP_CONSTANT || key == KEY_COUNT - 1)) {
+			struct keyed entry = { key_of(side, node, key), i };
+
+			g_array_append_val(keyed, entry);
+		}
+	}
+	g_array_sort(keyed, by_key);
+	return keyed;
+}
+
+static guint run_length(const GArray *keyed, guint from, uint64_t key)
+{
+	guint end = from;
+
+	while (end < keyed->len && g_array_index(keyed, struct keyed, end).key == key)
+		end++;
+	return end - from;
+}
+
+/* With `in_order`, several nodes that share a key are paired as they come in the program. */
+static void pair_by_key(struct matcher *matcher, enum key key, bool in_order)
+{
+	g_autoptr(GArray) of_a = unpaired_by_key(&matcher->a, key),
+			  of_b = unpaired_by_key(&matcher->b, key);
+	const struct keyed *a = (struct keyed *)of_a->data, *b = (struct keyed *)of_b->data;
+
+	for (guint i = 0, k = 0; i < of_a->len && k < of_b->len;) {
+		uint64_t least = MIN(a[i].key, b[k].key);
+		guint in_a = run_length(of_a, i, least), in_b = run_length(of_b, k, least);
+
+		for (guint n = 0; in_a == in_b && (in_a == 1 || in_order) && n < in_a; n++)
+			pair_nodes(matcher, matcher->a.nodes->pdata[a[i + n].place],
+				   matcher->b.nodes->pdata[b[k + n].place]);
+		i += in_a;
+		k += in_b;
+	}
+}
+
+static void pair_sources_by_name(struct matcher *matcher, enum value_kind kind)
+{
+	g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
+	const struct graph *a = matcher->a.pairs->graph, *b = matcher->b.pairs->graph;
+
+	for (guint id = 0; id < b->values->len; id++) {
+		struct value *value = graph_value(b, id);
+
+		if (value->kind == kind && value_is_live(value) &&
+		    (kind != VALUE_INPUT || value_is_model_input(value)))
+			g_hash_table_insert(named, (char *)value->name, value);
+	}
+	for (guint id = 0; id < a->values->len; id++) {
+		const struct value *value = graph_value(a, id);
+
+		if (value->kind == kind && value_is_live(value) &&
+		    (kind != VALUE_INPUT || value_is_model_input(value)))
+			pair_values(matcher, value, g_hash_table_lookup(named, value->name));
+	}
+}
+
+struct match match_graphs(const struct graph *before, const struct graph *after)
+{
+	struct match match;
+	g_autoptr(GPtrArray) fresh = g_ptr_array_new();
+	struct matcher matcher = { side_new(&match.before, before), side_new(&match.after, after),
+				   fresh };
+
+	pair_sources_by_name(&matcher, VALUE_INPUT);
+	for (uint32_t i = 0; i < MIN(before->main->n_inputs, after->main->n_inputs); i++)
+		if (before->main->inputs[i]->kind == VALUE_INPUT)
+			pair_values(&matcher, before->main->inputs[i], after->main->inputs[i]);
+	/* Spreading can pair across a difference, so it waits until the sure keys have had their
+	 * turn. */
+	for (enum key key = 0; key < KEY_COUNT; key++) {
+		if (key == KEY_LOCAL) {
+			spread_to_sources(&matcher, &before->main->ret, &after->main->ret);
+			spread(&matcher);
+		}
+		pair_by_key(&matcher, key, false);
+	}
+	spread(&matcher);
+	pair_by_key(&matcher, KEY_ANCESTRY, true);
+	spread(&matcher);
+	pair_by_key(&matcher, KEY_LOCAL, true);
+	spread(&matcher);
+	pair_sources_by_name(&matcher, VALUE_PARAM);
+	pair_sources_by_name(&matcher, VALUE_UNDEFINED);
+	g_ptr_array_unref(matcher.a.nodes);
+	g_ptr_array_unref(matcher.b.nodes);
+	g_free(matcher.a.hashes);
+	g_free(matcher.b.hashes);
+	return match;
+}
+
+void match_clear(struct match *match)
+{
+	g_free(match->before.nodes);
+	g_free(match->before.values);
+	g_free(match->after.nodes);
+	g_free(match->after.values);
+}

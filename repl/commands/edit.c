@@ -1,0 +1,281 @@
+/* Changing the graph by hand. */
+#include "passes/edits/edits.h"
+#include "repl/command.h"
+#include "repl/literal.h"
+#include "views/diff.h"
+#include "views/overview.h"
+
+enum {
+	EDIT_DIFF_LIMIT = 20
+};
+
+#define EDITS (CMD_NEEDS_GRAPH | CMD_EDITS_GRAPH)
+
+/* The first error of shape inference, and how many there are. Free it. */
+static char *first_clash(struct shapes *shapes, guint *count)
+{
+	g_autoptr(Problems) problems = problems_new();
+	char *first = NULL;
+
+	*count = 0;
+	shapes_list_problems(shapes, problems);
+	for (guint i = 0; i < problems->list->len; i++)
+		if (problems_at(problems, i)->severity == SEVERITY_ERROR && !(*count)++)
+			first = g_strdup(problems_at(problems, i)->message);
+	return first;
+}
+
+/* An edit that breaks the model is allowed, since a repair may take several. */
+static bool report_edit(struct repl *repl)
+{
+	struct graph *graph = repl->graph;
+	size_t start = repl->history->open->start;
+	guint errors;
+
+	refresh_declarations(graph, repl->shapes, start);
+	g_autoptr(Diff) diff = diff_in_history(graph, start, journal_position(graph));
+	g_autofree char *clash = first_clash(repl->shapes, &errors);
+
+	if (repl->out->json)
+		out_json(repl->out, diff_json(diff));
+	else if (diff->list->len)
+		print_diff(repl->out, diff, EDIT_DIFF_LIMIT);
+	else
+		out_line(repl->out, "nothing has changed");
+	if (clash)
+		repl_note(repl, "the model now has %u error%s, which `check` lists: %s", errors,
+			  plural(errors), clash);
+	return true;
+}
+
+static struct value *one_value(struct repl *repl, const struct args *args, guint index,
+			       GError **err)
+{
+	g_autoptr(Selection) selection = args_select_some(repl, args, index, index + 1, err);
+	uint32_t count = selection ? bitset_count(selection->values) : 0;
+
+	if (selection && count != 1)
+		error_set(err, "`%s` stands for %u values, and one is needed",
+			  args_word(args, index), count);
+	return count == 1 ? graph_value(repl->graph, bitset_next(selection->values, 0)) : NULL;
+}
+
+static bool extract_run(struct repl *repl, const struct args *args, GError **err)
+{
+	g_autoptr(Selection) selection = args_select_some(repl, args, 0, G_MAXUINT, err);
+
+	if (!selection || !extract_selection(repl->graph, repl->shapes, selection, err))
+		return false;
+	view_interface(repl->out, repl->graph, repl->shapes);
+	return true;
+}
+
+const struct command cmd_extract = {
+	.name = "extract",
+	.topic = "Edit",
+	.summary = "keep a selection as a model of its own",
+	.details =
+		"What it reads from outside becomes typed inputs, and what is used outside becomes "
+		"outputs. Its weights, constants and functions come along.",
+	.example = "extract scope:layer2.0",
+	.params = { { "SEL", ARG_SELECTOR, .repeats = true } },
+	.traits = EDITS,
+	.run = extract_run,
+};
+
+static bool edit_input(struct repl *repl, struct rewriter *rw, uint32_t index, const char *text,
+		       GError **err)
+{
+	struct node *node = rw->at;
+	const struct value *old = node_input(node, index);
+	size_t start = journal_position(repl->graph);
+
+	if (index >= node_traits(node)->inputs.max || index > node->n_in + 16)
+		return fail(err, "@%u %s cannot have an input %u", node->id, node->type->name,
+			    index);
+	const struct tensor *tensor =
+		*text ? literal_tensor(rw, text,
+				       old ? shapes_fact(repl->shapes, old) : &fact_unknown, err)
+		      : NULL;
+	g_autofree char *role = g_strdup_printf("input%u", index);
+
+	if (*text && !tensor)
+		return false;
+	rw_set_input(rw, node, index, tensor ? rw_add_constant(rw, role, tensor) : NULL);
+	if (old && value_constant(old))
+		rw_remove_orphans(rw, start);
+	return true;
+}
+
+static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, GError **err)
+{
+	const char *text = strchr(word, '=') + 1;
+	g_autofree char *name = g_strndup(word, text - 1 - word);
+	const struct attr *old = node_attr(rw->at, name);
+	struct attr attr;
+	guint64 index;
+
+	if (!old && g_str_has_prefix(name, "input") &&
+	    g_ascii_string_to_unsigned(name + strlen("input"), 10, 0, G_MAXINT32, &index, NULL))
+		return edit_input(repl, rw, index, text, err);
+	if (!*text && (!old || old->kind == ATTR_BLOCK))
+		return fail(err, "@%u has no attribute %s that can be removed", rw->at->id, name);
+	if (!*text)
+		rw_remove_attr(rw, rw->at, name);
+	else if (literal_attr(rw, name, text, old, &attr, err))
+		rw_set_attr(rw, rw->at, attr);
+	else
+		return false;
+	return true;
+}
+
+static bool edit_nodes(struct repl *repl, const struct args *args, struct rewriter *rw,
+		       GError **err)
+{
+	g_autoptr(Selection) selection = args_select_some(repl, args, 0, 1, err);
+	g_autoptr(GPtrArray) nodes = selection ? selection_nodes(selection) : NULL;
+
+	if (nodes && !nodes->len)
+		return fail(err, "`%s` is no node, so it has no attributes", args_word(args, 0));
+	for (guint i = 0; nodes && i < nodes->len; i++) {
+		rw->at = nodes->pdata[i];
+		for (guint k = 1; k < args_count(args) && node_is_live(rw->at); k++) {
+			const char *word = args_word(args, k);
+
+			if (!strchr(word, '=') || *word == '=')
+				return fail(err, "expected NAME=VALUE with no spaces, not `%s`",
+					    word);
+			if (!edit_node(repl, rw, word, err))
+				return false;
+		}
+	}
+	return nodes;
+}
+
+static bool edit_run(struct repl *repl, const struct args *args, GError **err)
+{
+	g_auto(Rewriter) rw = rewriter_open(repl->graph);
+	guint last = args_count(args) - 1;
+	const char *text = args_word(args, last);
+
+	if (strchr(text, '=') || last > 2 || (last == 2 && strcmp(args_word(args, 1), "=") != 0))
+		return edit_nodes(repl, args, &rw, err) && report_edit(repl);
+	struct value *value = one_value(repl, args, 0, err);
+	const struct tensor *tensor =
+		value ? literal_tensor(&rw, text, shapes_fact(repl->shapes, value), err) : NULL;
+
+	if (!tensor || !set_constant(repl->graph, value, tensor, err))
+		return false;
+	if (value->uses && value->uses->next)
+		repl_note(repl, "%s has several users; `edit NODE input1=...` changes it for one",
+			  value->name);
+	return report_edit(repl);
+}
+
+const struct command cmd_edit = {
+	.name = "edit",
+	.topic = "Edit",
+	.summary = "set a constant or an attribute",
+	.details = "edit VALUE [0,-1]          make a value this constant\n"
+		   "edit NODES axis=1 ...      set attributes; axis= removes one\n"
+		   "edit NODES input1=[0,-1]   give an input a constant of its own\n"
+		   "A constant keeps its type unless one is given, as in [1,2]:int32.",
+	.example = "edit /maxpool/MaxPool ceil_mode=1",
+	.params = { { "X", ARG_SELECTOR }, { "CHANGE", .repeats = true } },
+	.traits = EDITS | CMD_TAKES_ANY_WORD,
+	.run = edit_run,
+};
+
+static bool rename_run(struct repl *repl, const struct args *args, GError **err)
+{
+	const char *old = args_word(args, 0), *new = args_word(args, 1);
+	g_autoptr(Selection) selection = args_select_some(repl, args, 0, 1, err);
+
+	if (!selection)
+		return false;
+	struct node *node = bitset_count(selection->nodes) == 1
+				    ? graph_node(repl->graph, bitset_next(selection->nodes, 0))
+				    : NULL;
+	bool means_node = node && (*old == '@' || !strcmp(node->name, old));
+
+	for_each_bit (id, selection->values)
+		means_node &= strcmp(graph_value(repl->graph, id)->name, old) != 0;
+	if (means_node)
+		return rename_node(repl->graph, node, new, err) && report_edit(repl);
+	struct value *value = one_value(repl, args, 0, err);
+
+	return value && rename_value(repl->graph, value, new, err) && report_edit(repl);
+}
+
+const struct command cmd_rename = {
+	.name = "rename",
+	.topic = "Edit",
+	.summary = "rename a value or a node",
+	.details = "A node is meant if A is its name or its @id; otherwise a value.",
+	.example = "rename is:output logits",
+	.params = { { "A", ARG_SELECTOR }, { "B" } },
+	.traits = EDITS,
+	.run = rename_run,
+};
+
+static bool replace_run(struct repl *repl, const struct args *args, GError **err)
+{
+	struct value *old = one_value(repl, args, 0, err);
+	struct value *new = old ? one_value(repl, args, 1, err) : NULL;
+
+	return new &&replace_value(repl->graph, old, new, err) && report_edit(repl);
+}
+
+const struct command cmd_replace = {
+	.name = "replace",
+	.topic = "Edit",
+	.summary = "make the users of one value read another",
+	.details = "The model's outputs keep their names. What is left unused stays until `pass "
+		   "eliminate-dead-code`.",
+	.example = "replace /layer1/layer1.0/Add /maxpool/MaxPool",
+	.params = { { "A", ARG_SELECTOR }, { "B", ARG_SELECTOR } },
+	.traits = EDITS,
+	.run = replace_run,
+};
+
+static bool remove_run(struct repl *repl, const struct args *args, GError **err)
+{
+	g_autoptr(Selection) selection = args_select_some(repl, args, 0, G_MAXUINT, err);
+
+	return selection && remove_selection(repl->graph, selection, err) && report_edit(repl);
+}
+
+const struct command cmd_remove = {
+	.name = "remove",
+	.topic = "Edit",
+	.summary = "remove nodes, or unused inputs and weights",
+	.details = "The users of a removed node read its first input that is not a constant.",
+	.example = "remove op:Relu&scope:layer4",
+	.params = { { "SEL", ARG_SELECTOR, .repeats = true } },
+	.traits = EDITS,
+	.run = remove_run,
+};
+
+static bool output_run(struct repl *repl, const struct args *args, GError **err)
+{
+	g_autoptr(Selection) selection = args_select_some(repl, args, 1, G_MAXUINT, err);
+	g_autoptr(GPtrArray) values = selection ? selection_values(selection) : NULL;
+	bool adds = !strcmp(args_word(args, 0), "add");
+
+	if (!values || !(adds ? add_outputs : drop_outputs)(repl->graph, values, err))
+		return false;
+	view_interface(repl->out, repl->graph, repl->shapes);
+	return true;
+}
+
+const struct command cmd_output = {
+	.name = "output",
+	.topic = "Edit",
+	.summary = "add outputs to the model, or drop them",
+	.details = "A new output is saved with its inferred type.",
+	.example = "output add /avgpool/GlobalAveragePool",
+	.params = { { "ACTION", ARG_CHOICE, .choices = "add|drop" },
+		    { "SEL", ARG_SELECTOR, .repeats = true } },
+	.traits = EDITS,
+	.run = output_run,
+};
