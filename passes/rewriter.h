@@ -62,6 +62,12 @@ bool value_is_block_input(const struct value *value);
 /* Whether nothing reads any of its outputs. */
 bool node_is_unused(const struct node *node);
 
+/* Whether the block is `outer` or lies inside it, and so can read its values. */
+static inline bool block_is_within(const struct block *block, const struct block *outer)
+{
+	return block == outer || (block->owner && node_within(block->owner, outer));
+}
+
 /* Making. */
 
 struct value_list {
@@ -123,6 +129,9 @@ struct value *rw_add_node(struct rewriter *rw, struct new_node spec);
  */
 struct node *rw_replace_node(struct rewriter *rw, struct node *old, uint32_t n_out,
 			     struct new_node spec);
+/* The same with any outputs: each is the old node's, or that of a node that has been removed. */
+struct node *rw_replace_node_as(struct rewriter *rw, struct node *old, struct value_list outputs,
+				struct new_node spec);
 /* Makes the node's outputs constants, with their names; `tensors` may be NULL for an unused one. */
 void rw_replace_with_constants(struct rewriter *rw, struct node *node,
 			       const struct tensor *const *tensors);

@@ -85,11 +85,18 @@ struct value *rw_add_node(struct rewriter *rw, struct new_node spec)
 struct node *rw_replace_node(struct rewriter *rw, struct node *old, uint32_t n_out,
 			     struct new_node spec)
 {
-	spec.heir_of = spec.heir_of ? spec.heir_of : old;
-	struct node *node = new_node(rw, spec, n_out);
+	g_assert(n_out <= old->n_out);
+	return rw_replace_node_as(rw, old, (struct value_list){ n_out, old->out }, spec);
+}
 
-	for (uint32_t i = 0; i < n_out; i++)
-		node->out[i] = node_output(old, i);
+struct node *rw_replace_node_as(struct rewriter *rw, struct node *old, struct value_list outputs,
+				struct new_node spec)
+{
+	spec.heir_of = spec.heir_of ? spec.heir_of : old;
+	struct node *node = new_node(rw, spec, outputs.count);
+
+	for (uint32_t i = 0; i < outputs.count; i++)
+		node->out[i] = outputs.at[i];
 	edit_remove_node(rw->graph, old);
 	edit_insert_node(rw->graph, node, old->block, old->next);
 	if (rw->at == old)

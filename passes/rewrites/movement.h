@@ -1,0 +1,59 @@
+/* Reads and writes the axes, bounds and permutations of ops that move data, at any opset. */
+#pragma once
+
+#include "passes/pass.h"
+
+enum {
+	MAX_AXES = 64,
+	/* The most operands or users that a rewrite looks through, which keeps a sweep linear. */
+	MAX_FAN = 256,
+};
+
+struct ints {
+	int count;
+	int64_t at[MAX_AXES];
+};
+
+static inline struct dims rw_shape(struct rewriter *rw, const struct value *value)
+{
+	return rw_fact(rw, value)->shape;
+}
+
+/* The size along an axis that is not negative; unknown if the shape has no such axis. */
+dim_t size_along(struct dims shape, int64_t axis);
+/* Counts a negative axis from the end. False if it is out of range, or needs an unknown rank. */
+bool resolve_axis(int64_t *axis, int rank);
+
+/* The elements of an integer value, if they are few and all plain numbers. Takes NULL. */
+bool known_ints(struct rewriter *rw, const struct value *value, struct ints *list);
+/* Whether the node has a list that some opsets make an attribute and others an input. */
+bool has_list(const struct node *node, const char *attr, uint32_t input);
+/* False if that list is absent or not known. */
+bool known_list(struct rewriter *rw, const struct node *node, const char *attr, uint32_t input,
+		struct ints *list);
+/* A node that reads `data` and such a list, which is an input from opset 13 on. */
+struct new_node node_with_list(struct rewriter *rw, enum op op, struct value *data,
+			       const char *name, const int64_t *numbers, uint32_t count);
+
+/* False unless it is known and is a permutation. */
+bool transpose_perm(struct rewriter *rw, const struct node *transpose, struct ints *perm);
+bool perm_is_identity(const struct ints *perm);
+
+struct cut {
+	int64_t axis, start, end, step;
+};
+
+struct cuts {
+	int count;
+	struct cut at[MAX_AXES];
+};
+
+/* False unless all of a Slice's operands are known. No axis is negative. */
+bool slice_cuts(struct rewriter *rw, const struct node *slice, struct cuts *cuts);
+/* Makes a cut of step 1 satisfy 0 <= start <= end <= size. False unless the size is a number. */
+bool clamp_cut(struct cut *cut, dim_t size);
+void replace_with_slice(struct rewriter *rw, struct node *old, struct value *data,
+			const struct cuts *cuts);
+/* Makes the node a Gather of one position: a scalar index for a `rank` of 0, a vector for 1. */
+void replace_with_gather(struct rewriter *rw, struct node *old, struct value *data, int64_t axis,
+			 int64_t index, int rank);
