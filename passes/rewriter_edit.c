@@ -59,6 +59,8 @@ static struct node *new_node(struct rewriter *rw, struct new_node spec, uint32_t
 	node->attrs =
 		arena_copy(&graph->arena, spec.attrs.at, spec.attrs.count * sizeof(struct attr));
 	node->n_attrs = spec.attrs.count;
+	for (uint32_t i = 0; i < node->n_attrs; i++)
+		node->has_blocks |= node->attrs[i].kind == ATTR_BLOCK && node->attrs[i].count;
 	node->scope = rw->at ? rw->at->scope : NULL;
 	if (spec.heir_of) {
 		node->name = spec.heir_of->name;

@@ -94,7 +94,11 @@ static uint64_t count_with_nested(const struct node *node)
 static void toggle_node(struct graph *graph, struct node *node)
 {
 	bool attach = !node->attached;
+	struct block *nested;
 
+	/* A node that replaces another may take over its blocks. */
+	for (uint32_t i = 0; attach && (nested = node_block(node, i)); i++)
+		nested->owner = node;
 	if (!node->block->function && node_is_live(node->block->owner))
 		graph->n_live_nodes += attach ? count_with_nested(node) : -count_with_nested(node);
 	if (attach)

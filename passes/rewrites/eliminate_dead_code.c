@@ -24,12 +24,17 @@ static bool has_independent_outputs(const struct node *node)
 	}
 }
 
+static bool is_read(const struct value *value)
+{
+	return value && value->uses;
+}
+
 static const char *drop_optional_outputs(struct rewriter *rw, struct node *node)
 {
 	uint32_t count = node->n_out;
 	bool drops = false;
 
-	for (; count > 1 && !(node->out[count - 1] && node->out[count - 1]->uses); count--)
+	for (; count > 1 && !is_read(node->out[count - 1]); count--)
 		drops |= node->out[count - 1] != NULL;
 	if (!drops)
 		return NULL;
@@ -38,15 +43,55 @@ static const char *drop_optional_outputs(struct rewriter *rw, struct node *node)
 	return "nothing reads these optional outputs";
 }
 
+static void keep_read_results(struct rewriter *rw, struct block *branch)
+{
+	const struct node *node = branch->owner;
+	struct value **results = arena_new(&rw->graph->arena, struct value *, node->n_out);
+	const struct declaration **declared =
+		arena_new(&rw->graph->arena, const struct declaration *, node->n_out);
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < node->n_out; i++) {
+		if (!is_read(node->out[i]))
+			continue;
+		results[count] = branch->ret.in[i];
+		declared[count++] = branch->result_declared ? branch->result_declared[i] : NULL;
+	}
+	edit_set_results(rw->graph, branch, results, declared, count);
+}
+
+static const char *drop_unread_results(struct rewriter *rw, struct node *node)
+{
+	g_autofree struct value **kept = g_new(struct value *, node->n_out);
+	struct block *branch;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < node->n_out; i++)
+		if (is_read(node->out[i]))
+			kept[count++] = node->out[i];
+	if (count == node->n_out)
+		return NULL;
+	for (uint32_t i = 0; (branch = node_block(node, i)); i++)
+		if (branch->ret.n_in != node->n_out)
+			return NULL;
+	for (uint32_t i = 0; (branch = node_block(node, i)); i++)
+		keep_read_results(rw, branch);
+	rw_replace_node_as(rw, node, (struct value_list){ count, kept },
+			   (struct new_node){ OP_IF, INPUTS_OF(node), ATTRS_OF(node) });
+	return "nothing reads these results of the If";
+}
+
 static const char *remove_dead_node(struct rewriter *rw, struct node *node)
 {
 	if (node_is_unused(node)) {
 		edit_remove_node(rw->graph, node);
 		return "nothing reads its outputs";
 	}
-	if (rw_is_sound(rw, node) && has_independent_outputs(node))
-		return drop_optional_outputs(rw, node);
-	return NULL;
+	if (!rw_is_sound(rw, node))
+		return NULL;
+	if (node->op == OP_IF)
+		return drop_unread_results(rw, node);
+	return has_independent_outputs(node) ? drop_optional_outputs(rw, node) : NULL;
 }
 
 static const char *remove_unused_weight(struct rewriter *rw, struct value *param)

@@ -1,16 +1,11 @@
 #include "passes/rewrites/signed_zero.h"
 
-static bool is_single_number(struct rewriter *rw, const struct value *value, double *number)
+#include "passes/rewrites/fusion.h"
+
+static bool operand_is_number(struct rewriter *rw, const struct node *node, uint32_t index,
+			      double *number)
 {
-	const struct tensor *tensor = rw_constant(rw, value);
-
-	if (!tensor || tensor->count != 1 || !dtype_is_float(tensor->dtype))
-		return false;
-	g_autoptr(GBytes) bytes = tensor_read(tensor, NULL);
-
-	if (bytes)
-		*number = dtype_load_real(tensor->dtype, g_bytes_get_data(bytes, NULL), 0);
-	return bytes;
+	return constant_number(rw, node_input(node, index), MAX_RANK, number);
 }
 
 /* The inputs in which -0 for 0 can give another number. */
@@ -22,8 +17,7 @@ static input_set telling_inputs(struct rewriter *rw, const struct node *node)
 	case OP_DIV:
 		return INPUT(1);
 	case OP_POW:
-		return is_single_number(rw, node_input(node, 1), &number) && number >= 0 ? 0
-											 : INPUT(0);
+		return operand_is_number(rw, node, 1, &number) && number >= 0 ? 0 : INPUT(0);
 	case OP_CAST:
 		return attr_int(node_attr(node, "to"), DTYPE_STRING) == DTYPE_STRING ? INPUT(0) : 0;
 	case OP_CAST_LIKE:
@@ -47,10 +41,10 @@ static bool forgets_sign(struct rewriter *rw, const struct node *node)
 
 	switch (node->op) {
 	case OP_ADD:
-		return (is_single_number(rw, node_input(node, 0), &number) && number != 0) ||
-		       (is_single_number(rw, node_input(node, 1), &number) && number != 0);
+		return (operand_is_number(rw, node, 0, &number) && number != 0) ||
+		       (operand_is_number(rw, node, 1, &number) && number != 0);
 	case OP_POW:
-		return is_single_number(rw, node_input(node, 1), &number) && number == 2;
+		return operand_is_number(rw, node, 1, &number) && number == 2;
 	case OP_ABS:
 	case OP_EQUAL:
 	case OP_EXP:

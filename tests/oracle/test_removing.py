@@ -67,6 +67,20 @@ def test_optional_outputs_go_but_parts_of_a_split_stay():
     assert [len(node.output) for node in after.graph.node] == [1, 2]
 
 
+def test_unread_results_of_an_if_go_and_come_back():
+    g = Graph()
+    x = g.input("x", ["n"])
+    spare = g.Exp(x)
+
+    def block(b):
+        return [b.Add(spare, b.const(1.0)), b.Sin(x), b.Cos(x)]
+
+    model = g.model(g.Neg(branches(g, block, lambda b: block(b)[::-1], outputs=3)[1]))
+    assert op_counts(both_ways(model, "eliminate-dead-code").graph) == {"If": 1, "Sin": 2, "Neg": 1}
+    assert rewritten(model, "pass eliminate-dead-code", "undo") == model
+    assert rewritten(model, "pass simplify", "undo", "redo") == rewritten(model, "pass simplify")
+
+
 def test_constants_are_stored_but_for_results_of_blocks():
     g = Graph()
     x = g.Mul(g.input("x", ["n"]), g.Constant(value_float=2.0))
