@@ -28,6 +28,9 @@ enum {
 	/* A loop within both of these is followed round by round. */
 	MAX_UNROLLED_ROUNDS = 128,
 	MAX_UNROLLED_STEPS = 1 << 14,
+
+	/* Nodes that the calls of a model may expand to. */
+	MAX_INLINED_NODES = 1 << 22,
 };
 
 /* Leaves room to count a tensor's bytes in 64 bits. */

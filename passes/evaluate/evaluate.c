@@ -1,0 +1,115 @@
+#include "passes/evaluate/kernel.h"
+
+static kernel *const kernels[OP_COUNT] = {
+	[OP_ABS] = evaluate_unary,
+	[OP_ACOS] = evaluate_unary,
+	[OP_ACOSH] = evaluate_unary,
+	[OP_ADD] = evaluate_binary,
+	[OP_AND] = evaluate_binary,
+	[OP_ARG_MAX] = evaluate_arg_extreme,
+	[OP_ARG_MIN] = evaluate_arg_extreme,
+	[OP_ASIN] = evaluate_unary,
+	[OP_ASINH] = evaluate_unary,
+	[OP_ATAN] = evaluate_unary,
+	[OP_ATANH] = evaluate_unary,
+	[OP_BITWISE_AND] = evaluate_binary,
+	[OP_BITWISE_NOT] = evaluate_unary,
+	[OP_BITWISE_OR] = evaluate_binary,
+	[OP_BITWISE_XOR] = evaluate_binary,
+	[OP_BIT_SHIFT] = evaluate_binary,
+	[OP_CAST] = evaluate_cast,
+	[OP_CAST_LIKE] = evaluate_cast,
+	[OP_CEIL] = evaluate_unary,
+	[OP_CLIP] = evaluate_clip,
+	[OP_CONCAT] = evaluate_concat,
+	[OP_CONSTANT_OF_SHAPE] = evaluate_constant_of_shape,
+	[OP_COS] = evaluate_unary,
+	[OP_COSH] = evaluate_unary,
+	[OP_CUM_SUM] = evaluate_cum_sum,
+	[OP_DIV] = evaluate_binary,
+	[OP_EQUAL] = evaluate_comparison,
+	[OP_ERF] = evaluate_unary,
+	[OP_EXP] = evaluate_unary,
+	[OP_EXPAND] = evaluate_expand,
+	[OP_EYE_LIKE] = evaluate_eye_like,
+	[OP_FLATTEN] = evaluate_reshape,
+	[OP_FLOOR] = evaluate_unary,
+	[OP_GATHER] = evaluate_gather,
+	[OP_GATHER_ELEMENTS] = evaluate_gather_elements,
+	[OP_GATHER_ND] = evaluate_gather_nd,
+	[OP_GREATER] = evaluate_comparison,
+	[OP_GREATER_OR_EQUAL] = evaluate_comparison,
+	[OP_IDENTITY] = evaluate_reshape,
+	[OP_IS_INF] = evaluate_unary,
+	[OP_IS_NAN] = evaluate_unary,
+	[OP_LESS] = evaluate_comparison,
+	[OP_LESS_OR_EQUAL] = evaluate_comparison,
+	[OP_LOG] = evaluate_unary,
+	[OP_MAX] = evaluate_binary,
+	[OP_MEAN] = evaluate_binary,
+	[OP_MIN] = evaluate_binary,
+	[OP_MOD] = evaluate_binary,
+	[OP_MUL] = evaluate_binary,
+	[OP_NEG] = evaluate_unary,
+	[OP_NON_ZERO] = evaluate_non_zero,
+	[OP_NOT] = evaluate_unary,
+	[OP_ONE_HOT] = evaluate_one_hot,
+	[OP_OR] = evaluate_binary,
+	[OP_PAD] = evaluate_pad,
+	[OP_POW] = evaluate_binary,
+	[OP_RANGE] = evaluate_range,
+	[OP_RECIPROCAL] = evaluate_unary,
+	[OP_REDUCE_L1] = evaluate_reduce,
+	[OP_REDUCE_L2] = evaluate_reduce,
+	[OP_REDUCE_LOG_SUM] = evaluate_reduce,
+	[OP_REDUCE_LOG_SUM_EXP] = evaluate_reduce,
+	[OP_REDUCE_MAX] = evaluate_reduce,
+	[OP_REDUCE_MEAN] = evaluate_reduce,
+	[OP_REDUCE_MIN] = evaluate_reduce,
+	[OP_REDUCE_PROD] = evaluate_reduce,
+	[OP_REDUCE_SUM] = evaluate_reduce,
+	[OP_REDUCE_SUM_SQUARE] = evaluate_reduce,
+	[OP_RELU] = evaluate_unary,
+	[OP_RESHAPE] = evaluate_reshape,
+	[OP_ROUND] = evaluate_unary,
+	[OP_SCATTER] = evaluate_scatter_elements,
+	[OP_SCATTER_ELEMENTS] = evaluate_scatter_elements,
+	[OP_SCATTER_ND] = evaluate_scatter_nd,
+	[OP_SIGMOID] = evaluate_unary,
+	[OP_SIGN] = evaluate_unary,
+	[OP_SIN] = evaluate_unary,
+	[OP_SINH] = evaluate_unary,
+	[OP_SLICE] = evaluate_slice,
+	[OP_SPLIT] = evaluate_split,
+	[OP_SQRT] = evaluate_unary,
+	[OP_SQUEEZE] = evaluate_reshape,
+	[OP_SUB] = evaluate_binary,
+	[OP_SUM] = evaluate_binary,
+	[OP_TAN] = evaluate_unary,
+	[OP_TANH] = evaluate_unary,
+	[OP_TILE] = evaluate_tile,
+	[OP_TOP_K] = evaluate_top_k,
+	[OP_TRANSPOSE] = evaluate_transpose,
+	[OP_TRILU] = evaluate_trilu,
+	[OP_UNSQUEEZE] = evaluate_reshape,
+	[OP_WHERE] = evaluate_where,
+	[OP_XOR] = evaluate_binary,
+};
+
+bool evaluator_knows(enum op op)
+{
+	return kernels[op];
+}
+
+bool op_keeps_bytes(enum op op)
+{
+	return kernels[op] == evaluate_reshape;
+}
+
+bool evaluate(const struct operation *operation)
+{
+	enum op op = operation->node->op;
+
+	/* Only the parts of a Split differ in size. */
+	return (!operation->out[0]->count && op != OP_SPLIT) || kernels[op](operation);
+}

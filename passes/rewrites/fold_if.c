@@ -1,0 +1,29 @@
+/* An If whose condition is the same in every run gives way to the branch that it takes. */
+#include "passes/inline.h"
+#include "passes/pass.h"
+
+static const char *fold_if(struct rewriter *rw, struct node *node)
+{
+	const struct fact *condition = rw_fact(rw, node_input(node, 0));
+
+	if (condition->dtype != DTYPE_BOOL || condition->n_contents != 1 ||
+	    !fact_is_constant(condition))
+		return NULL;
+	bool holds = condition->contents[0].dim;
+	const struct block *branch =
+		attr_block(node_attr(node, holds ? "then_branch" : "else_branch"));
+
+	if (!branch || !can_inline(rw, node, branch))
+		return NULL;
+	inline_block(rw, node, branch);
+	return holds ? "the condition always holds" : "the condition never holds";
+}
+
+const struct pass pass_fold_if = {
+	.name = "fold-if",
+	.summary = "replace an If whose condition is known by its branch",
+	.match = OPS(OP_IF),
+	.rewrite = fold_if,
+	.begin = inliner_new,
+	.end = inliner_free,
+};
