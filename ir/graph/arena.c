@@ -1,5 +1,6 @@
 #include "ir/graph/arena.h"
 
+#include <stdint.h>
 #include <sys/mman.h>
 
 enum {
@@ -13,13 +14,20 @@ struct arena_chunk {
 	char bytes[];
 };
 
-/* Page faults are most of the cost of loading a large graph, so large chunks ask for huge pages. */
+void advise_huge_pages(void *memory, size_t size)
+{
+	size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+
+	if (size >= skipped + HUGE_PAGE)
+		madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE,
+			MADV_HUGEPAGE);
+}
+
 static struct arena_chunk *chunk_new(size_t size)
 {
 	struct arena_chunk *chunk = g_aligned_alloc(1, size, size >= HUGE_PAGE ? HUGE_PAGE : 16);
 
-	if (size >= HUGE_PAGE)
-		madvise(chunk, size, MADV_HUGEPAGE);
+	advise_huge_pages(chunk, size);
 	chunk->size = size;
 	return chunk;
 }

@@ -10,6 +10,9 @@ struct arena {
 	char *next, *end;
 };
 
+/* Page faults are much of the cost of loading a large graph. */
+void advise_huge_pages(void *memory, size_t size);
+
 void *arena_grow(struct arena *arena, size_t size);
 
 /* Memory that is aligned to eight bytes and not cleared. */

@@ -17,9 +17,10 @@ void reader_refuse(struct reader *reader, const char *format, ...)
 		error_set(&reader->error, "%s", message);
 }
 
-static struct names names_open(struct block *block, struct names *outer)
+static struct names names_open(struct reader *reader, struct block *block, struct names *outer,
+			       size_t expected)
 {
-	return (struct names){ block, g_hash_table_new(g_str_hash, g_str_equal), outer,
+	return (struct names){ block, name_table_new(reader->graph, expected), outer,
 			       outer ? outer->depth + 1 : 0 };
 }
 
@@ -27,17 +28,23 @@ static void names_close(struct names *names)
 {
 	if (names->out_of_order)
 		block_sort(names->block);
-	g_hash_table_unref(names->values);
+	name_table_free(names->values);
 }
 
-static struct value *add_name(struct reader *reader, struct names *names, const char *name)
+static struct value *add_name(struct reader *reader, struct names *names, const char *name,
+			      uint32_t hash)
 {
 	struct value *value = graph_new_value(reader->graph, name);
 
 	value->kind = VALUE_UNDEFINED;
 	value->block = names->block;
-	g_hash_table_replace(names->values, (char *)value->name, value);
+	name_table_put(names->values, value, hash);
 	return value;
+}
+
+static struct value *find_own_name(const struct names *names, const char *name)
+{
+	return name_table_find(names->values, name, name_hash(name));
 }
 
 static struct value *find_name(const struct names *names, const char *name)
@@ -45,7 +52,7 @@ static struct value *find_name(const struct names *names, const char *name)
 	struct value *value = NULL;
 
 	for (; names && !value; names = names->outer)
-		value = g_hash_table_lookup(names->values, name);
+		value = find_own_name(names, name);
 	return value;
 }
 
@@ -56,22 +63,28 @@ static struct value *resolve(struct reader *reader, struct names *names, const c
 
 	while (names->outer)
 		names = names->outer;
-	return value ? value : add_name(reader, names, name);
+	return value ? value : add_name(reader, names, name, name_hash(name));
+}
+
+static struct value *define_hashed(struct reader *reader, struct names *names, const char *name,
+				   uint32_t hash, enum value_kind kind)
+{
+	struct value *earlier = name_table_find(names->values, name, hash), *value = earlier;
+
+	if (earlier && earlier->kind == VALUE_UNDEFINED) {
+		names->out_of_order |= earlier->uses != NULL;
+	} else {
+		value = add_name(reader, names, name, hash);
+		value->redefines = earlier;
+	}
+	value->kind = kind;
+	return value;
 }
 
 static struct value *define(struct reader *reader, struct names *names, const char *name,
 			    enum value_kind kind)
 {
-	struct value *earlier = g_hash_table_lookup(names->values, name), *value = earlier;
-
-	if (earlier && earlier->kind == VALUE_UNDEFINED) {
-		names->out_of_order |= earlier->uses != NULL;
-	} else {
-		value = add_name(reader, names, name);
-		value->redefines = earlier;
-	}
-	value->kind = kind;
-	return value;
+	return define_hashed(reader, names, name, name_hash(name), kind);
 }
 
 static int imported_version(const struct reader *reader, const struct block *block,
@@ -112,6 +125,9 @@ static const struct notes *read_node_notes(struct reader *reader, const Onnx__No
 
 static void read_node(struct reader *reader, const Onnx__Node *proto, struct names *names)
 {
+	uint32_t first_hash = proto->n_outputs ? name_hash(proto->outputs[0]) : 0;
+
+	name_table_prefetch(names->values, first_hash);
 	const char *domain = or_empty(proto->domain);
 	const struct op_type *type = graph_op_type(reader->graph, domain, or_empty(proto->op_type),
 						   or_empty(proto->overload),
@@ -133,7 +149,9 @@ static void read_node(struct reader *reader, const Onnx__Node *proto, struct nam
 	for (uint32_t i = 0; i < node->n_out; i++) {
 		if (!*proto->outputs[i])
 			continue;
-		node->out[i] = define(reader, names, proto->outputs[i], VALUE_RESULT);
+		node->out[i] =
+			define_hashed(reader, names, proto->outputs[i],
+				      i ? name_hash(proto->outputs[i]) : first_hash, VALUE_RESULT);
 		node->out[i]->producer = node;
 	}
 }
@@ -149,7 +167,7 @@ static void read_nested_nodes(struct reader *reader, Onnx__Node **protos, size_t
 
 			if (*name && (!visible || (visible->kind == VALUE_UNDEFINED &&
 						   visible->block != names->block)))
-				add_name(reader, names, name);
+				add_name(reader, names, name, name_hash(name));
 		}
 	}
 	for (size_t i = 0; i < count; i++)
@@ -159,7 +177,7 @@ static void read_nested_nodes(struct reader *reader, Onnx__Node **protos, size_t
 static struct value *read_param(struct reader *reader, const struct tensor *tensor,
 				struct names *names)
 {
-	struct value *value = g_hash_table_lookup(names->values, or_empty(tensor->name));
+	struct value *value = find_own_name(names, or_empty(tensor->name));
 
 	if (!value || value->kind != VALUE_INPUT)
 		value = define(reader, names, or_empty(tensor->name), VALUE_PARAM);
@@ -201,7 +219,7 @@ static void read_value_infos(struct reader *reader, Onnx__ValueInfo **protos, si
 
 	for (size_t i = 0; i < count; i++) {
 		const char *name = or_empty(protos[i]->name);
-		struct value *value = g_hash_table_lookup(names->values, name);
+		struct value *value = find_own_name(names, name);
 		struct declaration *declared = read_declaration(reader, protos[i]);
 		struct spare_declaration entry = { NULL, value, declared };
 
@@ -256,7 +274,7 @@ struct block *read_block(struct reader *reader, const Onnx__Graph *proto, struct
 		reader_refuse(reader, "blocks nest deeper than the limit of %d", MAX_NESTING);
 		return block;
 	}
-	struct names names = names_open(block, outer);
+	struct names names = names_open(reader, block, outer, proto->n_nodes);
 
 	read_inputs_and_params(reader, proto, &names);
 	read_nested_nodes(reader, proto->nodes, proto->n_nodes, &names);
@@ -305,7 +323,7 @@ static void read_function(struct reader *reader, const Onnx__Function *proto,
 			  struct function *function)
 {
 	struct block *body = function->body;
-	struct names names = names_open(body, NULL);
+	struct names names = names_open(reader, body, NULL, proto->n_nodes);
 	struct attr *attrs = arena_new(reader->arena, struct attr,
 				       proto->n_required_attrs + proto->n_default_attrs);
 
@@ -366,16 +384,17 @@ static void read_header(struct reader *reader, const Onnx__Model *model)
 }
 
 static void read_model(struct reader *reader, const Onnx__Model *model, struct wire *wire,
-		       const GArray *node_runs)
+		       const struct node_fields *nodes)
 {
-	struct names names = names_open(reader->graph->main, NULL);
+	struct names names = names_open(reader, reader->graph->main, NULL,
+					nodes->count + model->graph->n_initializers);
 
 	read_header(reader, model);
 	for (size_t i = 0; i < model->n_functions; i++)
 		declare_function(reader, model->functions[i]);
 	read_inputs_and_params(reader, model->graph, &names);
-	for (guint i = 0; i < node_runs->len; i++)
-		stream_nodes(reader, wire, g_array_index(node_runs, struct span, i), &names);
+	for (guint i = 0; i < nodes->runs->len; i++)
+		stream_nodes(reader, wire, g_array_index(nodes->runs, struct span, i), &names);
 	read_results(reader, model->graph, &names);
 	names_close(&names);
 	for (size_t i = 0; i < model->n_functions; i++)
@@ -392,11 +411,12 @@ bool onnx_read(struct graph *graph, const struct data_file *file, GError **err)
 	g_autoptr(GString) scope_path = g_string_new(NULL);
 	struct reader reader = { graph, &graph->arena, file,      data_files,
 				 NULL,  scope_source,  scope_path };
-	const Onnx__Model *model = unpack_model(&wire, &messages, node_runs, err);
+	struct node_fields nodes = { node_runs };
+	const Onnx__Model *model = unpack_model(&wire, &messages, &nodes, err);
 
 	if (!model)
 		return false;
-	read_model(&reader, model, &wire, node_runs);
+	read_model(&reader, model, &wire, &nodes);
 	if (reader.error)
 		g_propagate_error(err, reader.error);
 	return !reader.error;

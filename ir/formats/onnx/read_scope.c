@@ -20,7 +20,10 @@ static const struct scope *scope_from_list(struct reader *reader, const char *li
 	g_auto(GStrv) pieces = g_strsplit(list, "'", -1);
 	guint count = g_strv_length(pieces);
 
-	return count >= 5 ? graph_scope(reader->graph, pieces[count - 4]) : NULL;
+	/* PyTorch makes up a module for the nodes that its own passes add. */
+	if (count < 5 || g_str_has_prefix(pieces[count - 4], "_empty_nn_module_stack"))
+		return NULL;
+	return graph_scope(reader->graph, pieces[count - 4]);
 }
 
 /* A node that an optimizer made has lost its metadata, but its weights still name the module. */

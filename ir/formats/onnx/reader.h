@@ -1,6 +1,7 @@
 /* What the parts of the ONNX reader share. Each copies what it keeps into the graph's arena. */
 #pragma once
 
+#include "ir/formats/name_table.h"
 #include "ir/formats/onnx/codes.h"
 #include "ir/graph/build.h"
 #include "onnx.pb-c.h"
@@ -20,7 +21,7 @@ struct reader {
 /* The names that a block defines. */
 struct names {
 	struct block *block;
-	GHashTable *values;
+	struct name_table *values;
 	struct names *outer;
 	int depth;
 	bool out_of_order;

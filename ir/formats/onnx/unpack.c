@@ -16,7 +16,7 @@ enum {
 struct slimmer {
 	struct wire *wire;
 	GByteArray *slim;
-	GArray *node_runs; /* NULL to keep all nodes */
+	struct node_fields *nodes; /* NULL to keep all nodes */
 	GError **err;
 };
 
@@ -71,10 +71,12 @@ static bool slim_tensor(struct slimmer *slimmer, struct span tensor)
 	return true;
 }
 
-static void note_node(GArray *runs, struct span node)
+static void note_node(struct node_fields *nodes, struct span node)
 {
+	GArray *runs = nodes->runs;
 	struct span *last = runs->len ? &g_array_index(runs, struct span, runs->len - 1) : NULL;
 
+	nodes->count++;
 	if (last && last->to == node.from)
 		last->to = node.to;
 	else
@@ -107,9 +109,9 @@ static bool slim_field(struct slimmer *slimmer, const struct wire_field *field,
 {
 	bool is_main_graph = within == &onnx__model__descriptor && field->number == MODEL_GRAPH;
 
-	if (slimmer->node_runs && depth == 1 && within == &onnx__graph__descriptor &&
+	if (slimmer->nodes && depth == 1 && within == &onnx__graph__descriptor &&
 	    field->number == GRAPH_NODES && is_delimited(field)) {
-		note_node(slimmer->node_runs, field->whole);
+		note_node(slimmer->nodes, field->whole);
 		return true;
 	}
 	const ProtobufCFieldDescriptor *known =
@@ -189,11 +191,12 @@ static bool check_outline(struct wire *wire, GError **err)
 	return has_graph || fail(err, "this is not an ONNX model");
 }
 
-Onnx__Model *unpack_model(struct wire *wire, struct arena *arena, GArray *node_runs, GError **err)
+Onnx__Model *unpack_model(struct wire *wire, struct arena *arena, struct node_fields *nodes,
+			  GError **err)
 {
 	if (!check_outline(wire, err))
 		return NULL;
-	return unpack_slimmed((struct slimmer){ wire, NULL, node_runs, err },
+	return unpack_slimmed((struct slimmer){ wire, NULL, nodes, err },
 			      (struct span){ 0, data_file_size(wire->file) },
 			      &onnx__model__descriptor, arena);
 }
