@@ -184,7 +184,12 @@ static void copy_attrs(struct copier *copier, const struct node *old, struct nod
 static struct node *copy_node(struct copier *copier, const struct node *old, struct block *block)
 {
 	const struct inliner *inliner = copier->rw->state;
-	struct node *node = graph_new_node(copier->rw->graph, old->type, "", old->n_in, old->n_out);
+	struct graph *graph = copier->rw->graph;
+	const struct op_type *type = old->type;
+
+	type = graph_op_type(graph, type->domain, type->name, type->overload,
+			     graph_opset(graph, type->domain));
+	struct node *node = graph_new_node(graph, type, "", old->n_in, old->n_out);
 
 	if (*old->name || copier->function)
 		node->name = name_for(copier, *old->name ? old->name : old->type->name,

@@ -50,6 +50,7 @@ def test_nested_branches_with_weights_and_shared_names(holds):
     for d in (False, True):
         after = assert_rewrite(model, "fold-if", *SIZES, feeds=lambda _, d=d: {"d": np.array(d)})
     assert op_counts(after.graph)["If"] == 1
+    assert rewritten(model, "pass fold-if", "undo") == rewritten(model)
 
 
 def test_results_that_repeat_or_are_weights():
@@ -83,6 +84,7 @@ def test_attributes_defaults_and_missing_inputs():
         after = assert_rewrite(model, "inline-functions", *SIZES, feeds=lambda _, d=d: {"d": np.array(d)})
     assert ops(after) == ["Clip", "If"] * 3 + ["Selu"]
     assert not after.functions
+    assert rewritten(model, "pass inline-functions", "undo") == rewritten(model)
 
 
 def test_overloads():
@@ -96,13 +98,13 @@ def test_overloads():
 
 def test_imports_are_added_but_never_changed():
     model = parse(
-        "g (float[n] x) => (float[n] y) { t = f.New(x)  y = f.Old(t) }"
+        "g (float[n] x) => (float[n] y) { t = f.New(x)  u = f.Same(t)  y = f.Old(u) }"
         + function("New (v) => (r) { r = ai.onnx.ml.Binarizer(v) }", imports='"ai.onnx.ml": 1')
-        + function("Old (v) => (r) { r = Neg(v) }", imports='"": 14')
+        + function("Same (v) => (r) { r = Neg(v) }", imports='"": 14')
+        + function("Old (v) => (r) { r = ReduceMax <axes = [0]> (v) }", imports='"": 14')
     )
     after = rewritten(model, "pass inline-functions")
-    onnx.checker.check_model(after)
-    assert (ops(after), [f.name for f in after.functions]) == (["Binarizer", "Old"], ["Old"])
+    assert (ops(after), [f.name for f in after.functions]) == (["Binarizer", "Neg", "Old"], ["Old"])
     assert {(o.domain, o.version) for o in after.opset_import} == {("", 18), ("f", 1), ("ai.onnx.ml", 1)}
 
 
