@@ -91,7 +91,9 @@ def print_values(model: Any) -> None:
     values = []
     for info in [*model.graph.input, *model.graph.value_info, *model.graph.output]:
         tensor = info.type.tensor_type
-        dims = [d.dim_value if d.HasField("dim_value") else formula(d.dim_param or "?") for d in tensor.shape.dim]
+        dims = [
+            d.dim_value if d.HasField("dim_value") else formula(d.dim_param or "?") for d in tensor.shape.dim
+        ]
         values.append(value(info.name, tensor.elem_type, dims if tensor.HasField("shape") else None))
     values += [value(weight.name, weight.data_type, list(weight.dims)) for weight in model.graph.initializer]
     print(json.dumps({"values": values}))

@@ -47,7 +47,12 @@ def test_links_go_through_branches_result_by_result(tmp_path):
     captured = g.Relu(g.input("a", [2]), outputs="captured", name="outer")
     b, flag = g.input("b", [2]), g.input("flag", [], "bool")
     then_branch = yes.block(yes.Neg(captured), yes.Shape(b))
-    g.If(flag, then_branch=then_branch, else_branch=no.block(no.Abs(b), no.Neg(no.Shape(b))), outputs=["y", "s"])
+    g.If(
+        flag,
+        then_branch=then_branch,
+        else_branch=no.block(no.Abs(b), no.Neg(no.Shape(b))),
+        outputs=["y", "s"],
+    )
     path = g.save(tmp_path, "y", "s")
     assert links(path, "captured") == [["a"], [], ["y"], False, False]
     assert links(path, "y")[:2] == [["a", "b", "flag"], []]

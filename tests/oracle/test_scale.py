@@ -12,7 +12,9 @@ pytestmark = pytest.mark.large
 
 def make_big(folder, kind, count):
     path = folder / f"{kind}.onnx"
-    subprocess.run([sys.executable, ROOT / "tests" / "tools" / "make-big", kind, str(count), path], check=True)
+    subprocess.run(
+        [sys.executable, ROOT / "tests" / "tools" / "make-big", kind, str(count), path], check=True
+    )
     return path
 
 
@@ -24,7 +26,14 @@ def test_a_ladder_with_more_paths_than_could_be_followed(tmp_path):
 
 
 def test_every_question_on_a_chain_of_a_million(tmp_path):
-    counted = ["nodes", "walk bfs", "walk dfs --post", "walk topo --reverse", "path @0 y", "values x..y&not:x"]
+    counted = [
+        "nodes",
+        "walk bfs",
+        "walk dfs --post",
+        "walk topo --reverse",
+        "path @0 y",
+        "values x..y&not:x",
+    ]
     others = "info; show y; scopes; links @5; boundary x..y; check; why y; cost; constraints; render -o g.svg"
     run = nndb(
         make_big(tmp_path, "chain", 1_000_000),
