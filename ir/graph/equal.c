@@ -117,11 +117,58 @@ enum sameness node_attrs_compare(const struct node *a, const struct node *b)
 
 uint64_t tensor_type_hash(const struct tensor *tensor)
 {
-	uint64_t hash = tensor->dtype;
+	uint64_t hash = hash_mix(hash_mix(0, tensor->dtype), tensor->rank);
 
 	for (int i = 0; i < tensor->rank; i++)
 		hash = hash_mix(hash, tensor->dims[i]);
 	return hash;
+}
+
+uint64_t tensor_hash(const struct tensor *tensor, uint64_t bytes)
+{
+	bool has_data = dtype_bits(tensor->dtype) && tensor_is_readable(tensor);
+	uint64_t hash = tensor_type_hash(tensor);
+	uint64_t size = has_data ? MIN(bytes, tensor_bytes(tensor)) : 0;
+	g_autofree char *buffer = g_malloc(MIN(size, LARGEST_PIECE));
+	g_autoptr(GBytes) decoded = NULL;
+
+	for (uint64_t offset = 0; offset < size && !interrupted; offset += LARGEST_PIECE) {
+		size_t piece = MIN(LARGEST_PIECE, size - offset);
+		const char *data = piece_of(tensor, &decoded, offset, buffer, piece);
+
+		for (size_t at = 0; data && at < piece; at += sizeof(hash)) {
+			uint64_t word = 0;
+
+			memcpy(&word, data + at, MIN(sizeof(word), piece - at));
+			hash = hash_mix(hash, word);
+		}
+	}
+	return hash;
+}
+
+bool tensor_is_uniform(const struct tensor *tensor, double *number)
+{
+	size_t width = dtype_bits(tensor->dtype) / 8;
+	bool is_real = dtype_is_float(tensor->dtype) || dtype_is_integer(tensor->dtype) ||
+		       tensor->dtype == DTYPE_BOOL;
+	uint64_t size = tensor_bytes(tensor), first = 0;
+	g_autoptr(GBytes) decoded = NULL;
+	char buffer[FIRST_PIECE];
+
+	if (!is_real || !width || !size || !tensor_is_readable(tensor))
+		return false;
+	for (uint64_t offset = 0; offset < size; offset += FIRST_PIECE) {
+		size_t piece = MIN(FIRST_PIECE, size - offset);
+		const char *data = piece_of(tensor, &decoded, offset, buffer, piece);
+
+		if (data && !offset)
+			memcpy(&first, data, width);
+		if (!data || !same_bytes(data, &first, width) ||
+		    !same_bytes(data, data + width, piece - width))
+			return false;
+	}
+	*number = dtype_load_real(tensor->dtype, &first, 0);
+	return true;
 }
 
 static uint64_t item_hash(const struct attr *attr, uint32_t i)

@@ -23,3 +23,7 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t part)
 }
 
 uint64_t tensor_type_hash(const struct tensor *tensor);
+/* Of the type, the shape and at most this many bytes of the data, if that can be read. */
+uint64_t tensor_hash(const struct tensor *tensor, uint64_t bytes);
+/* Whether it holds real numbers or bools of whole bytes, at least one, and all are `number`. */
+bool tensor_is_uniform(const struct tensor *tensor, double *number);

@@ -2,8 +2,8 @@
  * Weights go through three sieves: type and shape, the first bytes, all the bytes. One is read for
  * a sieve only if another has come as far with the same hash, so most are never read whole.
  */
+#include "ir/graph/equal.h"
 #include "passes/pass.h"
-#include "passes/rewrites/likeness.h"
 
 static const uint64_t sieve_bytes[] = { 0, 256, UINT64_MAX };
 
@@ -37,7 +37,7 @@ static struct value *find_twin(struct sweep *sweep, struct value *weight)
 			continue;
 		}
 		if (other && block_is_within(weight->block, other->block) &&
-		    tensors_equal(weight->tensor, other->tensor))
+		    tensors_compare(weight->tensor, other->tensor) == SAME)
 			return other;
 		g_hash_table_insert(sweep->first[sieve], key, weight);
 		return NULL;
@@ -46,7 +46,8 @@ static struct value *find_twin(struct sweep *sweep, struct value *weight)
 
 static bool takes_part(const struct value *value)
 {
-	return value->kind == VALUE_PARAM && value->uses && tensor_is_comparable(value->tensor) &&
+	return value->kind == VALUE_PARAM && value->uses && tensor_is_readable(value->tensor) &&
+	       dtype_bits(value->tensor->dtype) && value->tensor->storage != STORED_SPARSE &&
 	       !value_is_block_input(value);
 }
 

@@ -1,4 +1,5 @@
 /* Finds the nodes whose output is provably a value that exists already. */
+#include "ir/graph/equal.h"
 #include "passes/rewrites/movement.h"
 #include "passes/rewrites/signed_zero.h"
 
@@ -18,23 +19,6 @@ static bool keeps_shape_of(struct rewriter *rw, const struct node *node, const s
 	return dims_same(rw_shape(rw, value), rw_shape(rw, node->out[0]));
 }
 
-static bool tensor_is_uniform(const struct tensor *tensor, double *number)
-{
-	uint64_t width = dtype_bits(tensor->dtype) / 8;
-	bool is_real = dtype_is_float(tensor->dtype) || dtype_is_integer(tensor->dtype) ||
-		       tensor->dtype == DTYPE_BOOL;
-
-	if (!is_real || !width || !tensor->count || tensor_bytes(tensor) > MAX_UNIFORM_BYTES)
-		return false;
-	g_autoptr(GBytes) bytes = tensor_read(tensor, NULL);
-	const char *data = bytes ? g_bytes_get_data(bytes, NULL) : NULL;
-
-	if (!data || memcmp(data, data + width, tensor_bytes(tensor) - width) != 0)
-		return false;
-	*number = dtype_load_real(tensor->dtype, data, 0);
-	return true;
-}
-
 /* Whether all its elements are one number. */
 static bool is_uniform(struct rewriter *rw, const struct value *value, double *number)
 {
@@ -49,23 +33,8 @@ static bool is_uniform(struct rewriter *rw, const struct value *value, double *n
 	}
 	if (filling && filling->kind == ATTR_TENSOR && filling->count == 1)
 		tensor = filling->tensors[0];
-	return tensor && tensor_is_uniform(tensor, number);
-}
-
-/* Whether broadcasting against `other` leaves the shape of `kept` as it is. */
-static bool absorbs(struct rewriter *rw, const struct value *kept, const struct value *other)
-{
-	struct dims large = rw_shape(rw, kept), small = rw_shape(rw, other);
-
-	if (!dims_known(small) || small.count > MAX(large.count, 0))
-		return false;
-	for (int i = 1; i <= small.count; i++) {
-		dim_t size = small.at[small.count - i], against = large.at[large.count - i];
-
-		if (size != 1 && !dim_same(size, against) && dim_lower_bound(against) <= 1)
-			return false;
-	}
-	return true;
+	return tensor && tensor_bytes(tensor) <= MAX_UNIFORM_BYTES &&
+	       tensor_is_uniform(tensor, number);
 }
 
 static bool zero_sign_tells(struct rewriter *rw, const struct value *value)
@@ -116,14 +85,6 @@ static struct value *only_choice(struct rewriter *rw, const struct node *where)
 	return absorbs(rw, chosen, where->in[0]) && (other == chosen || absorbs(rw, chosen, other))
 		       ? chosen
 		       : NULL;
-}
-
-static bool all_are(const struct ints *list, int64_t number)
-{
-	for (int i = 0; i < list->count; i++)
-		if (list->at[i] != number)
-			return false;
-	return true;
 }
 
 static bool list_is_all(struct rewriter *rw, const struct node *node, const char *attr,

@@ -50,11 +50,11 @@ static bool is_closed(const struct match *match)
 /* The first of the axes that the node averages and keeps, if they are the last ones; or -1. */
 static int first_averaged_axis(struct rewriter *rw, const struct node *node, int rank)
 {
-	struct setting axes;
+	struct ints axes;
 
 	if (node->op == OP_GLOBAL_AVERAGE_POOL)
 		return rank > 2 ? 2 : -1;
-	if (!attr_int(node_attr(node, "keepdims"), 1) || !read_setting(rw, node, "axes", 1, &axes))
+	if (!attr_int(node_attr(node, "keepdims"), 1) || !optional_list(rw, node, "axes", 1, &axes))
 		return -1;
 	uint64_t bits = axes_as_bits(&axes, rank);
 

@@ -15,12 +15,13 @@ static bool is_modest(int64_t width)
 }
 
 /* Adds the Pad's widths to `pads`, which are a window's: they leave out batch and channels. */
-static bool add_widths(struct rewriter *rw, const struct node *pad, struct setting *pads)
+static bool add_widths(struct rewriter *rw, const struct node *pad, struct ints *pads)
 {
 	int spatial = pads->count / 2, rank = spatial + 2;
-	struct setting widths, axes;
+	struct ints widths, axes;
 
-	if (!read_setting(rw, pad, "pads", 1, &widths) || !read_setting(rw, pad, "axes", 3, &axes))
+	if (!optional_list(rw, pad, "pads", 1, &widths) ||
+	    !optional_list(rw, pad, "axes", 3, &axes))
 		return false;
 	while (!node_input(pad, 3) && axes.count < rank) {
 		axes.at[axes.count] = axes.count;
@@ -39,39 +40,31 @@ static bool add_widths(struct rewriter *rw, const struct node *pad, struct setti
 	return true;
 }
 
-static bool all_equal(const struct setting *setting, int64_t number)
-{
-	for (int i = 0; i < setting->count; i++)
-		if (setting->at[i] != number)
-			return false;
-	return true;
-}
-
 static bool read_own_pads(struct rewriter *rw, const struct node *node, int spatial,
-			  struct setting *pads)
+			  struct ints *pads)
 {
 	const char *mode = attr_string(node_attr(node, "auto_pad"), "NOTSET");
 
-	if (!read_setting(rw, node, "pads", UINT32_MAX, pads))
+	if (!optional_list(rw, node, "pads", UINT32_MAX, pads))
 		return false;
 	if (!pads->count)
-		*pads = (struct setting){ .count = 2 * spatial };
+		*pads = (struct ints){ .count = 2 * spatial };
 	for (int i = 0; i < pads->count; i++)
 		if (!is_modest(pads->at[i]))
 			return false;
 	return pads->count == 2 * spatial &&
-	       (!strcmp(mode, "NOTSET") || (!strcmp(mode, "VALID") && all_equal(pads, 0)));
+	       (!strcmp(mode, "NOTSET") || (!strcmp(mode, "VALID") && all_are(pads, 0)));
 }
 
 /* Runtimes refuse a pool whose padding is as wide as its window. */
-static bool pool_can_pad(struct rewriter *rw, const struct node *pool, const struct setting *pads)
+static bool pool_can_pad(struct rewriter *rw, const struct node *pool, const struct ints *pads)
 {
-	struct setting kernel, dilations;
+	struct ints kernel, dilations;
 
 	if (attr_int(node_attr(pool, "ceil_mode"), 0) ||
-	    !read_setting(rw, pool, "kernel_shape", UINT32_MAX, &kernel) ||
-	    !read_setting(rw, pool, "dilations", UINT32_MAX, &dilations) ||
-	    !all_equal(&dilations, 1) || 2 * kernel.count != pads->count)
+	    !optional_list(rw, pool, "kernel_shape", UINT32_MAX, &kernel) ||
+	    !optional_list(rw, pool, "dilations", UINT32_MAX, &dilations) ||
+	    !all_are(&dilations, 1) || 2 * kernel.count != pads->count)
 		return false;
 	for (int i = 0; i < pads->count; i++)
 		if (pads->at[i] >= kernel.at[i % kernel.count])
@@ -93,7 +86,7 @@ static const char *fuse_pad_conv(struct rewriter *rw, struct node *node)
 {
 	const struct node *pad = sole_producer(rw, node->in[0], OP_PAD);
 	bool is_pool = node->op == OP_AVERAGE_POOL;
-	struct setting pads;
+	struct ints pads;
 
 	if (!pad || !pads_with_zeros(rw, pad))
 		return NULL;
@@ -103,7 +96,7 @@ static const char *fuse_pad_conv(struct rewriter *rw, struct node *node)
 	if (rank < 3 || rank > MAX_RANK || may_be_empty(shape) ||
 	    !read_own_pads(rw, node, rank - 2, &pads))
 		return NULL;
-	if (is_pool && !all_equal(&pads, 0) && !attr_int(node_attr(node, "count_include_pad"), 0))
+	if (is_pool && !all_are(&pads, 0) && !attr_int(node_attr(node, "count_include_pad"), 0))
 		return NULL;
 	if (!add_widths(rw, pad, &pads) || (is_pool && !pool_can_pad(rw, node, &pads)))
 		return NULL;

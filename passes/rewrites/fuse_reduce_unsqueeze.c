@@ -3,10 +3,10 @@
 
 static uint64_t reduced_axes(struct rewriter *rw, const struct node *node, int rank)
 {
-	struct setting axes = { 1, { attr_int(node_attr(node, "axis"), 0) } };
+	struct ints axes = { 1, { attr_int(node_attr(node, "axis"), 0) } };
 
 	if (node->op != OP_ARG_MAX && node->op != OP_ARG_MIN &&
-	    !read_setting(rw, node, "axes", 1, &axes))
+	    !optional_list(rw, node, "axes", 1, &axes))
 		return 0;
 	return axes_as_bits(&axes, rank);
 }
@@ -14,13 +14,13 @@ static uint64_t reduced_axes(struct rewriter *rw, const struct node *node, int r
 static const char *fuse_reduce_unsqueeze(struct rewriter *rw, struct node *unsqueeze)
 {
 	const struct node *producer = unsqueeze->in[0]->producer;
-	struct setting axes;
+	struct ints axes;
 
 	/* Only reductions have this attribute, and they keep their axes without it. */
 	if (!producer || attr_int(node_attr(producer, "keepdims"), 1) ||
 	    node_traits(producer)->family != FAMILY_POOL ||
 	    !sole_producer(rw, unsqueeze->in[0], producer->op) ||
-	    !read_setting(rw, unsqueeze, "axes", 1, &axes))
+	    !optional_list(rw, unsqueeze, "axes", 1, &axes))
 		return NULL;
 	int rank = rw_fact(rw, producer->in[0])->shape.count;
 	uint64_t reduced = reduced_axes(rw, producer, rank);

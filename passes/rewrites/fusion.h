@@ -1,8 +1,7 @@
 /* What the passes that fuse several nodes into one look for. */
 #pragma once
 
-#include "ir/graph/bounds.h"
-#include "passes/pass.h"
+#include "passes/rewrites/movement.h"
 
 /* Before this opset, arithmetic broadcasts by attribute and not as NumPy does. */
 enum {
@@ -24,14 +23,3 @@ static inline bool is_float_or_half(enum dtype dtype)
 {
 	return dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT16;
 }
-
-struct setting {
-	int count; /* 0 if the node has neither the attribute nor the input */
-	int64_t at[2 * MAX_RANK];
-};
-
-/* A list that is an attribute at some opsets and an input at others. False unless it is known. */
-bool read_setting(struct rewriter *rw, const struct node *node, const char *attr, uint32_t input,
-		  struct setting *setting);
-/* A bit for each of the axes; 0 if one is out of range or repeated. */
-uint64_t axes_as_bits(const struct setting *axes, int rank);

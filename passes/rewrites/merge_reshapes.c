@@ -78,7 +78,7 @@ static bool find_target(struct dims source, struct dims wanted, struct ints *tar
 	int inferred = 0;
 	bool may_be_empty = false;
 
-	if (!dims_known(wanted) || wanted.count > MAX_AXES)
+	if (!dims_known(wanted) || wanted.count > MAX_RANK)
 		return false;
 	target->count = wanted.count;
 	for (int i = 0; i < wanted.count; i++) {

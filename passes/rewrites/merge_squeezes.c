@@ -19,7 +19,7 @@ static bool read_axes(struct rewriter *rw, const struct node *node, axis_set *se
 	*set = 0;
 	for (int i = 0; i < axes.count; i++) {
 		/* Half the room, so that two sets together fit. */
-		if (!resolve_axis(&axes.at[i], rank) || axes.at[i] >= MAX_AXES / 2 ||
+		if (!resolve_axis(&axes.at[i], rank) || axes.at[i] >= MAX_RANK / 2 ||
 		    has_axis(*set, (int)axes.at[i]))
 			return false;
 		*set |= (axis_set)1 << axes.at[i];
@@ -32,7 +32,7 @@ static axis_set with_axes(axis_set set, axis_set added)
 {
 	axis_set result = 0;
 
-	for (int axis = 0, old = 0; axis < MAX_AXES; axis++)
+	for (int axis = 0, old = 0; axis < MAX_RANK; axis++)
 		if (!has_axis(added, axis))
 			result |= (axis_set)has_axis(set, old++) << axis;
 	return result;
@@ -43,7 +43,7 @@ static axis_set without_axes(axis_set set, axis_set removed)
 {
 	axis_set result = 0;
 
-	for (int axis = 0, new = 0; axis < MAX_AXES; axis++)
+	for (int axis = 0, new = 0; axis < MAX_RANK; axis++)
 		if (!has_axis(removed, axis))
 			result |= (axis_set)has_axis(set, axis) << new ++;
 	return result;
@@ -54,7 +54,7 @@ static const char *replace(struct rewriter *rw, struct node *outer, enum op op, 
 {
 	struct ints axes = { 0 };
 
-	for (int axis = 0; axis < MAX_AXES; axis++)
+	for (int axis = 0; axis < MAX_RANK; axis++)
 		if (has_axis(set, axis))
 			axes.at[axes.count++] = axis;
 	rw_replace_node(rw, outer, 1, node_with_list(rw, op, data, "axes", axes.at, axes.count));

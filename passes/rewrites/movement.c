@@ -5,6 +5,32 @@ enum {
 	FIRST_LIST_INPUTS = 13,
 };
 
+bool all_are(const struct ints *list, int64_t number)
+{
+	for (int i = 0; i < list->count; i++)
+		if (list->at[i] != number)
+			return false;
+	return true;
+}
+
+uint64_t axes_as_bits(const struct ints *axes, int rank)
+{
+	uint64_t bits = 0;
+
+	for (int i = 0; i < axes->count; i++) {
+		int64_t axis = axes->at[i];
+
+		if (rank > MAX_RANK || axis < -rank || axis >= rank)
+			return 0;
+		uint64_t bit = (uint64_t)1 << (axis < 0 ? axis + rank : axis);
+
+		if (bits & bit)
+			return 0;
+		bits |= bit;
+	}
+	return bits;
+}
+
 dim_t size_along(struct dims shape, int64_t axis)
 {
 	return axis >= 0 && axis < shape.count ? shape.at[axis] : DIM_UNKNOWN;
@@ -14,7 +40,7 @@ bool resolve_axis(int64_t *axis, int rank)
 {
 	if (*axis < 0 && rank > 0)
 		*axis += rank;
-	return *axis >= 0 && *axis < MAX_AXES && (rank < 0 || *axis < rank);
+	return *axis >= 0 && *axis < MAX_RANK && (rank < 0 || *axis < rank);
 }
 
 bool known_ints(struct rewriter *rw, const struct value *value, struct ints *list)
@@ -22,7 +48,7 @@ bool known_ints(struct rewriter *rw, const struct value *value, struct ints *lis
 	const struct fact *fact = rw_fact(rw, value);
 
 	if (!dtype_is_integer(fact->dtype) || !fact_is_constant(fact) ||
-	    fact->n_contents > MAX_AXES)
+	    fact->n_contents > (int)G_N_ELEMENTS(list->at))
 		return false;
 	list->count = fact->n_contents;
 	for (int i = 0; i < list->count; i++)
@@ -42,12 +68,20 @@ bool known_list(struct rewriter *rw, const struct node *node, const char *attr, 
 
 	if (!given)
 		return known_ints(rw, node_input(node, input), list);
-	if (given->kind != ATTR_INT || given->count > MAX_AXES || node_input(node, input))
+	if (given->kind != ATTR_INT || given->count > G_N_ELEMENTS(list->at) ||
+	    node_input(node, input))
 		return false;
 	list->count = (int)given->count;
 	for (int i = 0; i < list->count; i++)
 		list->at[i] = given->ints[i];
 	return true;
+}
+
+bool optional_list(struct rewriter *rw, const struct node *node, const char *attr, uint32_t input,
+		   struct ints *list)
+{
+	list->count = 0;
+	return !has_list(node, attr, input) || known_list(rw, node, attr, input, list);
 }
 
 struct new_node node_with_list(struct rewriter *rw, enum op op, struct value *data,
@@ -83,11 +117,11 @@ bool transpose_perm(struct rewriter *rw, const struct node *transpose, struct in
 
 	if (!node_attr(transpose, "perm")) {
 		perm->count = rw_shape(rw, transpose->in[0]).count;
-		for (int i = 0; i < MIN(perm->count, MAX_AXES); i++)
+		for (int i = 0; i < MIN(perm->count, MAX_RANK); i++)
 			perm->at[i] = perm->count - 1 - i;
-		return perm->count >= 0 && perm->count <= MAX_AXES;
+		return perm->count >= 0 && perm->count <= MAX_RANK;
 	}
-	if (!known_list(rw, transpose, "perm", 1, perm) || !perm->count)
+	if (!known_list(rw, transpose, "perm", 1, perm) || !perm->count || perm->count > MAX_RANK)
 		return false;
 	for (int i = 0; i < perm->count; i++)
 		if (perm->at[i] < 0 || perm->at[i] >= perm->count ||
@@ -112,7 +146,8 @@ bool slice_cuts(struct rewriter *rw, const struct node *slice, struct cuts *cuts
 	uint64_t seen = 0;
 
 	if (!known_list(rw, slice, "starts", 1, &starts) ||
-	    !known_list(rw, slice, "ends", 2, &ends) || ends.count != starts.count)
+	    !known_list(rw, slice, "ends", 2, &ends) || ends.count != starts.count ||
+	    starts.count > MAX_RANK)
 		return false;
 	if (has_axes && (!known_list(rw, slice, "axes", 3, &axes) || axes.count != starts.count))
 		return false;
@@ -145,7 +180,7 @@ bool clamp_cut(struct cut *cut, dim_t size)
 void replace_with_slice(struct rewriter *rw, struct node *old, struct value *data,
 			const struct cuts *cuts)
 {
-	int64_t starts[MAX_AXES], ends[MAX_AXES], axes[MAX_AXES], steps[MAX_AXES];
+	int64_t starts[MAX_RANK], ends[MAX_RANK], axes[MAX_RANK], steps[MAX_RANK];
 	uint32_t count = cuts->count;
 	bool has_steps = false;
 
@@ -183,4 +218,19 @@ void replace_with_gather(struct rewriter *rw, struct node *old, struct value *da
 	rw_replace_node(rw, old, 1,
 			(struct new_node){ OP_GATHER, VALUES(data, indices),
 					   ATTRS(rw_attr_int(rw, "axis", axis)) });
+}
+
+bool absorbs(struct rewriter *rw, const struct value *kept, const struct value *other)
+{
+	struct dims large = rw_shape(rw, kept), small = rw_shape(rw, other);
+
+	if (!dims_known(small) || small.count > MAX(large.count, 0))
+		return false;
+	for (int i = 1; i <= small.count; i++) {
+		dim_t size = small.at[small.count - i], against = large.at[large.count - i];
+
+		if (size != 1 && !dim_same(size, against) && dim_lower_bound(against) <= 1)
+			return false;
+	}
+	return true;
 }

@@ -1,18 +1,22 @@
 /* Reads and writes the axes, bounds and permutations of ops that move data, at any opset. */
 #pragma once
 
+#include "ir/graph/bounds.h"
 #include "passes/pass.h"
 
 enum {
-	MAX_AXES = 64,
 	/* The most operands or users that a rewrite looks through, which keeps a sweep linear. */
 	MAX_FAN = 256,
 };
 
 struct ints {
 	int count;
-	int64_t at[MAX_AXES];
+	int64_t at[2 * MAX_RANK];
 };
+
+bool all_are(const struct ints *list, int64_t number);
+/* A bit for each of the axes; 0 if one is out of range or repeated. */
+uint64_t axes_as_bits(const struct ints *axes, int rank);
 
 static inline struct dims rw_shape(struct rewriter *rw, const struct value *value)
 {
@@ -31,6 +35,9 @@ bool has_list(const struct node *node, const char *attr, uint32_t input);
 /* False if that list is absent or not known. */
 bool known_list(struct rewriter *rw, const struct node *node, const char *attr, uint32_t input,
 		struct ints *list);
+/* The same, but one that is absent is empty. */
+bool optional_list(struct rewriter *rw, const struct node *node, const char *attr, uint32_t input,
+		   struct ints *list);
 /* A node that reads `data` and such a list, which is an input from opset 13 on. */
 struct new_node node_with_list(struct rewriter *rw, enum op op, struct value *data,
 			       const char *name, const int64_t *numbers, uint32_t count);
@@ -45,7 +52,7 @@ struct cut {
 
 struct cuts {
 	int count;
-	struct cut at[MAX_AXES];
+	struct cut at[MAX_RANK];
 };
 
 /* False unless all of a Slice's operands are known. No axis is negative. */
@@ -57,3 +64,6 @@ void replace_with_slice(struct rewriter *rw, struct node *old, struct value *dat
 /* Makes the node a Gather of one position: a scalar index for a `rank` of 0, a vector for 1. */
 void replace_with_gather(struct rewriter *rw, struct node *old, struct value *data, int64_t axis,
 			 int64_t index, int rank);
+
+/* Whether broadcasting against `other` leaves the shape of `kept` as it is. */
+bool absorbs(struct rewriter *rw, const struct value *kept, const struct value *other);

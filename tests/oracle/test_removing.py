@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from onnx import helper
+from onnx.numpy_helper import from_array
 
 from graphs import Graph
 from rewrites import assert_rewrite, op_counts, ops, rewritten
@@ -190,6 +191,23 @@ def test_zero_stays_where_a_division_sees_its_sign(op, zero, stays):
     g.Reciprocal(g.Neg(g.op(op, g.input("x", [2]), g.const(zero))))
     after = assert_rewrite(g.model(), "eliminate-no-ops", feeds=lambda _: {"x": np.float32([0.0, -0.0])})
     assert ops(after).count(op) == stays
+
+
+@pytest.mark.parametrize(
+    "build, left",
+    [
+        (lambda g, x: g.Sub(g.Expand(g.weight(4), g.Shape(x)), x), "Sub"),
+        (lambda g, x: g.Mul(x, g.ConstantOfShape(g.Shape(x), value=from_array(np.float32([3])))), "Mul"),
+        (lambda g, x: g.Where(g.Less(x, g.ConstantOfShape(g.const([4]))), x, g.Neg(x)), "Less Neg Where"),
+        (lambda g, x: g.Add(*(g.Expand(g.weight(1), g.Shape(x)) for _ in "ab")), "Shape Expand Add"),
+        (lambda g, x: g.Add(*[g.Expand(g.weight(1), g.Shape(x))] * 2), "Shape Expand Add"),
+        (lambda g, x: g.Add(x, g.Expand(g.weight(4), g.const([2, 4]))), "Expand Add"),
+        (lambda g, x: g.Add(x, g.ConstantOfShape(g.const([3, 1, 4]))), "ConstantOfShape Add"),
+    ],
+)
+def test_broadcast(build, left):
+    model = between_two_nodes(build)
+    assert ops(assert_rewrite(model, "eliminate-broadcasts", *SIZES)) == ["Sin", *left.split(), "Cos"]
 
 
 def test_repeated_subgraphs_are_merged():
