@@ -6,7 +6,7 @@
 
 /* The state of one sweep, as a pass's `begin` and `end`. */
 void *inliner_new(struct rewriter *rw);
-void inliner_free(void *inliner);
+void inliner_free(void *data);
 
 /* False if it has a cycle or a dangling name, or does not fit the node's inputs and outputs. */
 bool can_inline(const struct rewriter *rw, const struct node *node, const struct block *block);
