@@ -1,17 +1,33 @@
 #include "passes/events.h"
 
+static bool holds_node(const struct selection *selection, const struct node *node)
+{
+	for (uint32_t i = 0; i < node->n_out; i++)
+		if (node->out[i] && bitset_has(selection->values, node->out[i]->id))
+			return true;
+	return bitset_has(selection->nodes, node->id);
+}
+
+static bool holds_nested_node(const struct selection *selection, const struct node *owner)
+{
+	const struct block *block;
+
+	for (uint32_t i = 0; (block = node_block(owner, i)); i++)
+		for_each_node (node, block)
+			if (holds_node(selection, node) || holds_nested_node(selection, node))
+				return true;
+	return false;
+}
+
 bool edit_touches(const struct edit *edit, const struct selection *selection)
 {
 	if (!selection)
 		return false;
 	if (edit->value)
 		return bitset_has(selection->values, edit->value->id);
-	if (!edit->node || bitset_has(selection->nodes, edit->node->id))
-		return edit->node;
-	for (uint32_t i = 0; i < edit->node->n_out; i++)
-		if (edit->node->out[i] && bitset_has(selection->values, edit->node->out[i]->id))
-			return true;
-	return false;
+	return edit->node &&
+	       (holds_node(selection, edit->node) ||
+		(edit->kind == EDIT_PLACE_NODE && holds_nested_node(selection, edit->node)));
 }
 
 /* The edit has just been applied, so it holds the state before and the graph the state after. */

@@ -8,9 +8,9 @@
 #include "ir/graph/equal.h"
 #include "ir/graph/error.h"
 
-/* Spreading compares the users of a value with each other. */
 enum {
-	MOST_USERS = 32
+	MOST_USERS = 32, /* spreading compares the users of a value with each other */
+	SAMPLED_BYTES = 256,
 };
 
 enum key {
@@ -20,7 +20,8 @@ enum key {
 	KEY_NAME,
 	KEY_OUTPUT_NAME,
 	KEY_LOCAL,
-	KEY_COUNT
+	KEY_SURROUNDINGS, /* ancestry, progeny and the data of its constants */
+	KEY_DATA,
 };
 
 struct hashes {
@@ -31,6 +32,7 @@ struct side {
 	struct match_side *pairs;
 	GPtrArray *nodes; /* in program order */
 	struct hashes *hashes;
+	uint64_t *samples; /* by value id; 0 until a constant's data is needed */
 };
 
 struct matcher {
@@ -59,8 +61,8 @@ static uint64_t source_hash(const struct side *side, const struct value *value)
 
 static struct side side_new(struct match_side *pairs, const struct graph *graph)
 {
-	struct side side = { pairs, g_ptr_array_new(),
-			     g_new0(struct hashes, graph->nodes->len + 1) };
+	struct side side = { pairs, g_ptr_array_new(), g_new0(struct hashes, graph->nodes->len + 1),
+			     g_new0(uint64_t, graph->values->len + 1) };
 
 	*pairs = (struct match_side){ graph, g_new0(const struct node *, graph->nodes->len + 1),
 				      g_new0(const struct value *, graph->values->len + 1) };
@@ -184,6 +186,20 @@ static void spread(struct matcher *matcher)
 	g_ptr_array_set_size(matcher->fresh, 0);
 }
 
+static uint64_t sample_of(const struct side *side, const struct value *value)
+{
+	if (value && value_constant(value) && !side->samples[value->id])
+		side->samples[value->id] = tensor_hash(value_constant(value), SAMPLED_BYTES);
+	return value ? side->samples[value->id] : 0;
+}
+
+static uint64_t with_data(const struct side *side, const struct node *node, uint64_t hash)
+{
+	for (uint32_t i = 0; i < node->n_in; i++)
+		hash = hash_mix(hash, sample_of(side, node->in[i]));
+	return hash_mix(hash, sample_of(side, node_output(node, 0)));
+}
+
 static uint64_t key_of(const struct side *side, const struct node *node, enum key key)
 {
 	const struct hashes *own = &side->hashes[node->id];
@@ -200,6 +216,10 @@ static uint64_t key_of(const struct side *side, const struct node *node, enum ke
 		return own->progeny;
 	case KEY_LOCAL:
 		return own->local;
+	case KEY_SURROUNDINGS:
+		return with_data(side, node, hash_mix(own->ancestry, own->progeny));
+	case KEY_DATA:
+		return with_data(side, node, own->local);
 	default:
 		return hash_mix(op_hash(node), g_str_hash(name));
 	}
@@ -227,7 +247,7 @@ static GArray *unpaired_by_key(const struct side *side, enum key key)
 		const struct node *node = side->nodes->pdata[i];
 
 		if (!side->pairs->nodes[node->id] &&
-		    (node->op != OP_CONSTANT || key == KEY_COUNT - 1)) {
+		    (node->op != OP_CONSTANT || key == KEY_LOCAL || key == KEY_DATA)) {
 			struct keyed entry = { key_of(side, node, key), i };
 
 			g_array_append_val(keyed, entry);
@@ -246,6 +266,24 @@ static guint run_length(const GArray *keyed, guint from, uint64_t key)
 	return end - from;
 }
 
+/* Each pair spreads at once, or else the next nodes of two twins might be paired crosswise. */
+static void pair_in_order(struct matcher *matcher, const struct keyed *a, const struct keyed *b,
+			  guint count)
+{
+	for (guint i = 0, k = 0; i < count && k < count;) {
+		const struct node *of_a = matcher->a.nodes->pdata[a[i].place];
+		const struct node *of_b = matcher->b.nodes->pdata[b[k].place];
+
+		if (matcher->b.pairs->nodes[of_b->id]) {
+			k++;
+			continue;
+		}
+		pair_nodes(matcher, of_a, of_b);
+		spread(matcher);
+		i++;
+	}
+}
+
 /* With `in_order`, several nodes that share a key are paired as they come in the program. */
 static void pair_by_key(struct matcher *matcher, enum key key, bool in_order)
 {
@@ -257,9 +295,11 @@ static void pair_by_key(struct matcher *matcher, enum key key, bool in_order)
 		uint64_t least = MIN(a[i].key, b[k].key);
 		guint in_a = run_length(of_a, i, least), in_b = run_length(of_b, k, least);
 
-		for (guint n = 0; in_a == in_b && (in_a == 1 || in_order) && n < in_a; n++)
-			pair_nodes(matcher, matcher->a.nodes->pdata[a[i + n].place],
-				   matcher->b.nodes->pdata[b[k + n].place]);
+		if (in_a == in_b && in_order)
+			pair_in_order(matcher, a + i, b + k, in_a);
+		else if (in_a == 1 && in_b == 1)
+			pair_nodes(matcher, matcher->a.nodes->pdata[a[i].place],
+				   matcher->b.nodes->pdata[b[k].place]);
 		i += in_a;
 		k += in_b;
 	}
@@ -286,6 +326,65 @@ static void pair_sources_by_name(struct matcher *matcher, enum value_kind kind)
 	}
 }
 
+static GArray *unpaired_params(const struct side *side)
+{
+	GArray *keyed = g_array_new(false, false, sizeof(struct keyed));
+
+	for (guint id = 0; id < side->pairs->graph->values->len; id++) {
+		const struct value *value = graph_value(side->pairs->graph, id);
+
+		if (value->kind == VALUE_PARAM && value_is_live(value) &&
+		    !side->pairs->values[id]) {
+			struct keyed entry = { sample_of(side, value), id };
+
+			g_array_append_val(keyed, entry);
+		}
+	}
+	g_array_sort(keyed, by_key);
+	return keyed;
+}
+
+/* A weight that nothing reads has only its data to go by. */
+static void pair_params_by_data(struct matcher *matcher)
+{
+	g_autoptr(GArray) of_a = unpaired_params(&matcher->a), of_b = unpaired_params(&matcher->b);
+
+	for (guint i = 0, k = 0; i < of_a->len && k < of_b->len;) {
+		struct keyed a = g_array_index(of_a, struct keyed, i);
+		struct keyed b = g_array_index(of_b, struct keyed, k);
+
+		if (a.key == b.key)
+			pair_values(matcher, graph_value(matcher->a.pairs->graph, a.place),
+				    graph_value(matcher->b.pairs->graph, b.place));
+		i += a.key <= b.key;
+		k += b.key <= a.key;
+	}
+}
+
+static bool is_unpaired_result(const struct side *side, const struct value *value)
+{
+	return value && value->producer && !side->pairs->nodes[value->producer->id];
+}
+
+static void pair_replaced_inputs(struct matcher *matcher, const struct node *a,
+				 const struct node *b)
+{
+	for (uint32_t i = 0; b && i < MIN(a->n_in, b->n_in); i++)
+		if (is_unpaired_result(&matcher->a, a->in[i]) &&
+		    is_unpaired_result(&matcher->b, b->in[i]))
+			pair_values(matcher, a->in[i], b->in[i]);
+}
+
+/* Where one op has taken the place of another, its users have not changed. */
+static void pair_replaced_results(struct matcher *matcher)
+{
+	const struct match_side *a = matcher->a.pairs, *b = matcher->b.pairs;
+
+	for_each_graph_node (node, a->graph)
+		pair_replaced_inputs(matcher, node, a->nodes[node->id]);
+	pair_replaced_inputs(matcher, &a->graph->main->ret, &b->graph->main->ret);
+}
+
 struct match match_graphs(const struct graph *before, const struct graph *after)
 {
 	struct match match;
@@ -299,7 +398,7 @@ struct match match_graphs(const struct graph *before, const struct graph *after)
 			pair_values(&matcher, before->main->inputs[i], after->main->inputs[i]);
 	/* Spreading can pair across a difference, so it waits until the sure keys have had their
 	 * turn. */
-	for (enum key key = 0; key < KEY_COUNT; key++) {
+	for (enum key key = 0; key <= KEY_LOCAL; key++) {
 		if (key == KEY_LOCAL) {
 			spread_to_sources(&matcher, &before->main->ret, &after->main->ret);
 			spread(&matcher);
@@ -307,16 +406,24 @@ struct match match_graphs(const struct graph *before, const struct graph *after)
 		pair_by_key(&matcher, key, false);
 	}
 	spread(&matcher);
+	pair_by_key(&matcher, KEY_SURROUNDINGS, false);
+	spread(&matcher);
+	pair_by_key(&matcher, KEY_SURROUNDINGS, true);
+	pair_by_key(&matcher, KEY_DATA, false);
+	spread(&matcher);
 	pair_by_key(&matcher, KEY_ANCESTRY, true);
-	spread(&matcher);
+	pair_by_key(&matcher, KEY_DATA, true);
 	pair_by_key(&matcher, KEY_LOCAL, true);
-	spread(&matcher);
+	pair_replaced_results(&matcher);
 	pair_sources_by_name(&matcher, VALUE_PARAM);
+	pair_params_by_data(&matcher);
 	pair_sources_by_name(&matcher, VALUE_UNDEFINED);
 	g_ptr_array_unref(matcher.a.nodes);
 	g_ptr_array_unref(matcher.b.nodes);
 	g_free(matcher.a.hashes);
 	g_free(matcher.b.hashes);
+	g_free(matcher.a.samples);
+	g_free(matcher.b.samples);
 	return match;
 }
 

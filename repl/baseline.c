@@ -17,11 +17,14 @@ static bool find_point(const struct history *history, const char *text, size_t *
 	if (!number)
 		return true;
 	const struct change *change = history_numbered(history, number);
-	guint64 done = dot ? g_ascii_strtoull(dot + 1, NULL, 10) : change->rewrites->len;
+	/* The paused command has taken the place of what was undone. */
+	guint rewrites =
+		history->open && change != history->open ? change->done : change->rewrites->len;
+	guint64 done = dot ? g_ascii_strtoull(dot + 1, NULL, 10) : rewrites;
 
-	if (done > change->rewrites->len)
+	if (done > rewrites)
 		return fail(err, "there is no point %s: that command has %u rewrite%s", text,
-			    change->rewrites->len, plural(change->rewrites->len));
+			    rewrites, plural(rewrites));
 	*position = change_position(change, done);
 	return true;
 }

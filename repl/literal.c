@@ -3,7 +3,12 @@
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
 
+#include <inttypes.h>
 #include <math.h>
+
+enum {
+	MAX_FILLED_ELEMENTS = 1 << 28
+};
 
 /* Brackets within brackets, with words at the innermost level. */
 typedef struct literal {
@@ -138,16 +143,23 @@ const struct tensor *literal_tensor(struct rewriter *rw, const char *text, const
 		error_set(err, "a constant of type %s cannot be typed", dtype_name(dtype));
 		return NULL;
 	}
-	bool fills = dim_is_const(size) && size <= MAX_ELEMENTS &&
+	bool fills = dim_is_const(size) &&
 		     (!literal.rank ||
 		      (literal.rank == 1 && like->shape.count > 1 && size == literal.words->len));
+
+	if (fills && size > MAX_FILLED_ELEMENTS) {
+		error_set(err, "that would fill %" PRId64 " elements, past the limit of %d", size,
+			  MAX_FILLED_ELEMENTS);
+		return NULL;
+	}
 	struct tensor *tensor = rw_new_tensor(rw, dtype, fills ? like->shape.count : literal.rank,
 					      fills ? like->shape.at : literal.dims, &data);
 
 	if (!tensor)
 		error_set(err, "%s", rw->error->message);
 	for (int64_t i = 0; tensor && i < tensor->count; i++)
-		if (!store(dtype, data, i, literal.words->pdata[literal.rank ? i : 0], err))
+		if (!keep_going(err) ||
+		    !store(dtype, data, i, literal.words->pdata[literal.rank ? i : 0], err))
 			return NULL;
 	return tensor;
 }
@@ -162,6 +174,31 @@ static bool is_float_attr(const char *name)
 		"clip",     "softcap", "spatial_scale", "cubic_coeff_a", "extrapolation_value",
 		NULL
 	};
+
+	return g_strv_contains(names, name);
+}
+
+/* Nor does `axes=1` say that it is a list. */
+static bool is_list_attr(const char *name)
+{
+	static const char *const names[] = { "axes",
+					     "perm",
+					     "pads",
+					     "strides",
+					     "dilations",
+					     "kernel_shape",
+					     "output_padding",
+					     "output_shape",
+					     "split",
+					     "starts",
+					     "ends",
+					     "shape",
+					     "activations",
+					     "scan_input_axes",
+					     "scan_input_directions",
+					     "scan_output_axes",
+					     "scan_output_directions",
+					     NULL };
 
 	return g_strv_contains(names, name);
 }
@@ -216,7 +253,7 @@ bool literal_attr(struct rewriter *rw, const char *name, const char *text, const
 			return fail(err, "%s takes %s, not `%s`", name,
 				    literal.rank > 1 ? "a flat list" : "one value", text);
 		*attr = (struct attr){ name, old ? old->kind : plainest_kind(&literal),
-				       literal.rank || (old && old->is_list) };
+				       literal.rank || (old ? old->is_list : is_list_attr(name)) };
 		if (!old && attr->kind == ATTR_INT && is_float_attr(name))
 			attr->kind = ATTR_FLOAT;
 		return fill_attr(rw, &literal, attr, err);

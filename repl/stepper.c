@@ -122,11 +122,13 @@ static bool next_rewrite_touches(struct stepper *stepper, struct breakpoint *bre
 	for (size_t i = change_position(change, change->done);
 	     i < change_position(change, change->done + 1); i++) {
 		const struct edit *edit = journal_entry(stepper->repl->graph, i);
-		bool adds_node = edit->kind == EDIT_PLACE_NODE && !edit->node->attached;
+		bool makes = edit->kind == EDIT_PLACE_NODE
+				     ? !edit->node->attached
+				     : edit->kind == EDIT_DEFINITION || edit->kind == EDIT_OP_TYPE;
 
 		if (edit_touches(edit, breakpoint->given) ||
 		    edit_touches(edit, breakpoint->before) ||
-		    (adds_node && edit_touches(edit, breakpoint->after)))
+		    (makes && edit_touches(edit, breakpoint->after)))
 			return true;
 	}
 	return false;

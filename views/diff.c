@@ -1,5 +1,6 @@
 #include "views/diff.h"
 
+#include "ir/graph/equal.h"
 #include "ir/graph/error.h"
 #include "ir/graph/journal.h"
 #include "views/spell.h"
@@ -97,7 +98,7 @@ void append_model_line(GString *text, const struct graph *graph)
 	g_string_append_printf(text, "model: opset %d", graph_opset(graph, DOMAIN_ONNX));
 	for (guint i = 0; i < graph->functions->len; i++)
 		functions += !((struct function *)graph->functions->pdata[i])->removed;
-	if (graph->functions->len)
+	if (functions)
 		g_string_append_printf(text, ", functions: %u", functions);
 	for (uint32_t i = 0; i < graph->n_bindings; i++)
 		g_string_append_printf(text, ", %s=%" PRId64, graph->bindings[i].symbol,
@@ -142,14 +143,41 @@ static const char *describe(struct diff *diff, const struct graph *graph,
 }
 
 /* What a line leaves out, but an edit can change. */
-static const void *hidden_part(const struct difference *subject)
+struct hidden {
+	const struct tensor *tensor;
+	const struct attr *attrs;
+	uint32_t n_attrs;
+	const char *name;
+};
+
+static struct hidden hidden_part(const struct difference *subject)
 {
-	if (subject->value)
-		return subject->value->tensor;
-	if (!subject->node)
-		return NULL;
-	return subject->node->op == OP_CONSTANT ? (const void *)subject->node->attrs
-						: subject->node->name;
+	const struct node *node = subject->node;
+
+	if (node && node->op != OP_RETURN)
+		return (struct hidden){ NULL, node->attrs, node->n_attrs, node->name };
+	return (struct hidden){ subject->value ? subject->value->tensor : NULL, .name = "" };
+}
+
+static bool data_differs(const struct difference *subject, struct hidden was, struct hidden is)
+{
+	if (was.attrs == is.attrs)
+		return was.tensor && is.tensor && tensors_compare(was.tensor, is.tensor) != SAME;
+	struct node before = { .attrs = was.attrs, .n_attrs = was.n_attrs };
+	enum sameness sameness = node_attrs_compare(&before, subject->node);
+
+	return sameness == DIFFERENT || (sameness == CANNOT_TELL && !subject->node->has_blocks);
+}
+
+static void tell_hidden_change(struct diff *diff, struct difference *subject, struct hidden was)
+{
+	struct hidden is = hidden_part(subject);
+
+	if (!strcmp(subject->before, subject->after) && data_differs(subject, was, is))
+		subject->after = arena_printf(&diff->texts, "%s, with other data", subject->after);
+	if (strcmp(was.name, is.name) != 0)
+		subject->after = arena_printf(&diff->texts, "%s, now %s%s", subject->after,
+					      *is.name ? "named " : "nameless", is.name);
 }
 
 /* The model itself, then inputs and weights, then nodes, then results. */
@@ -174,7 +202,7 @@ struct diff *diff_in_history(struct graph *graph, size_t from, size_t to)
 
 	list_subjects(diff, graph, from, to);
 	struct difference *all = (struct difference *)diff->list->data;
-	g_autofree const void **hidden = g_new0(const void *, diff->list->len + 1);
+	g_autofree struct hidden *hidden = g_new0(struct hidden, diff->list->len + 1);
 
 	journal_seek(graph, from);
 	for (guint i = 0; i < diff->list->len; i++) {
@@ -184,17 +212,10 @@ struct diff *diff_in_history(struct graph *graph, size_t from, size_t to)
 	journal_seek(graph, to);
 	for (guint i = 0; i < diff->list->len; i++) {
 		all[i].after = describe(diff, graph, &all[i], text);
-		bool same_line = !g_strcmp0(all[i].before, all[i].after);
-
-		if (same_line && (!all[i].after || hidden[i] == hidden_part(&all[i])))
-			continue;
-		if (same_line && all[i].node && all[i].node->op != OP_CONSTANT)
-			all[i].after = arena_printf(&diff->texts, "%s, now named %s", all[i].after,
-						    all[i].node->name);
-		else if (same_line)
-			all[i].after =
-				arena_printf(&diff->texts, "%s, with other data", all[i].after);
-		all[kept++] = all[i];
+		if (all[i].before && all[i].after)
+			tell_hidden_change(diff, &all[i], hidden[i]);
+		if (g_strcmp0(all[i].before, all[i].after) != 0)
+			all[kept++] = all[i];
 	}
 	g_array_set_size(diff->list, kept);
 	g_array_sort(diff->list, by_rank);
@@ -202,8 +223,32 @@ struct diff *diff_in_history(struct graph *graph, size_t from, size_t to)
 	return diff;
 }
 
+/* The length of the attributes that both lines of a node end with, as in ", group=1)". */
+static size_t common_attributes(const char *a, const char *b)
+{
+	const char *end = a + strlen(a), *in_a = end, *in_b = b + strlen(b);
+
+	while (in_a > a && in_b > b && in_a[-1] == in_b[-1])
+		in_a--, in_b--;
+	for (; (in_a = strstr(in_a, ", ")); in_a++)
+		if (in_a[2 + strspn(in_a + 2, G_CSET_a_2_z G_CSET_A_2_Z "_")] == '=')
+			return end - in_a;
+	return 0;
+}
+
+/* In a long line, the attributes that stay would hide what changes. */
+static void print_line(struct out *out, enum style style, const char *line, const char *other)
+{
+	bool is_long = other && MAX(strlen(line), strlen(other)) > (size_t)out->width;
+	size_t left_out = is_long ? common_attributes(line, other) : 0;
+
+	out_printf(out, style, " %.*s%s", (int)(strlen(line) - left_out), line,
+		   left_out ? ", ...)" : "");
+	out_newline(out);
+}
+
 static void print_side(struct out *out, const struct difference *difference, const char *sign,
-		       const char *line)
+		       const char *line, const char *other)
 {
 	enum style style = *sign == '-' ? STYLE_REMOVED : STYLE_GOOD;
 
@@ -214,8 +259,7 @@ static void print_side(struct out *out, const struct difference *difference, con
 		out_printf(out, STYLE_FAINT, " %%%u ", difference->value->id);
 	else if (difference->node && difference->node->op != OP_RETURN)
 		out_printf(out, STYLE_FAINT, " @%u ", difference->node->id);
-	out_printf(out, style, " %s", line);
-	out_newline(out);
+	print_line(out, style, line, other);
 }
 
 void print_diff(struct out *out, const struct diff *diff, guint limit)
@@ -224,8 +268,8 @@ void print_diff(struct out *out, const struct diff *diff, guint limit)
 		const struct difference *difference =
 			&g_array_index(diff->list, struct difference, i);
 
-		print_side(out, difference, "-", difference->before);
-		print_side(out, difference, "+", difference->after);
+		print_side(out, difference, "-", difference->before, difference->after);
+		print_side(out, difference, "+", difference->after, difference->before);
 	}
 	if (diff->list->len > limit) {
 		out_printf(out, STYLE_FAINT, "  and %u more", diff->list->len - limit);

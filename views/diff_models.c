@@ -1,5 +1,6 @@
 /* The differences between two models whose nodes and values have been paired. */
 #include "ir/graph/equal.h"
+#include "passes/fingerprint.h"
 #include "passes/match.h"
 #include "views/diff.h"
 #include "views/spell.h"
@@ -140,6 +141,42 @@ static const char *model_line(struct comparer *comparer, const struct graph *gra
 	return arena_strdup(&comparer->diff->texts, comparer->text->str);
 }
 
+static char *function_line(struct comparer *comparer, const struct function *function)
+{
+	return arena_printf(&comparer->diff->texts, "function %s::%s%s%s", function->domain,
+			    function->name, *function->overload ? ":" : "", function->overload);
+}
+
+/* One that only one side has shows in its calls, if it matters. */
+static void compare_functions(struct comparer *comparer, const struct graph *before,
+			      const struct graph *after)
+{
+	g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autofree uint64_t *of_before = g_new0(uint64_t, before->values->len + 1);
+	g_autofree uint64_t *of_after = g_new0(uint64_t, after->values->len + 1);
+
+	for (guint i = 0; i < before->functions->len; i++)
+		g_hash_table_insert(earlier, function_line(comparer, before->functions->pdata[i]),
+				    before->functions->pdata[i]);
+	for (guint i = 0; i < after->functions->len; i++) {
+		const struct function *function = after->functions->pdata[i];
+		const char *line = function_line(comparer, function);
+		const struct function *twin = g_hash_table_lookup(earlier, line);
+
+		if (!twin || function->removed)
+			continue;
+		g_hash_table_remove(earlier, line);
+		if (function_fingerprint(twin, of_before) !=
+		    function_fingerprint(function, of_after))
+			add(comparer,
+			    (struct difference){ .before = line,
+						 .after = arena_printf(&comparer->diff->texts,
+								       "%s, with another body",
+								       line) },
+			    false);
+	}
+}
+
 struct diff *diff_of_models(const struct graph *before, const struct graph *after)
 {
 	g_auto(Match) match = match_graphs(before, after);
@@ -151,6 +188,7 @@ struct diff *diff_of_models(const struct graph *before, const struct graph *afte
 
 	if (strcmp(whole.before, whole.after) != 0)
 		add(&comparer, whole, false);
+	compare_functions(&comparer, before, after);
 	add_removed(&comparer);
 	for (guint i = 0; i < values->len; i++) {
 		const struct value *value = values->pdata[i], *twin = match.after.values[value->id];

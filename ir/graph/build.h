@@ -25,5 +25,7 @@ void node_unlink_input(struct node *node, uint32_t index);
 void block_link_node(struct block *block, struct node *node, struct node *before);
 void block_unlink_node(struct node *node);
 
+/* The nodes in topological order; those of cycles are also added to the set. Free the array. */
+GPtrArray *block_order(const struct block *block, GHashTable *in_cycles);
 /* Restores topological order with as few moves as it can, and marks the nodes of cycles. */
 void block_sort(struct block *block);

@@ -195,6 +195,9 @@ static void apply(struct graph *graph, struct edit *edit)
 	case EDIT_LISTING:
 		toggle_listing(graph, edit->value);
 		break;
+	case EDIT_DEFECT:
+		*(edit->node ? &edit->node->in_cycle : &edit->value->redefines) ^= true;
+		break;
 	case EDIT_OPSETS:
 		SWAP(graph->opsets, edit->other);
 		SWAP(graph->n_opsets, edit->index);
@@ -367,6 +370,16 @@ void edit_set_results(struct graph *graph, struct block *block, struct value **v
 	edit_set_inputs(graph, &block->ret, values, count);
 	record(graph,
 	       (struct edit){ EDIT_RESULT_DECLARATIONS, .node = &block->ret, .other = declared });
+}
+
+void edit_toggle_in_cycle(struct graph *graph, struct node *node)
+{
+	record(graph, (struct edit){ EDIT_DEFECT, .node = node });
+}
+
+void edit_toggle_redefines(struct graph *graph, struct value *value)
+{
+	record(graph, (struct edit){ EDIT_DEFECT, .value = value });
 }
 
 void edit_set_opsets(struct graph *graph, const struct opset *opsets, uint32_t count)

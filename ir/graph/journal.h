@@ -22,6 +22,8 @@ enum edit_kind {
 	EDIT_DEFINITION, /* its kind and tensor, while no node produces it */
 	EDIT_LISTING,    /* adds it to its block's params, or takes it off their end */
 
+	EDIT_DEFECT, /* toggles `in_cycle` of `node`, or else `redefines` of `value` */
+
 	EDIT_BINDINGS,
 	EDIT_OPSETS,
 	EDIT_FORMAT_VERSION,
@@ -78,6 +80,8 @@ void edit_set_block_inputs(struct graph *graph, struct block *block, struct valu
 /* `declared` has an entry, which may be NULL, for each result. */
 void edit_set_results(struct graph *graph, struct block *block, struct value **values,
 		      const struct declaration *const *declared, uint32_t count);
+void edit_toggle_in_cycle(struct graph *graph, struct node *node);
+void edit_toggle_redefines(struct graph *graph, struct value *value);
 void edit_set_opsets(struct graph *graph, const struct opset *opsets, uint32_t count);
 void edit_set_format_version(struct graph *graph, uint32_t version);
 void edit_remove_function(struct graph *graph, struct function *function);

@@ -15,10 +15,11 @@ struct frame {
 #define PLACED G_MAXUINT
 
 struct sorter {
-	struct block *block;
+	const struct block *block;
 	GHashTable *places; /* node -> 1 + its place in `open`, or PLACED */
 	GArray *frames;
-	GPtrArray *reads, *open;
+	GPtrArray *reads, *open, *order;
+	GHashTable *in_cycles;
 };
 
 static void enter(struct sorter *sorter, struct node *node)
@@ -48,8 +49,9 @@ static void place_component(struct sorter *sorter, guint first)
 	for (guint i = sorter->open->len; i-- > first;) {
 		struct node *node = sorter->open->pdata[i];
 
-		node->in_cycle |= sorter->open->len - first > 1;
-		block_link_node(sorter->block, node, NULL);
+		if (sorter->open->len - first > 1)
+			g_hash_table_add(sorter->in_cycles, node);
+		g_ptr_array_add(sorter->order, node);
 		g_hash_table_insert(sorter->places, node, GUINT_TO_POINTER(PLACED));
 	}
 	g_ptr_array_set_size(sorter->open, first);
@@ -73,29 +75,41 @@ static void advance(struct sorter *sorter)
 		return;
 	guint place = place_of(sorter, read->producer);
 
-	top->node->in_cycle |= read->producer == top->node;
+	if (read->producer == top->node)
+		g_hash_table_add(sorter->in_cycles, top->node);
 	if (place)
 		top->reached = MIN(top->reached, place);
 	else
 		enter(sorter, read->producer);
 }
 
-void block_sort(struct block *block)
+GPtrArray *block_order(const struct block *block, GHashTable *in_cycles)
 {
 	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
 	g_autoptr(GPtrArray) reads = g_ptr_array_new();
 	g_autoptr(GPtrArray) open = g_ptr_array_new();
-	g_autoptr(GPtrArray) nodes = g_ptr_array_new();
-	struct sorter sorter = { block, places, frames, reads, open };
+	struct sorter sorter = { block, places, frames, reads, open, g_ptr_array_new(), in_cycles };
 
-	for_each_node (node, block)
-		g_ptr_array_add(nodes, node);
-	block->first = block->last = NULL;
-	for (guint i = 0; i < nodes->len; i++) {
-		if (!place_of(&sorter, nodes->pdata[i]))
-			enter(&sorter, nodes->pdata[i]);
+	for_each_node (node, block) {
+		if (!place_of(&sorter, node))
+			enter(&sorter, node);
 		while (frames->len)
 			advance(&sorter);
+	}
+	return sorter.order;
+}
+
+void block_sort(struct block *block)
+{
+	g_autoptr(GHashTable) in_cycles = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) order = block_order(block, in_cycles);
+
+	block->first = block->last = NULL;
+	for (guint i = 0; i < order->len; i++) {
+		struct node *node = order->pdata[i];
+
+		node->in_cycle = g_hash_table_contains(in_cycles, node);
+		block_link_node(block, node, NULL);
 	}
 }

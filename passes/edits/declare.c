@@ -69,8 +69,25 @@ struct refresher {
 	struct graph *graph;
 	struct shapes *shapes;
 	struct bitset *reached;
-	const struct fact **before; /* by value id */
+	GHashTable *before; /* a result's declaration -> the fact that it stood for */
 };
+
+static void for_each_block(const struct refresher *refresher,
+			   void (*action)(const struct refresher *, struct block *))
+{
+	for_each_graph_node (node, refresher->graph)
+		for (uint32_t i = 0; node_block(node, i); i++)
+			action(refresher, node_block(node, i));
+	action(refresher, refresher->graph->main);
+}
+
+/* A result's declaration belongs to its place, which the edit may give to another value. */
+static void note_results(const struct refresher *refresher, struct block *block)
+{
+	for (uint32_t i = 0; block->result_declared && i < block->ret.n_in; i++)
+		g_hash_table_insert(refresher->before, (gpointer)block->result_declared[i],
+				    (gpointer)shapes_fact(refresher->shapes, block->ret.in[i]));
+}
 
 static void refresh_results(const struct refresher *refresher, struct block *block)
 {
@@ -83,8 +100,10 @@ static void refresh_results(const struct refresher *refresher, struct block *blo
 		if (!bitset_has(refresher->reached, result->id))
 			continue;
 		const struct fact *fact = shapes_fact(refresher->shapes, result);
+		const struct fact *before =
+			g_hash_table_lookup(refresher->before, block->result_declared[i]);
 
-		if (still_holds(block->result_declared[i], fact, refresher->before[result->id]))
+		if (!before || still_holds(block->result_declared[i], fact, before))
 			continue;
 		if (!declared)
 			declared = arena_copy(&graph->arena, block->result_declared,
@@ -119,13 +138,15 @@ void refresh_declarations(struct graph *graph, struct shapes *shapes, size_t sin
 	g_autoptr(Bitset) edited = edited_values(graph, since);
 	g_autoptr(Bitset) reached = flow_descendants(graph, edited);
 	g_autofree const struct fact **before = g_new(const struct fact *, graph->values->len + 1);
-	struct refresher refresher = { graph, shapes, reached, before };
+	g_autoptr(GHashTable) of_results = g_hash_table_new(NULL, NULL);
+	struct refresher refresher = { graph, shapes, reached, of_results };
 	g_autoptr(GPtrArray) values = graph_list_values(graph);
 	size_t now = journal_position(graph);
 
 	journal_seek(graph, since);
 	for_each_bit (id, reached)
 		before[id] = shapes_fact(shapes, graph_value(graph, id));
+	for_each_block(&refresher, note_results);
 	journal_seek(graph, now);
 	for (guint i = 0; i < values->len; i++) {
 		struct value *value = values->pdata[i];
@@ -138,8 +159,5 @@ void refresh_declarations(struct graph *graph, struct shapes *shapes, size_t sin
 		if (!still_holds(value->declared, fact, before[value->id]))
 			edit_declare(graph, value, redeclare(graph, value->declared, fact));
 	}
-	for_each_graph_node (node, graph)
-		for (uint32_t i = 0; node_block(node, i); i++)
-			refresh_results(&refresher, node_block(node, i));
-	refresh_results(&refresher, graph->main);
+	for_each_block(&refresher, refresh_results);
 }

@@ -22,6 +22,11 @@ bool drop_outputs(struct graph *graph, const GPtrArray *values, GError **err);
 bool set_constant(struct graph *graph, struct value *value, const struct tensor *tensor,
 		  GError **err);
 
+/* Moves nodes behind what they read. False, and half done, if the block has a new cycle. */
+bool restore_order(struct graph *graph, struct block *block);
+/* Unmarks the cycles and the names defined twice that edits have repaired. */
+void refresh_defects(struct graph *graph);
+
 /* A declaration of what the fact says, in the graph's arena. */
 struct declaration *declare_fact(struct graph *graph, const struct fact *fact);
 /* Corrects the declarations that the edits since this position of the journal have made false. */

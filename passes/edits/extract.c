@@ -202,6 +202,8 @@ bool extract_selection(struct graph *graph, struct shapes *shapes,
 		bitset_add(kept->nodes, node_within(nodes->pdata[i], home)->id);
 	g_autoptr(GPtrArray) outputs = find_outputs(kept);
 
+	if (!outputs->len)
+		return fail(err, "no value leaves the selection, so it would have no output");
 	add_needed_constants(kept);
 	g_auto(Boundary) boundary = boundary_find(kept);
 	g_autofree struct declaration **of_inputs =
@@ -217,5 +219,6 @@ bool extract_selection(struct graph *graph, struct shapes *shapes,
 	set_inputs(graph, &boundary, of_inputs);
 	set_params(graph, &boundary);
 	remove_uncalled_functions(graph);
+	refresh_defects(graph);
 	return true;
 }

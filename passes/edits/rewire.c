@@ -1,6 +1,5 @@
 /* Renaming, replacing and removing, and the list of outputs. */
 #include "ir/graph/error.h"
-#include "ir/graph/neighbours.h"
 #include "passes/edits/edits.h"
 
 bool rename_value(struct graph *graph, struct value *value, const char *name, GError **err)
@@ -27,75 +26,44 @@ bool rename_node(struct graph *graph, struct node *node, const char *name, GErro
 	return true;
 }
 
-/* Marks the nodes of `new`'s block that will need it. */
-static bool mark_readers(const struct value *old, const struct value *new, struct bitset *readers,
-			 GError **err)
+static bool check_visible(const struct value *old, const struct value *new, GError **err)
 {
-	for_each_use (use, old) {
-		const struct node *reader = node_within(use->node, new->block);
-
-		if (!reader)
+	for_each_use (use, old)
+		if (!node_within(use->node, new->block))
 			return fail(err, "%s lies inside a block, and %s is also used outside it",
 				    new->name, old->name);
-		if (reader->op != OP_RETURN)
-			bitset_add(readers, reader->id);
-	}
 	return true;
 }
 
-/* Moves what `new` is computed from in front of its first reader. */
-static bool hoist(struct graph *graph, const struct value *old, const struct value *new,
-		  const struct bitset *readers, GError **err)
+static struct value *copy_at_end(struct rewriter *rw, struct value *value, struct block *block)
 {
-	g_autoptr(Bitset) needed = bitset_new(graph->nodes->len);
-	g_autoptr(GPtrArray) producers = g_ptr_array_new();
-	struct node *first = new->block->first;
+	struct value *copy = rw_add_node(rw, (struct new_node){ OP_IDENTITY, VALUES(value) });
 
-	while (first && !bitset_has(readers, first->id))
-		first = first->next;
-	if (!first || !new->producer)
-		return true;
-	bitset_add(needed, new->producer->id);
-	for (const struct node *node = new->block->last; node != first->prev; node = node->prev) {
-		if (!bitset_has(needed, node->id))
-			continue;
-		if (bitset_has(readers, node->id))
-			return fail(err, "%s is computed from %s, so that would make a cycle",
-				    new->name, old->name);
-		node_predecessors(node, producers);
-		for (guint i = 0; i < producers->len; i++)
-			bitset_add(needed, ((struct node *)producers->pdata[i])->id);
-	}
-	for (struct node *node = first, *next; node; node = next) {
-		next = node->next;
-		if (bitset_has(needed, node->id))
-			edit_move_node(graph, node, new->block, first);
-	}
-	return true;
+	if (block != rw->graph->main)
+		edit_move_node(rw->graph, copy->producer, block, NULL);
+	return copy;
 }
 
-/* A result that `new` cannot stand for gets an Identity, at the end of its block. */
+/* A result that `new` cannot stand for gets an Identity. */
 static void redirect(struct rewriter *rw, struct value *old, struct value *new)
 {
-	if (rw_can_replace(old, new)) {
-		rw_replace(rw, old, new);
-		return;
-	}
-	struct value *copy = rw_add_node(rw, (struct new_node){ OP_IDENTITY, VALUES(new) });
+	bool needs_copy = !rw_can_replace(old, new);
 
-	if (old->block != rw->graph->main)
-		edit_move_node(rw->graph, copy->producer, old->block, NULL);
 	for (struct use *use = old->uses, *next; use; use = next) {
+		struct node *user = use->node;
+		bool is_foreign_result = user->op == OP_RETURN && user->block != new->block;
+
 		next = use->next;
-		if (use->node != &old->block->ret)
-			edit_set_input(rw->graph, use->node, use_index(use), new);
+		if (user != &old->block->ret)
+			edit_set_input(rw->graph, user, use_index(use),
+				       is_foreign_result ? copy_at_end(rw, new, user->block) : new);
 	}
-	rw_replace(rw, old, copy);
+	rw_replace(rw, old, needs_copy ? copy_at_end(rw, new, old->block) : new);
 }
 
 bool replace_value(struct graph *graph, struct value *old, struct value *new, GError **err)
 {
-	g_autoptr(Bitset) readers = bitset_new(graph->nodes->len);
+	const char *old_name = old->name, *new_name = new->name;
 	g_auto(Rewriter) rw = rewriter_open(graph);
 
 	if (old == new)
@@ -107,10 +75,11 @@ bool replace_value(struct graph *graph, struct value *old, struct value *new, GE
 	if (value_is_model_input(old) && value_is_model_output(old))
 		return fail(err, "%s is both an input and an output; `output drop` it first",
 			    old->name);
-	if (!mark_readers(old, new, readers, err) || !hoist(graph, old, new, readers, err))
+	if (!check_visible(old, new, err))
 		return false;
 	redirect(&rw, old, new);
-	return true;
+	return !new->producer || restore_order(graph, new->block) ||
+	       fail(err, "%s is computed from %s, so that would make a cycle", new_name, old_name);
 }
 
 static struct value *passed_on(const struct node *node)
@@ -139,6 +108,10 @@ static bool remove_node(struct rewriter *rw, struct node *node, GError **err)
 				    "%s is still used, and @%u %s has no input to stand for it; "
 				    "`replace` it first",
 				    output->name, node->id, node->type->name);
+		if (node->op == OP_IDENTITY && !rw_can_replace(output, source))
+			return fail(err,
+				    "@%u Identity must stay, as %s cannot be the result %s itself",
+				    node->id, source->name, output->name);
 		redirect(rw, output, source);
 	}
 	edit_remove_node(rw->graph, node);
@@ -230,6 +203,19 @@ bool drop_outputs(struct graph *graph, const GPtrArray *values, GError **err)
 	return graph->main->ret.n_in || fail(err, "a model needs an output; add another first");
 }
 
+/* A runtime would let the caller override the constant, and so not take it for one. */
+static void drop_input(struct graph *graph, const struct value *input)
+{
+	struct block *model = graph->main;
+	struct value **inputs = arena_new(&graph->arena, struct value *, model->n_inputs);
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < model->n_inputs; i++)
+		if (model->inputs[i] != input)
+			inputs[count++] = model->inputs[i];
+	edit_set_block_inputs(graph, model, inputs, count);
+}
+
 bool set_constant(struct graph *graph, struct value *value, const struct tensor *tensor,
 		  GError **err)
 {
@@ -239,6 +225,8 @@ bool set_constant(struct graph *graph, struct value *value, const struct tensor 
 	if (value_is_block_input(value))
 		return fail(err, "%s is an input of a block, so it cannot be a constant",
 			    value->name);
+	if (value_is_model_input(value))
+		drop_input(graph, value);
 	if (!node)
 		edit_define(graph, value, VALUE_PARAM, tensor);
 	else if (node->op == OP_CONSTANT)

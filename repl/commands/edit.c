@@ -1,4 +1,5 @@
 /* Changing the graph by hand. */
+#include "ir/graph/suggest.h"
 #include "passes/edits/edits.h"
 #include "repl/command.h"
 #include "repl/literal.h"
@@ -32,6 +33,7 @@ static bool report_edit(struct repl *repl)
 	size_t start = repl->history->open->start;
 	guint errors;
 
+	refresh_defects(graph);
 	refresh_declarations(graph, repl->shapes, start);
 	g_autoptr(Diff) diff = diff_in_history(graph, start, journal_position(graph));
 	g_autofree char *clash = first_clash(repl->shapes, &errors);
@@ -60,13 +62,31 @@ static struct value *one_value(struct repl *repl, const struct args *args, guint
 	return count == 1 ? graph_value(repl->graph, bitset_next(selection->values, 0)) : NULL;
 }
 
+static void note_unranked(struct repl *repl, struct value *const *values, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		const struct fact *fact = shapes_fact(repl->shapes, values[i]);
+
+		if (fact->kind == TYPE_UNKNOWN ||
+		    (fact->kind == TYPE_TENSOR && !dims_known(fact->shape))) {
+			repl_note(repl, "the rank of %s is unknown, which onnx.checker refuses",
+				  values[i]->name);
+			return;
+		}
+	}
+}
+
 static bool extract_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_autoptr(Selection) selection = args_select_some(repl, args, 0, G_MAXUINT, err);
 
 	if (!selection || !extract_selection(repl->graph, repl->shapes, selection, err))
 		return false;
+	const struct block *model = repl->graph->main;
+
 	view_interface(repl->out, repl->graph, repl->shapes);
+	note_unranked(repl, model->inputs, model->n_inputs);
+	note_unranked(repl, model->ret.in, model->ret.n_in);
 	return true;
 }
 
@@ -107,6 +127,17 @@ static bool edit_input(struct repl *repl, struct rewriter *rw, uint32_t index, c
 	return true;
 }
 
+/* Ops' attributes are not checked, so a slip of the finger would pass in silence. */
+static void note_similar_attr(struct repl *repl, const struct node *node, const char *name)
+{
+	struct suggestion near = { name };
+
+	for (uint32_t i = 0; i < node->n_attrs; i++)
+		suggest(&near, node->attrs[i].name);
+	if (near.best)
+		repl_note(repl, "`%s` is new to @%u, which has `%s`", name, node->id, near.best);
+}
+
 static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, GError **err)
 {
 	const char *text = strchr(word, '=') + 1;
@@ -120,6 +151,8 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 		return edit_input(repl, rw, index, text, err);
 	if (!*text && (!old || old->kind == ATTR_BLOCK))
 		return fail(err, "@%u has no attribute %s that can be removed", rw->at->id, name);
+	if (!old)
+		note_similar_attr(repl, rw->at, name);
 	if (!*text)
 		rw_remove_attr(rw, rw->at, name);
 	else if (literal_attr(rw, name, text, old, &attr, err))

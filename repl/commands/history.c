@@ -21,8 +21,8 @@ static bool parse_steps(const struct args *args, uint64_t available, uint64_t *c
 	if (!available)
 		return fail(err, "there is nothing to %s", verb);
 	return *count <= available ||
-	       fail(err, "cannot %s %" G_GUINT64_FORMAT ": only %" G_GUINT64_FORMAT " can be", verb,
-		    *count, available);
+	       fail(err, "cannot %s %" G_GUINT64_FORMAT ": only %" G_GUINT64_FORMAT " can be %sne",
+		    verb, *count, available, verb);
 }
 
 static bool move_while_paused(struct repl *repl, const struct args *args, bool back, GError **err)
