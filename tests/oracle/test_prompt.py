@@ -117,7 +117,9 @@ def test_ctrl_c_ends_the_line_or_the_command_but_not_the_program(terminal):
 
 
 def test_ctrl_c_stops_a_script_that_would_run_for_long(terminal, tmp_path):
-    (tmp_path / "long").write_text("echo working\n" + "assert count * at-least 1\n" * 1_000_000 + "echo finished")
+    (tmp_path / "long").write_text(
+        "echo working\n" + "assert count * at-least 1\n" * 1_000_000 + "echo finished"
+    )
     terminal.type(f"source {tmp_path}/long\r", until="\nworking")
     terminal.child.sendintr()
     terminal.wait_for_line(PROMPT)
@@ -138,3 +140,45 @@ def test_colour(tmp_path, no_color, coloured):
     terminal.run("nodes op:Gemm", until="/fc/Gemm")
     assert (b"\x1b[36mGemm" in terminal.raw) == coloured
     terminal.leave()
+
+
+def test_the_prompt_names_the_paused_pipeline(terminal):
+    terminal.type("pass --step simplify\r", until="paused in")
+    terminal.wait_for_line("(nndb simplify)")
+    terminal.run("abort", until="aborted")
+    terminal.leave()
+
+
+QUESTION = "The graph has unsaved edits. Drop them and {}? (y or n)"
+
+
+@pytest.mark.parametrize(
+    ("keys", "action"), [("quit\r", "quit"), ("\x04", "quit"), ("load resnet18.onnx\r", "load")]
+)
+def test_unsaved_edits_are_dropped_only_after_a_yes(terminal, keys, action):
+    terminal.run("rename image picture", until="+ %0")
+    terminal.child.send(keys)
+    terminal.wait_for_line(QUESTION.format(action))
+    terminal.run("n", until="(y or n) n")
+    terminal.run("shape is:input", until="picture  float32")
+    terminal.child.send(keys)
+    terminal.wait_for_line(QUESTION.format(action))
+    terminal.child.send("y\r")
+    if action == "load":
+        terminal.wait_for_line(PROMPT)
+        terminal.run("shape is:input", until="image  float32")
+        terminal.child.sendeof()
+    terminal.child.expect(pexpect.EOF)
+    assert terminal.child.wait() == 0
+
+
+@pytest.mark.parametrize("commands", ["undo", "save {}", "save {}; undo; redo", "undo; pass fold-if"])
+def test_nothing_is_asked_if_nothing_would_be_lost(terminal, commands, tmp_path):
+    terminal.run(f"rename image picture; {commands.format(tmp_path / 'm.onnx')}; echo done", until="\ndone")
+    terminal.leave()
+
+
+def test_an_undo_after_a_save_is_an_unsaved_edit(terminal, tmp_path):
+    terminal.type(
+        f"rename image picture; save {tmp_path}/m.onnx; undo; quit\r", until=QUESTION.format("quit")
+    )
