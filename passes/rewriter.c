@@ -132,9 +132,12 @@ GBytes *rw_read(struct rewriter *rw, const struct tensor *tensor)
 
 bool value_is_result(const struct value *value)
 {
-	/* A shared weight has many uses, and a block few results. */
-	for (uint32_t i = 0; value->uses && i < value->block->ret.n_in; i++)
-		if (value->block->ret.in[i] == value)
+	const struct node *ret = value->uses ? &value->block->ret : NULL;
+	const struct use *use = value->uses;
+
+	/* Either list tells, and either may be long, so the shorter one ends the search. */
+	for (uint32_t i = 0; use && i < ret->n_in; i++, use = use->next)
+		if (ret->in[i] == value || use->node == ret)
 			return true;
 	return false;
 }
