@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-	MAX_CHANNELS = 1 << 24,
+	MAX_CHANNELS = 1 << 20,
 	MAX_COPIED_BYTES = 1024, /* of a weight that other nodes still need as it is */
 };
 

@@ -35,6 +35,10 @@ static int first_opset_with_half(const struct node *node)
 	case OP_MEL_WEIGHT_MATRIX:
 	case OP_EYE_LIKE:
 		return NEVER;
+	case OP_SCATTER_ELEMENTS:
+	case OP_SCATTER_ND: /* runtimes do not combine halves */
+		return !strcmp(attr_string(node_attr(node, "reduction"), "none"), "none") ? 1
+											  : NEVER;
 	case OP_LAYER_NORMALIZATION: /* its statistics are float */
 		return node_output(node, 1) || node_output(node, 2) ? NEVER : 1;
 	default:

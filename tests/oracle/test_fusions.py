@@ -226,6 +226,15 @@ class TestLayerNorm:
         assert "Mul" in fused(g, "fuse-layer-norm")
 
 
+def test_layer_norm_with_pools_and_a_repeated_difference():
+    g = Graph()
+    x = g.input("x", ["n", 3, 4])
+    mean = g.GlobalAveragePool(x)
+    variance = g.GlobalAveragePool(g.Pow(g.Sub(x, mean), g.const(2)))
+    g.Mul(g.Sub(x, mean), g.Div(g.const(1.0), g.Sqrt(g.Add(variance, g.const(1e-3)))))
+    assert fused(g, "fuse-layer-norm") == ["LayerNormalization"]
+
+
 def test_layer_norm_needs_a_square():
     g = Graph()
     layer_norm(g, "torch", power=4)

@@ -14,7 +14,9 @@ FLOAT, HALF, BFLOAT = TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT
 
 
 def run(model, inputs):
-    dtypes = {i.name: helper.tensor_dtype_to_np_dtype(i.type.tensor_type.elem_type) for i in model.graph.input}
+    dtypes = {
+        i.name: helper.tensor_dtype_to_np_dtype(i.type.tensor_type.elem_type) for i in model.graph.input
+    }
     return session(model).run(None, {name: array.astype(dtypes[name]) for name, array in inputs.items()})
 
 
@@ -93,7 +95,9 @@ def test_bfloat16():
 def test_attributes_that_name_a_type():
     g = Graph()
     x, fill = g.input("x", [2, 2], "float16"), helper.make_tensor("", HALF, [1], [2])
-    zeros = g.Mul(g.RandomUniform(shape=[2, 2], dtype=HALF), g.Constant(value=helper.make_tensor("", HALF, [], [0])))
+    zeros = g.Mul(
+        g.RandomUniform(shape=[2, 2], dtype=HALF), g.Constant(value=helper.make_tensor("", HALF, [], [0]))
+    )
     items = g.SequenceInsert(g.SequenceEmpty(dtype=HALF), g.Add(x, g.ConstantOfShape(g.Shape(x), value=fill)))
     g.Add(g.Add(g.SequenceAt(items, g.const(0)), zeros), g.EyeLike(x, dtype=HALF))
     after = rewritten(g.model(), "pass to-float")
@@ -116,6 +120,12 @@ def test_what_the_schema_keeps_float():
     after = converted(g.model(), "to-half")
     assert input_types(after, "Resize") == [HALF, FLOAT]
     assert input_types(after, "Mul") == [HALF, HALF]
+
+
+def test_a_scatter_that_adds_stays_float():
+    g = Graph()
+    g.ScatterND(g.Neg(g.input("x", [3])), g.const([[1], [1]]), g.weight(2), reduction="add")
+    assert input_types(converted(g.model(), "to-half"), "ScatterND")[0] == FLOAT
 
 
 def test_sizes_stay_exact():

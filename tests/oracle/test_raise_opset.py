@@ -62,9 +62,15 @@ CASES = {
     "clip": (7, clips),
     "dft": (17, lambda g, x: [g.DFT(g.Unsqueeze(x, g.const([4])), **a) for a in ({}, {"axis": 2})]),
     "dropout": (7, lambda g, x: g.Dropout(x, ratio=0.3)),
-    "grid": (16, lambda g, x: [g.GridSample(x, g.input(m, ["n", 2, 2, 2]), mode=m) for m in ("bilinear", "bicubic")]),
+    "grid": (
+        16,
+        lambda g, x: [g.GridSample(x, g.input(m, ["n", 2, 2, 2]), mode=m) for m in ("bilinear", "bicubic")],
+    ),
     "groupnorm": (18, lambda g, x: g.GroupNormalization(x, g.weight(2), g.weight(2), num_groups=2)),
-    "pad": (7, lambda g, x: [g.Pad(x, pads=[0, 0, 1, 2] * 2, **a) for a in ({"value": 2.0}, {"mode": "edge"})]),
+    "pad": (
+        7,
+        lambda g, x: [g.Pad(x, pads=[0, 0, 1, 2] * 2, **a) for a in ({"value": 2.0}, {"mode": "edge"})],
+    ),
     "reduce": (7, reductions),
     "resize": (10, resizes),
     "resize-sizes": (11, lambda g, x: g.Resize(x, e := g.const([], "float32"), e, g.const([1, 4, 7, 3]))),
