@@ -131,16 +131,16 @@ static struct value *scaled_weight(struct rewriter *rw, const struct layer *laye
 
 	if (!from || !survives_scaling(layer, &runs, from, scale))
 		return NULL;
-	const struct tensor *new = rw_new_tensor(rw, old->dtype, old->rank, old->dims, &to);
+	const struct tensor *made = rw_new_tensor(rw, old->dtype, old->rank, old->dims, &to);
 
-	for (int64_t run = 0; new &&run < runs.count; run++) {
+	for (int64_t run = 0; made && run < runs.count; run++) {
 		double factor = scale[channel_of_run(&runs, run)];
 
 		for (int64_t i = run * runs.length; i < (run + 1) * runs.length; i++)
 			dtype_store_real(old->dtype, to, i,
 					 dtype_load_real(old->dtype, from, i) * factor);
 	}
-	return new ? rw_add_constant(rw, "weight", new) : NULL;
+	return made ? rw_add_constant(rw, "weight", made) : NULL;
 }
 
 /* NULL if the old bias is no constant for each channel, or the new one is not finite. */
@@ -190,10 +190,10 @@ bool absorb_into_layer(struct rewriter *rw, const struct layer *layer, const dou
 	rw->at = last;
 	if (!weight)
 		return false;
-	struct node *new = rw_replace_node(
+	struct node *made = rw_replace_node(
 		rw, last, 1,
 		(struct new_node){ old->op, VALUES(old->in[0], weight, bias), ATTRS_OF(old), old });
 
-	rw_remove_attr(rw, new, "beta");
+	rw_remove_attr(rw, made, "beta");
 	return true;
 }

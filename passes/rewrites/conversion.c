@@ -4,7 +4,7 @@
 
 #include "ir/graph/error.h"
 
-static const double LARGEST_HALF = 65504;
+static const float LARGEST_HALF = 65504;
 
 static bool converts_dtype(const struct conversion *cv, int64_t dtype)
 {
@@ -182,8 +182,51 @@ const struct tensor *stored_tensor(struct rewriter *rw, const struct value *valu
 	return value_constant(value) ? value_constant(value) : rw_constant(rw, value);
 }
 
+/* Rounds to even like dtype_store_real, but clamps, and is fast enough for gigabytes. */
+static void narrow(const char *floats, uint16_t *halves, int64_t count)
+{
+	for (int64_t i = 0; i < count; i++) {
+		union {
+			float real;
+			uint32_t bits;
+		} number;
+
+		memcpy(&number, floats + i * sizeof(float), sizeof(float));
+		if (!isfinite(number.real)) {
+			dtype_store_real(DTYPE_FLOAT16, halves, i, number.real);
+			continue;
+		}
+		uint16_t sign = number.bits >> 16 & 0x8000;
+
+		number.real = MIN(fabsf(number.real), LARGEST_HALF);
+		if (number.real < 0x1p-14F) {
+			number.real += 0.5F; /* whose last bit is worth the smallest half */
+			halves[i] = sign | (number.bits & 0x7ff);
+		} else {
+			number.bits += 0xfff + (number.bits >> 13 & 1);
+			halves[i] = sign | ((number.bits >> 13) - ((127 - 15) << 10));
+		}
+	}
+}
+
+/* A large tensor has more elements than there are 16-bit numbers to decode. */
+static void widen(enum dtype dtype, const char *from, float *floats, int64_t count)
+{
+	g_autofree float *table = count > UINT16_MAX ? g_new(float, UINT16_MAX + 1) : NULL;
+	uint16_t bits;
+
+	for (int i = 0; table && i <= UINT16_MAX; i++)
+		table[i] = (float)dtype_load_real(dtype, &(uint16_t){ i }, 0);
+	for (int64_t i = 0; i < count; i++) {
+		memcpy(&bits, from + i * sizeof(bits), sizeof(bits));
+		floats[i] = table ? table[bits] : (float)dtype_load_real(dtype, &bits, 0);
+	}
+}
+
 static const struct tensor *converted_tensor(const struct conversion *cv, const struct tensor *old)
 {
+	if (!converts_dtype(cv, old->dtype))
+		return old;
 	if (old->storage == STORED_SPARSE && tensor_is_readable(old)) {
 		struct tensor *sparse = arena_copy(&cv->rw->graph->arena, old, sizeof(*old));
 
@@ -197,13 +240,12 @@ static const struct tensor *converted_tensor(const struct conversion *cv, const 
 	const struct tensor *new =
 		bytes ? rw_new_tensor(cv->rw, cv->to, old->rank, old->dims, &to) : NULL;
 
-	for (int64_t i = 0; new &&i < new->count; i++) {
-		double number = dtype_load_real(old->dtype, from, i);
-
-		if (cv->to == DTYPE_FLOAT16 && isfinite(number))
-			number = CLAMP(number, -LARGEST_HALF, LARGEST_HALF);
-		dtype_store_real(cv->to, to, i, number);
-	}
+	if (!new)
+		return NULL;
+	if (cv->to == DTYPE_FLOAT16)
+		narrow(from, to, new->count);
+	else
+		widen(old->dtype, from, to, new->count);
 	return new;
 }
 

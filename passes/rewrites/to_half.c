@@ -68,15 +68,18 @@ static bool fits_in_half(struct rewriter *rw, const struct tensor *tensor)
 {
 	if (tensor->storage == STORED_SPARSE && tensor_is_readable(tensor))
 		tensor = tensor->sparse_values;
+	if (tensor->dtype != DTYPE_FLOAT32)
+		return false;
 	g_autoptr(GBytes) bytes = keep_going(&rw->error) ? rw_read(rw, tensor) : NULL;
-	const void *data = bytes ? g_bytes_get_data(bytes, NULL) : NULL;
+	const char *data = bytes ? g_bytes_get_data(bytes, NULL) : NULL;
 
 	for (int64_t i = 0; data && i < tensor->count; i++) {
-		double number = dtype_load_real(tensor->dtype, data, i);
+		float number;
 
-		if (fabs(number) >= HALF_OVERFLOW && number > MASK_LOW && number < MASK_HIGH)
+		memcpy(&number, data + i * sizeof(number), sizeof(number));
+		if (fabsf(number) >= HALF_OVERFLOW && number > MASK_LOW && number < MASK_HIGH)
 			return false;
-		if (tensor->count == 1 && number != 0 && fabs(number) <= HALF_UNDERFLOW)
+		if (tensor->count == 1 && number != 0 && fabsf(number) <= HALF_UNDERFLOW)
 			return false;
 	}
 	return true;

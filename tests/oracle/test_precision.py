@@ -83,6 +83,17 @@ def test_there_and_back_leaves_no_cast():
     assert ops(converted(rewritten(model, "pass to-half keep=op:Exp"), "to-float")) == ops(model)
 
 
+def test_weights_round_as_numpy_does():
+    halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float32)
+    ties = (halves[:-1] + halves[1:]) / 2
+    numbers = np.concatenate([halves, ties, np.nextafter(ties, 0), -np.nextafter(ties, np.inf), [np.inf]])
+    g = Graph()
+    g.Add(g.input("x", [1]), g.const(numbers, "float32"))
+    for passes, dtype in [(["pass to-half"], np.float16), (["pass to-half", "pass to-float"], np.float32)]:
+        weight = onnx.numpy_helper.to_array(rewritten(g.model(), *passes).graph.initializer[0])
+        assert weight.tobytes() == numbers.astype(np.float16).astype(dtype).tobytes()
+
+
 def test_bfloat16():
     g = Graph()
     x = g.input("x", [3])
