@@ -78,6 +78,12 @@ bool replace_value(struct graph *graph, struct value *old, struct value *new, GE
 	if (!check_visible(old, new, err))
 		return false;
 	redirect(&rw, old, new);
+	/* An output has traded names with its heir, and would pass for it. */
+	if (old->name != old_name) {
+		g_autofree char *wish = g_strconcat(old_name, "_replaced", NULL);
+
+		edit_rename(graph, old, rw_value_name(&rw, wish));
+	}
 	return !new->producer || restore_order(graph, new->block) ||
 	       fail(err, "%s is computed from %s, so that would make a cycle", new_name, old_name);
 }
@@ -94,48 +100,66 @@ static struct value *passed_on(const struct node *node)
 	return node_input(node, 0);
 }
 
-static bool remove_node(struct rewriter *rw, struct node *node, GError **err)
+/*
+ * The outermost selected nodes, less the Identities that a block needs for its results. `heirs`
+ * gets, by value id, what stands for each, at the far end of any chain of removed nodes.
+ */
+static GPtrArray *plan_removal(const struct selection *selection, struct value **heirs)
 {
-	struct value *source = passed_on(node);
+	GPtrArray *nodes = selection_nodes(selection);
+	guint count = 0;
 
+	for (guint i = 0; i < nodes->len; i++) {
+		struct node *node = nodes->pdata[i], *around = node->block->owner;
+		struct value *output = node_output(node, 0), *heir = passed_on(node);
+
+		while (around && !bitset_has(selection->nodes, around->id))
+			around = around->block->owner;
+		if (heir && heirs[heir->id])
+			heir = heirs[heir->id];
+		if (around ||
+		    (node->op == OP_IDENTITY && output && heir && !rw_can_replace(output, heir)))
+			continue;
+		if (output)
+			heirs[output->id] = heir;
+		nodes->pdata[count++] = node;
+	}
+	g_ptr_array_set_size(nodes, (gint)count);
+	return nodes;
+}
+
+static bool hand_over_users(struct rewriter *rw, const struct node *node,
+			    struct value *const *heirs, GError **err)
+{
 	for (uint32_t i = 0; i < node->n_out; i++) {
 		struct value *output = node->out[i];
 
 		if (!output || !output->uses)
 			continue;
-		if (i || !source || source == output)
+		if (!heirs[output->id] || heirs[output->id]->kind == VALUE_DETACHED)
 			return fail(err,
 				    "%s is still used, and @%u %s has no input to stand for it; "
 				    "`replace` it first",
 				    output->name, node->id, node->type->name);
-		if (node->op == OP_IDENTITY && !rw_can_replace(output, source))
-			return fail(err,
-				    "@%u Identity must stay, as %s cannot be the result %s itself",
-				    node->id, source->name, output->name);
-		redirect(rw, output, source);
+		redirect(rw, output, heirs[output->id]);
 	}
-	edit_remove_node(rw->graph, node);
 	return true;
 }
 
 bool remove_selection(struct graph *graph, const struct selection *selection, GError **err)
 {
-	g_autoptr(GPtrArray) nodes = selection_nodes(selection);
+	g_autofree struct value **heirs = g_new0(struct value *, graph->values->len + 1);
+	g_autoptr(GPtrArray) nodes = plan_removal(selection, heirs);
 	g_autoptr(GPtrArray) sources = selection_values(selection);
 	g_auto(Rewriter) rw = rewriter_open(graph);
-	guint kept = 0;
 
-	for (guint i = 0; i < nodes->len; i++) {
-		struct node *node = nodes->pdata[i], *around = node->block->owner;
-
-		while (around && !bitset_has(selection->nodes, around->id))
-			around = around->block->owner;
-		if (!around)
-			nodes->pdata[kept++] = node;
-	}
-	/* From the end, so that what feeds only removed nodes is unused when its turn comes. */
-	while (kept-- > 0)
-		if (!keep_going(err) || !remove_node(&rw, nodes->pdata[kept], err))
+	if (!nodes->len && bitset_count(selection->nodes))
+		return fail(err,
+			    "an Identity must stay where its input cannot be the result itself");
+	for (guint i = nodes->len; i-- > 0;)
+		edit_remove_node(graph, nodes->pdata[i]);
+	for (guint i = 0; i < nodes->len; i++)
+		if (!keep_going(err) || !hand_over_users(&rw, nodes->pdata[i], heirs, err))
 			return false;
 	for (guint i = 0; i < sources->len; i++) {
 		struct value *value = sources->pdata[i];

@@ -174,7 +174,7 @@ EDITS = {
     "replace next_state state": lambda v: softmax(-v["chosen"]),
     "remove Softmax": lambda v: v["negated"],
     "remove negated y": lambda v: v["looped"],
-    "remove copy then_copy": lambda v: v["y"],
+    "remove op:Identity": lambda v: v["y"],
     "remove next_state cosine": lambda v: softmax(-v["chosen"]),
     "output add relu w x": lambda v: v["y"],
     "input x [3,4]": lambda v: v["y"],
@@ -301,6 +301,11 @@ def test_replace_moves_what_comes_too_late():
     assert_same_tensors(run(saved, x=X), [-np.abs(np.sin(X))], 1e-6)
 
 
+def test_a_replaced_output_does_not_take_its_heir_s_name():
+    saved = rewritten(nested_model(), "replace y looped")
+    assert [node.output[0] for node in saved.graph.node[-3:]] == ["y", "negated", "y_replaced"]
+
+
 def broken(*nodes):
     g = Graph()
     g.input("x", [3, 4])
@@ -310,6 +315,7 @@ def broken(*nodes):
 
 
 CYCLE = broken(("Add", "x back", "sum"), ("Neg", "sum", "back"), ("Abs", "back", "y"))
+DEAD_CYCLE = broken(("Neg", "b", "a"), ("Neg", "a", "b"), ("Abs", "x", "y"))
 DANGLING = broken(("Add", "x lost", "sum"), ("Neg", "sum", "y"))
 TWICE = broken(("Neg", "x", "t"), ("Relu", "t", "t"), ("Add", "t x", "y"))
 
@@ -320,6 +326,7 @@ TWICE = broken(("Neg", "x", "t"), ("Relu", "t", "t"), ("Add", "t x", "y"))
         (CYCLE, "remove sum", np.abs(X)),
         (CYCLE, "edit sum input1=[1]:float32", np.abs(X + 1)),
         (CYCLE, "replace sum x", np.abs(X)),
+        (DEAD_CYCLE, "remove a b", np.abs(X)),
         (DANGLING, "replace lost x", -2 * X),
         (DANGLING, "edit lost 1:float32", -(X + 1)),
         (DANGLING, "remove sum", -X),
@@ -349,6 +356,15 @@ def test_a_dangling_result_of_a_block_is_repaired():
     model.graph.node.append(onnx.helper.make_node("Neg", ["lost"], ["unused"]))
     model.graph.node.reverse()
     assert_same_tensors(run(rewritten(model, "replace lost x"), **FEEDS), [X], 0)
+
+
+def test_removing_a_long_residual_chain(tmp_path):
+    """Anything quadratic would run into the driver's time limit."""
+    g = Graph()
+    x = g.input("x", [4])
+    for _ in range(30_000):
+        x = g.Add(x, g.Relu(x))
+    assert ask(g.save(tmp_path), "remove op:Add", "boundary op:Relu")["inputs"] == ["x"]
 
 
 def test_a_huge_constant_is_refused(tmp_path):
