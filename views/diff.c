@@ -114,6 +114,18 @@ static void add_subject(struct diff *diff, GHashTable *seen, const struct node *
 		g_array_append_val(diff->list, subject);
 }
 
+static void add_nested(struct diff *diff, GHashTable *seen, const struct node *owner)
+{
+	const struct block *block;
+
+	for (uint32_t i = 0; (block = node_block(owner, i)); i++) {
+		for_each_node (node, block) {
+			add_subject(diff, seen, node, NULL);
+			add_nested(diff, seen, node);
+		}
+	}
+}
+
 /* A renamed result shows in its producer's line. */
 static void list_subjects(struct diff *diff, struct graph *graph, size_t from, size_t to)
 {
@@ -123,6 +135,8 @@ static void list_subjects(struct diff *diff, struct graph *graph, size_t from, s
 		const struct edit *edit = journal_entry(graph, i);
 
 		add_subject(diff, seen, edit->node, edit->value);
+		if (edit->kind == EDIT_PLACE_NODE)
+			add_nested(diff, seen, edit->node);
 		if (edit->kind == EDIT_NAME && edit->value->producer)
 			add_subject(diff, seen, edit->value->producer, NULL);
 	}

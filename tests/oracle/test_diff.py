@@ -196,6 +196,11 @@ def test_what_a_line_leaves_out_is_compared_too(tmp_path):
         assert len(ask(path, edit, "diff")["changed"]) == count
 
 
+def test_the_nodes_of_a_block_are_removed_with_it(tmp_path):
+    answer = ask(write(tmp_path, nested_model()), "remove looped", "diff")
+    assert sorted(item["op"] for item in answer["removed"]) == ["Add", "Cos", "Identity", "Loop"]
+
+
 def test_a_picture_marks_what_differs(tmp_path):
     picture = tmp_path / "diff.dot"
     say(write(tmp_path, nested_model()), "remove Relu", "replace y x", f"render --diff -o {picture}")

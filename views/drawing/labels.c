@@ -175,7 +175,7 @@ static void label_op(const struct labeller *labeller, struct lines *lines, struc
 		add_attrs(lines, node);
 	add_constants(labeller, lines, node);
 	/* A result that nothing reads has no edge to show its shape. */
-	if (node->n_out == 1 && output && !output->uses && node->attached)
+	if (node->n_out == 1 && output && !output->uses && node_is_live(node))
 		add_fact(labeller, lines, "unused: ", output);
 }
 
@@ -401,7 +401,7 @@ static void label_edge(const struct labeller *labeller, struct edge *edge, GHash
 
 		edge->is_sizes &= fact->contents && dtype_is_integer(fact->dtype);
 		/* Inference covers only what is in the graph. */
-		if (value->kind == VALUE_DETACHED)
+		if (value->kind == VALUE_DETACHED || !node_is_live(value->block->owner))
 			continue;
 		edge->is_unknown |= is_unknown(fact);
 		if (times < LABELLED_USES || is_ambiguous)
