@@ -230,6 +230,7 @@ struct selection *args_select(struct repl *repl, const struct args *args, guint 
 		return selection_of_all(repl->graph);
 	g_autoptr(Selection) all = selection_new(repl->graph);
 
+	all->is_of_values = true;
 	for (guint i = from; i < MIN(to, args_count(args)); i++) {
 		g_autoptr(Selection) part =
 			selector_apply(repl->graph, repl->shapes, args_word(args, i), err);

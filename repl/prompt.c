@@ -19,6 +19,7 @@ static struct {
 	struct repl *repl;
 	char *line;
 	bool has_line, abandoned;
+	volatile sig_atomic_t resumed;
 } editor;
 
 static void take_line(char *line)
@@ -41,6 +42,23 @@ static void abandon_line(void)
 	editor.abandoned = true;
 }
 
+static void on_resume(int number)
+{
+	editor.resumed = true;
+}
+
+/* After Ctrl-Z and `fg`, the terminal is as the shell left it. */
+static void handle_other_signals(void)
+{
+	rl_check_signals();
+	if (!editor.resumed)
+		return;
+	editor.resumed = false;
+	rl_deprep_terminal();
+	rl_prep_terminal(true);
+	rl_forced_update_display();
+}
+
 /* SIGINT is let in only while we wait, so none is lost between the test and the wait. */
 static char *read_line(const char *prompt)
 {
@@ -51,7 +69,7 @@ static char *read_line(const char *prompt)
 	sigaddset(&sigint, SIGINT);
 	sigprocmask(SIG_BLOCK, &sigint, &usual);
 	interrupted = false;
-	editor.has_line = editor.abandoned = false;
+	editor.has_line = editor.abandoned = editor.resumed = false;
 	rl_callback_handler_install(prompt, take_line);
 	while (!editor.has_line) {
 		int ready = ppoll(&input, 1, NULL, &usual);
@@ -61,7 +79,7 @@ static char *read_line(const char *prompt)
 		else if (ready > 0)
 			rl_callback_read_char();
 		else if (errno == EINTR)
-			rl_check_signals();
+			handle_other_signals();
 		else
 			take_line(NULL);
 	}
@@ -171,6 +189,8 @@ void prompt_run(struct repl *repl)
 {
 	g_autofree char *history = open_history();
 
+	sigaction(SIGCONT, &(struct sigaction){ .sa_handler = on_resume, .sa_flags = SA_RESTART },
+		  NULL);
 	editor.repl = repl;
 	repl->at_prompt = true;
 	rl_readline_name = "nndb";

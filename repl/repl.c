@@ -115,6 +115,7 @@ struct out repl_out(const struct repl *repl, FILE *stream, bool is_terminal)
 		.stream = stream,
 		.colour = repl->colour == WHEN_ALWAYS ||
 			  (repl->colour == WHEN_AUTO && is_terminal && terminal_takes_colour()),
+		.is_terminal = is_terminal,
 		.unicode = g_get_charset(NULL),
 		.width = size.ws_col ? size.ws_col : USUAL_WIDTH,
 	};

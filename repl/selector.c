@@ -44,6 +44,7 @@ static struct selection *by_name(const struct graph *graph, const char *name)
 		g_free(of_values->nodes);
 		of_values->nodes = g_steal_pointer(&of_nodes->nodes);
 	}
+	of_values->is_of_values = true;
 	return g_steal_pointer(&of_values);
 }
 
@@ -56,6 +57,7 @@ static struct selection *by_id(struct selector selector, const char *text, guint
 		selection_add_node(selection, graph_node(graph, id));
 	if (*text == '%' && id < graph->values->len && value_is_live(graph_value(graph, id)))
 		selection_add_value(selection, graph_value(graph, id));
+	selection->is_of_values = *text == '%';
 	if (!selection_is_empty(selection))
 		return g_steal_pointer(&selection);
 	error_set(selector.err, "the graph has no %s %s", *text == '@' ? "node" : "value", text);
@@ -95,6 +97,7 @@ static struct selection *by_pattern(const struct graph *graph, const char *text)
 		if (value_is_live(graph_value(graph, id)) &&
 		    matches(pattern, graph_value(graph, id)->name))
 			selection_add_value(selection, graph_value(graph, id));
+	selection->is_of_values = !bitset_count(selection->nodes);
 	return selection;
 }
 
@@ -183,6 +186,7 @@ static struct selection *by_dtype(struct selector selector, const char *text)
 		if (fact->kind == TYPE_TENSOR && fact->dtype == dtype)
 			selection_add_value(selection, values->pdata[i]);
 	}
+	selection->is_of_values = true;
 	return selection;
 }
 
@@ -232,6 +236,7 @@ static struct selection *by_property(struct selector selector, const char *text)
 	for (guint i = 0; i < values->len; i++)
 		if (has_property(selector.shapes, values->pdata[i], kind, marked))
 			selection_add_value(selection, values->pdata[i]);
+	selection->is_of_values = !marked || !bitset_count(selection->nodes);
 	/* A node is dead or foldable only if all its outputs are. */
 	for (guint i = 0; marked && i < values->len; i++) {
 		const struct value *value = values->pdata[i];

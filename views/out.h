@@ -24,8 +24,9 @@ enum style {
 struct out {
 	FILE *stream;
 	bool json, colour;
-	bool unicode; /* whether bars and the like may go beyond ASCII */
-	int width;    /* to wrap at */
+	bool unicode;     /* whether bars and the like may go beyond ASCII */
+	bool is_terminal; /* then a table's long rows are broken; elsewhere a row is a line */
+	int width;        /* to wrap at */
 	int column;
 	bool used; /* a whole line has been written */
 };

@@ -43,15 +43,23 @@ struct table *table_new(struct out *out, const char *alignments)
 static void write_row(const struct table *table, const struct cell *row)
 {
 	struct out *out = table->out;
-	int start = table->margin;
+	int start = table->margin, hang = table->margin;
 
 	for (guint i = 0; i < table->n_columns; i++) {
 		int slack = table->alignments[i] == 'r' ? table->widths[i] - row[i].width : 0;
+		int earliest = out->column > table->margin ? out->column + GAP : 0;
+		int place = MAX(start + slack, earliest);
 
+		if (row[i].width && out->is_terminal && earliest &&
+		    place + row[i].width > out->width) {
+			out_newline(out);
+			place = MAX(MIN(hang + GAP, out->width - row[i].width),
+				    table->margin + GAP);
+		}
 		if (row[i].width) {
-			out_pad(out, MAX(start + slack,
-					 out->column > table->margin ? out->column + GAP : 0));
+			out_pad(out, place);
 			out_text(out, row[i].style, row[i].text);
+			hang = place;
 		}
 		start += table->widths[i] ? table->widths[i] + GAP : 0;
 	}

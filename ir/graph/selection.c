@@ -41,12 +41,14 @@ void selection_add_value(struct selection *selection, const struct value *value)
 
 void selection_unite(struct selection *selection, const struct selection *other)
 {
+	selection->is_of_values &= other->is_of_values;
 	bitset_unite(selection->nodes, other->nodes);
 	bitset_unite(selection->values, other->values);
 }
 
 void selection_intersect(struct selection *selection, const struct selection *other)
 {
+	selection->is_of_values &= other->is_of_values;
 	bitset_intersect(selection->nodes, other->nodes);
 	bitset_intersect(selection->values, other->values);
 }

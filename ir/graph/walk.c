@@ -142,6 +142,7 @@ void selection_widen(struct selection *selection, uint64_t radius)
 			add_unseen(selection->nodes, next, reached);
 		}
 	}
+	selection->is_of_values = false;
 	for (guint i = 0; i < reached->len; i++)
 		selection_add_node(selection, reached->pdata[i]);
 }

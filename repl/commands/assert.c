@@ -93,16 +93,6 @@ static bool judge_type(struct claim *claim, bool of_shape, GError **err)
 	return values;
 }
 
-/* Inputs and weights have no node, so each counts for one. */
-static uint64_t count_selected(const struct selection *selection)
-{
-	uint64_t count = bitset_count(selection->nodes);
-
-	for_each_bit (id, selection->values)
-		count += !graph_value(selection->graph, id)->producer;
-	return count;
-}
-
 static bool judge_count(struct claim *claim, GError **err)
 {
 	const struct args *args = claim->args;
@@ -119,7 +109,8 @@ static bool judge_count(struct claim *claim, GError **err)
 
 	if (!selection)
 		return false;
-	uint64_t count = count_selected(selection);
+	uint64_t count =
+		bitset_count(selection->is_of_values ? selection->values : selection->nodes);
 	const bool holds[] = { count == bound, count >= bound, count <= bound };
 	const char *const words_for[] = { "", "at least ", "at most " };
 

@@ -9,6 +9,7 @@ import onnx
 import pytest
 
 from driver import NNDB, ROOT, ask, nndb, refusal, say
+from graphs import Graph
 
 MODEL = ROOT / "examples" / "resnet18.onnx"
 
@@ -155,3 +156,11 @@ def test_a_failed_bind_binds_nothing():
 
 def test_the_example_script_passes():
     assert nndb(MODEL, "-x", ROOT / "examples" / "guard.nndb").returncode == 0
+
+
+def test_a_count_is_of_nodes_or_of_values_as_the_selector_chooses(tmp_path):
+    g = Graph()
+    g.Split(g.Add(g.input("x", [6]), g.weight(6, name="a.bias")), outputs=3, num_outputs=3)
+    counts = {"is:output": 3, "op:Split": 1, "not:op:Split": 1, "x..": 2, "dtype:float32": 6, "*.bias": 1}
+    counts |= {"op:Split&is:output": 1, "is:input is:param": 2, "is:dead": 0, "*": 2}
+    say(g.save(tmp_path), *(f"assert count {selector} is {count}" for selector, count in counts.items()))
