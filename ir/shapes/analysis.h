@@ -56,7 +56,7 @@ struct shapes {
 	struct fact_table facts;
 	struct premise_table *premises;
 	struct input_symbols *symbols; /* NULL until needed */
-	bool caches_may_be_empty;
+	bool is_for_rewrites;
 	bool sizes_are_stale; /* the user has declared an input anew */
 
 	struct value_state *values; /* by id */

@@ -190,7 +190,7 @@ struct shapes *shapes_new_for_rewrites(struct graph *graph)
 {
 	struct shapes *shapes = shapes_new(graph);
 
-	shapes->caches_may_be_empty = true;
+	shapes->is_for_rewrites = true;
 	return shapes;
 }
 

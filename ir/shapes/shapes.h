@@ -14,7 +14,8 @@ typedef struct shapes Shapes;
 struct shapes *shapes_new(struct graph *graph);
 /*
  * A rewrite must also hold in a decoder's first step, so here a symbol may be 0 if it looks like
- * the length of a cache: it is named so, or its input is concatenated along it.
+ * the length of a cache: it is named so, or its input is concatenated along it. And the sizes that
+ * a file declares for a result are never taken, lest a stale one be built in.
  */
 struct shapes *shapes_new_for_rewrites(struct graph *graph);
 void shapes_free(struct shapes *shapes);

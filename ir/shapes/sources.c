@@ -11,7 +11,7 @@ struct input_symbols *shapes_symbols(struct shapes *shapes)
 	for (uint32_t i = 0; i < main->n_inputs; i++)
 		if (main->inputs[i]->declared && main->inputs[i]->declared->by_user)
 			shapes->sizes_are_stale = true;
-	return shapes->symbols = input_symbols_new(shapes->graph, shapes->caches_may_be_empty);
+	return shapes->symbols = input_symbols_new(shapes->graph, shapes->is_for_rewrites);
 }
 
 dim_t shapes_named_size(struct shapes *shapes, const char *spelling)
@@ -96,8 +96,9 @@ const struct fact *fact_with_declared(struct shapes *shapes, const struct fact *
 				      const struct type *type)
 {
 	shapes_symbols(shapes);
-	const struct fact *declared =
-		fact_of_type(shapes, type, shapes->sizes_are_stale ? TRUST_RANK : TRUST_NAMES);
+	const struct fact *declared = fact_of_type(
+		shapes, type,
+		shapes->sizes_are_stale || shapes->is_for_rewrites ? TRUST_RANK : TRUST_NAMES);
 	struct fact both = *fact;
 
 	if (fact->kind == TYPE_UNKNOWN)

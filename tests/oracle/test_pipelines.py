@@ -14,7 +14,7 @@ from driver import MODELS, ask, nndb
 from graphs import Graph
 from judge import random_inputs, session
 from random_graphs import RandomGraph
-from rewrites import assert_rewrite, assert_same_tensors, passes_checker, with_weights
+from rewrites import assert_rewrite, assert_same_tensors, ops, passes_checker, rewritten, with_weights
 
 SEEDS = range(*map(int, os.environ.get("NNDB_SEEDS", "100:125").split(":")))
 EXPORTS = [
@@ -89,3 +89,13 @@ def test_a_simplified_decoder_still_takes_its_first_step():
     g.Where(g.Greater(steps, g.const([0])), new, g.Neg(new))
     g.Reshape(past, g.Concat(g.Gather(g.Shape(past), g.const([0])), steps, g.const([2, 2]), axis=0))
     assert_rewrite(g.model(), "simplify", dict(batch=2, steps=0, seq=3), dict(batch=1, steps=5, seq=1))
+
+
+def test_a_size_that_is_only_declared_is_not_built_in():
+    g = Graph()
+    words = g.input("x", ["n", 2])
+    opaque = g.ExpandDims(words, g.const(0, "int32"), domain="com.microsoft")
+    g.Shape(opaque)
+    model = g.model()
+    model.graph.value_info.append(onnx.helper.make_tensor_value_info(opaque, 1, [1, 3, 2]))
+    assert "Shape" in ops(rewritten(model, "pass simplify"))
