@@ -1,6 +1,6 @@
 #include "ir/formats/name_table.h"
 
-#include "ir/graph/equal.h"
+#include "ir/graph/hash.h"
 
 static void allocate_slots(struct name_table *table, size_t names)
 {

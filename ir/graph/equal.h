@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/graph/graph.h"
+#include "ir/graph/hash.h"
 
 enum sameness {
 	DIFFERENT,
@@ -15,12 +16,6 @@ enum sameness tensors_compare(const struct tensor *a, const struct tensor *b);
 enum sameness node_attrs_compare(const struct node *a, const struct node *b);
 /* Equal for attributes that are the same. It reads no data from disk. */
 uint64_t node_attrs_hash(const struct node *node);
-
-static inline uint64_t hash_mix(uint64_t hash, uint64_t part)
-{
-	hash = (hash ^ part) * 0x9e3779b97f4a7c15u + 1;
-	return hash ^ hash >> 29;
-}
 
 uint64_t tensor_type_hash(const struct tensor *tensor);
 /* Of the type, the shape and at most this many bytes of the data, if that can be read. */

@@ -1,5 +1,6 @@
 /* Interning: each formula is stored once, and its place in the pool is its identity. */
 #include "ir/graph/arena.h"
+#include "ir/graph/hash.h"
 #include "ir/shapes/dim_formula.h"
 
 #include <string.h>
@@ -15,12 +16,6 @@ static size_t pool_count = 1; /* place 0 is DIM_UNKNOWN */
 static size_t pool_room;
 static GHashTable *interned;
 static struct arena storage;
-
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-	return hash ^ (hash >> 32);
-}
 
 void *dim_pool_copy(const void *data, size_t size)
 {
@@ -150,7 +145,7 @@ static void include_part(struct formula *whole, dim_t dim)
 {
 	const struct formula *part = dim_is_formula(dim) ? formula_of(dim) : NULL;
 
-	whole->hash = mix(whole->hash, dim);
+	whole->hash = hash_mix(whole->hash, dim);
 	whole->size = MIN(whole->size + (part ? part->size : 1), MAX_FORMULA_SIZE + 1);
 	if (!part)
 		return;
@@ -162,10 +157,10 @@ static void include_part(struct formula *whole, dim_t dim)
 
 dim_t dim_symbol(const struct symbol *symbol)
 {
-	uint64_t hash = mix(g_str_hash(symbol->name), (uint64_t)symbol->node << 32);
+	uint64_t hash = hash_mix(g_str_hash(symbol->name), (uint64_t)symbol->node << 32);
 	struct formula probe = {
 		.kind = FORMULA_SYMBOL,
-		.hash = mix(mix(hash, symbol->min), symbol->max),
+		.hash = hash_mix(hash_mix(hash, symbol->min), symbol->max),
 		.symbol = symbol,
 		.symbol_bits = (uint64_t)1 << (hash >> 58),
 		.symbol_kinds = 1U << symbol->kind,
@@ -204,7 +199,7 @@ dim_t poly_intern(const struct poly *poly)
 		return atom_dim(first->atoms[0]);
 	for (const struct term *term = first; term < first + poly->count; term++) {
 		include_part(&probe, 0);
-		probe.hash = mix(probe.hash, term->coefficient);
+		probe.hash = hash_mix(probe.hash, term->coefficient);
 		for (int i = 0; i < term->degree; i++)
 			include_part(&probe, atom_dim(term->atoms[i]));
 	}
@@ -217,7 +212,8 @@ dim_t dim_cached(dim_operation *operation, dim_t a, dim_t b)
 		dim_operation *operation;
 		dim_t a, b, result;
 	} cache[1 << CACHE_BITS];
-	struct entry *entry = &cache[mix(mix((uintptr_t)operation, a), b) >> (64 - CACHE_BITS)];
+	struct entry *entry =
+		&cache[hash_mix(hash_mix((uintptr_t)operation, a), b) >> (64 - CACHE_BITS)];
 
 	if (a == DIM_UNKNOWN || b == DIM_UNKNOWN)
 		return DIM_UNKNOWN;

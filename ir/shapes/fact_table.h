@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/graph/arena.h"
+#include "ir/graph/hash.h"
 #include "ir/shapes/fact.h"
 
 struct interned_fact {
@@ -34,10 +35,4 @@ static inline int max_contents(enum dtype dtype)
 	if (dtype_is_float(dtype))
 		return MAX_FLOAT_CONTENTS;
 	return dtype == DTYPE_BOOL || dtype_is_integer(dtype) ? MAX_INT_CONTENTS : -1;
-}
-
-static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
 }
