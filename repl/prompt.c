@@ -69,7 +69,8 @@ static char *read_line(const char *prompt)
 	sigaddset(&sigint, SIGINT);
 	sigprocmask(SIG_BLOCK, &sigint, &usual);
 	interrupted = false;
-	editor.has_line = editor.abandoned = editor.resumed = false;
+	editor.has_line = editor.abandoned = false;
+	editor.resumed = false;
 	rl_callback_handler_install(prompt, take_line);
 	while (!editor.has_line) {
 		int ready = ppoll(&input, 1, NULL, &usual);
