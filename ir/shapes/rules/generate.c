@@ -189,6 +189,36 @@ bool infer_range(struct infer *cx)
 	return contents_output(cx, 0, &out);
 }
 
+/* PyTorch builds the repeats of repeat_interleave this way. */
+static void one_hot_contents(struct infer *cx, int axis, struct fact *out)
+{
+	const struct fact *indices = infer_input(cx, 0), *values = infer_input(cx, 2);
+	int64_t index[MAX_RANK];
+
+	if (!indices->contents || values->n_contents != 2)
+		return;
+
+	struct element *contents = contents_add(cx, out);
+	dim_t depth = out->shape.at[axis];
+
+	for (int i = 0; contents && i < out->n_contents; i++) {
+		contents_index(out->shape, i, index);
+
+		int64_t place = index[axis];
+
+		memmove(index + axis, index + axis + 1,
+			(indices->shape.count - axis) * sizeof *index);
+
+		struct element hot = contents_at(indices, index);
+
+		/* Engines differ on fractions, and older opsets on negative indices. */
+		if ((indices->dtype == DTYPE_INT64 || indices->dtype == DTYPE_INT32) &&
+		    dim_is_const(hot.dim) && (hot.dim >= 0 || infer_opset(cx) >= 11))
+			contents[i] =
+				values->contents[hot.dim == place || hot.dim == place - depth];
+	}
+}
+
 bool infer_one_hot(struct infer *cx)
 {
 	const struct fact *depth = infer_input(cx, 1);
@@ -207,7 +237,11 @@ bool infer_one_hot(struct infer *cx)
 		shape = infer_join_dims(cx, dims_slice(indices, 0, axis), dims_of(&size, 1));
 		shape = infer_join_dims(cx, shape, dims_slice(indices, axis, indices.count));
 	}
-	return infer_output_tensor(cx, 0, infer_input_dtype(cx, 2), shape);
+
+	struct fact out = fact_tensor(infer_input_dtype(cx, 2), shape);
+
+	one_hot_contents(cx, axis, &out);
+	return contents_output(cx, 0, &out);
 }
 
 /* The input's shape, and its type unless `dtype` names another. */
