@@ -95,6 +95,8 @@ dim_t dim_decide_extremes(dim_t dim, bool (*proves_le)(dim_t a, dim_t b, void *d
 /* Plain arithmetic that interns nothing. False on overflow, division by zero or an unknown. */
 bool dim_evaluate(dim_t dim, int64_t (*size_of)(dim_t symbol, void *data), void *data,
 		  int64_t *result);
+/* The same with one size for every symbol. */
+bool dim_evaluate_at(dim_t dim, int64_t size, int64_t *result);
 
 struct enclosure {
 	double low, high; /* may be infinite */

@@ -317,8 +317,13 @@ static int64_t signed_low(dim_t dim, int sign)
 	if (sign < 0)
 		poly_negate(&poly);
 	low = search_low(&poly, &steps);
-	if (poly.terms[0].degree < 2 || steps == SEARCH_STEPS)
+	if (steps == SEARCH_STEPS)
 		return low;
+	if (poly.terms[0].degree < 2) {
+		int64_t periodic = dim_periodic_low(dim, sign);
+
+		return MAX(low, periodic);
+	}
 	range = range_product(range_by_factors(dim), (struct range){ sign, sign });
 	return MAX(low, range.low);
 }

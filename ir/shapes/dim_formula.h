@@ -126,6 +126,9 @@ void dim_factor(dim_t dim, struct factors *factors);
 /* Formulas that are likely to divide it, or to leave a short remainder. */
 void dim_guess_factors(dim_t dim, struct factors *guesses);
 
+/* A lower bound of the formula times the sign, which is 1 or -1; INT64_MIN if none is found. */
+int64_t dim_periodic_low(dim_t dim, int sign);
+
 /* A dimension fits in 64 bits, but a part of its formula need not; these do not assume it. */
 bool part_proves_le(dim_t a, dim_t b);
 dim_t part_min(dim_t a, dim_t b);

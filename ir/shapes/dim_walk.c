@@ -144,3 +144,13 @@ bool dim_evaluate(dim_t dim, int64_t (*size_of)(dim_t symbol, void *data), void 
 {
 	return evaluate(dim, &(struct sizes){ size_of, data }, result);
 }
+
+static int64_t same_size(dim_t symbol, void *size)
+{
+	return *(int64_t *)size;
+}
+
+bool dim_evaluate_at(dim_t dim, int64_t size, int64_t *result)
+{
+	return dim_evaluate(dim, same_size, &size, result);
+}

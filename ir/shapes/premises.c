@@ -176,11 +176,6 @@ static uint32_t prove(struct premise_table *table, premises_t id, dim_t low, dim
 	return dim_upper_bound(low) <= 1 && proves_positive_product(set, high);
 }
 
-static int64_t size_tried(dim_t symbol, void *size)
-{
-	return *(int64_t *)size;
-}
-
 /* Restates 1 <= (height-7)//2+1 as 7 <= height, which bounds every other formula of height too. */
 static bool solve_for_symbol(const struct premise_set *set, dim_t slack, struct premise *solved)
 {
@@ -193,7 +188,7 @@ static bool solve_for_symbol(const struct premise_set *set, dim_t slack, struct 
 	int64_t least = least_size(set, symbol), result;
 
 	for (int64_t size = least; size < least + MAX_SIZES_TRIED; size++) {
-		if (!dim_evaluate(slack, size_tried, &size, &result))
+		if (!dim_evaluate_at(slack, size, &result))
 			return false;
 		if (result >= 0) {
 			*solved = (struct premise){ size, symbol };

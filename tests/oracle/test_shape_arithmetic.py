@@ -214,3 +214,34 @@ def test_partly_known_contents():
     reshaped = g.Reshape("x", target)
     stated = assert_shapes(g.model(), *SIZES, feeds=lambda sizes: {"rows": np.array([-1])})
     assert stated[reshaped]["shape"][1] == 1
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_one_hot_places_a_size(axis):
+    g, n, _ = two_sizes()
+    values = g.Concat(g.const([1]), g.Unsqueeze(n, g.const([0])), axis=0)
+    repeats = g.Reshape(g.OneHot(g.const([1]), g.const(2), values), g.const([-1]))
+    g.Tile("x", repeats)
+    assert_contents(g, repeats, g.OneHot(g.const([[0, -1, 2], [3, -3, -4]]), g.const(3), values, axis=axis))
+
+
+def test_the_larger_half_of_a_size_is_not_empty():
+    """A target that might be 0 would copy a size of the data instead."""
+    g = Graph()
+    image = g.Conv(g.input("x", [1, 1, "n"]), g.weight(3, 1, 4), strides=[4])
+    length = g.Shape(image, start=2)
+    half = g.Sub(length, g.Div(length, g.const([2])))
+    kept = g.Slice(image, g.const([0]), half, g.const([2]))
+    flat = g.Reshape(kept, g.Concat(g.const([1]), half, g.const([-1]), axis=0))
+    stated = assert_shapes(g.model(), *({"n": n} for n in range(4, 21)))
+    assert stated[flat]["shape"][2] == 3
+
+
+def test_halving_after_padding_to_an_even_size_stays_short():
+    g = Graph()
+    x = g.input("x", ["n"])
+    for _ in range(3):
+        pads = g.Concat(g.const([0]), g.Mod(g.Shape(x), g.const([2])), axis=0)
+        x = g.Slice(g.Pad(x, pads), g.const([1]), g.const([2**63 - 1]), g.const([0]), g.const([2]))
+    stated = assert_shapes(g.model(), *({"n": n} for n in range(1, 18)))
+    assert stated[x]["shape"] == ["(n+7)//8"]

@@ -240,6 +240,14 @@ static void pad_contents(struct infer *cx, const struct fact *in, const dim_t *b
 	}
 }
 
+/* Padding to an even size gives 2*((n+1)//2): unlike 2*(n-n//2), it merges with later divisions. */
+static dim_t padded_size(dim_t size, dim_t padding)
+{
+	if (!dim_is_const(padding) && dim_same(padding, dim_mod(size, 2)))
+		return dim_mul(2, dim_ceildiv(size, 2));
+	return dim_add(size, padding);
+}
+
 bool infer_pad(struct infer *cx)
 {
 	const struct fact *in = infer_input(cx, 0);
@@ -269,8 +277,8 @@ bool infer_pad(struct infer *cx)
 			return false;
 		before[axis] = entry_or_unknown(pads, i);
 		sizes[axis] =
-			dim_add(in->shape.at[axis],
-				dim_add(before[axis], entry_or_unknown(pads, axes.count + i)));
+			padded_size(in->shape.at[axis],
+				    dim_add(before[axis], entry_or_unknown(pads, axes.count + i)));
 		if (sizes[axis] == DIM_UNKNOWN)
 			sizes[axis] = infer_size_from(cx, 1);
 	}
