@@ -255,9 +255,11 @@ static void print_line(struct out *out, enum style style, const char *line, cons
 {
 	bool is_long = other && MAX(strlen(line), strlen(other)) > (size_t)out->width;
 	size_t left_out = is_long ? common_attributes(line, other) : 0;
+	g_autofree char *shown = g_strdup_printf("%.*s%s", (int)(strlen(line) - left_out), line,
+						 left_out ? ", ...)" : "");
 
-	out_printf(out, style, " %.*s%s", (int)(strlen(line) - left_out), line,
-		   left_out ? ", ...)" : "");
+	out_pad(out, out->column + 1);
+	(out->is_terminal ? out_wrapped : out_text)(out, style, shown);
 	out_newline(out);
 }
 

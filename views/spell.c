@@ -233,9 +233,9 @@ json_t *names_json(struct value *const *values, size_t count)
 	return names;
 }
 
-json_t *node_json(const void *item, void *unused)
+json_t *node_json(const void *node_item, void *unused)
 {
-	const struct node *node = item;
+	const struct node *node = node_item;
 	json_t *object = json_pack("{sI so so so so so}", "id", (json_int_t)node->id, "name",
 				   json_text(node->name), "op", json_text(node->type->name),
 				   "scope", json_text(node->scope ? node->scope->path : ""),

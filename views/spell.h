@@ -23,7 +23,7 @@ json_t *element_json(struct element element);
 json_t *value_json(const void *value, void *shapes);
 json_t *values_json(struct value *const *values, size_t count, struct shapes *shapes);
 /* With id, name, op, scope, inputs and outputs. */
-json_t *node_json(const void *node, void *unused);
+json_t *node_json(const void *node_item, void *unused);
 /* An optional value that is left out is "". */
 json_t *names_json(struct value *const *values, size_t count);
 json_t *attr_json(const struct attr *attr);

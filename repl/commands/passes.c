@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 enum {
-	SUMMARY_COLUMN = 28
+	SUMMARY_COLUMN = 35
 };
 
 static char *option_text(const struct pass_option *option)

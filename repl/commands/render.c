@@ -64,8 +64,26 @@ static uint8_t *marks_of(const struct graph *graph, const struct diff *diff)
 	return marks;
 }
 
-/* With no selectors, what differs and its neighbours; otherwise what was removed beside them too.
- */
+/* These are then tucked into their removed users, and do not each get a stub. */
+static void select_removed_constants(struct selection *selection, const uint8_t *marks)
+{
+	const struct graph *graph = selection->graph;
+	g_autoptr(Bitset) read = bitset_new(graph->values->len);
+
+	for_each_bit (id, selection->nodes)
+		for (uint32_t i = 0; i < graph_node(graph, id)->n_in; i++)
+			if (graph_node(graph, id)->in[i])
+				bitset_add(read, graph_node(graph, id)->in[i]->id);
+	for (guint id = 0; id < graph->nodes->len; id++) {
+		const struct node *node = graph_node(graph, id);
+
+		if (marks[id] == MARK_REMOVED && node->op == OP_CONSTANT && node_output(node, 0) &&
+		    !node->out[0]->uses && bitset_has(read, node->out[0]->id))
+			selection_add_node(selection, node);
+	}
+}
+
+/* With no selectors, what differs and its neighbours; with some, what was removed beside them. */
 static void select_marked(struct selection *selection, const uint8_t *marks, bool is_given)
 {
 	const struct graph *graph = selection->graph;
@@ -89,6 +107,7 @@ static void select_marked(struct selection *selection, const uint8_t *marks, boo
 		if (marks[id] == MARK_REMOVED && is_near)
 			selection_add_node(selection, node);
 	}
+	select_removed_constants(selection, marks);
 }
 
 static struct selection *select_diff(struct repl *repl, const struct args *args, uint8_t **marks,

@@ -1,5 +1,6 @@
 """Holds the manual pages against the command table."""
 
+import json
 import re
 import subprocess
 
@@ -42,3 +43,11 @@ def test_every_option_is_in_the_manual_and_in_the_usage():
     assert len(options) > 10
     for option in options:
         assert all(re.search(rf"\s{option}\b", text) for text in (page, usage)), option
+
+
+def test_every_pass_is_in_the_manual_with_its_options_and_a_before_and_after():
+    manual, passes = entries("nndb-passes.7"), json.loads(nndb("--json", "-c", "passes").stdout)["passes"]
+    assert set(manual) == {entry["name"] for entry in passes}
+    for entry in passes:
+        assert re.search(r"^before .*^after ", manual[entry["name"]], re.M | re.S), entry["name"]
+        assert all(f"Cm {option['name']}" in manual[entry["name"]] for option in entry["options"])

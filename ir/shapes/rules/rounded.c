@@ -58,7 +58,7 @@ static struct enclosure widen(double low, double high)
 				   high * (1 + SLACK) + FLT_MIN };
 }
 
-static struct enclosure enclose_symbol(dim_t symbol, void *box);
+static struct enclosure enclose_symbol(dim_t symbol, void *data);
 
 static struct enclosure enclose_element(struct element a, struct box *box)
 {
