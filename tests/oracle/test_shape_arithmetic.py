@@ -245,3 +245,10 @@ def test_halving_after_padding_to_an_even_size_stays_short():
         x = g.Slice(g.Pad(x, pads), g.const([1]), g.const([2**63 - 1]), g.const([0]), g.const([2]))
     stated = assert_shapes(g.model(), *({"n": n} for n in range(1, 18)))
     assert stated[x]["shape"] == ["(n+7)//8"]
+
+
+def test_division_of_a_size_that_dips_just_below_zero():
+    g, n, m = two_sizes()
+    dips = [g.Div(g.Sub(n, g.const(k)), divisor) for k in (2, 3, 4) for divisor in (g.const(2), m)]
+    stated = assert_contents(g, *dips)
+    assert stated[dips[0]]["contents"][0].count("//") == 1
