@@ -192,6 +192,7 @@ void prompt_run(struct repl *repl)
 
 	sigaction(SIGCONT, &(struct sigaction){ .sa_handler = on_resume, .sa_flags = SA_RESTART },
 		  NULL);
+	fflush(stdout);
 	editor.repl = repl;
 	repl->at_prompt = true;
 	rl_readline_name = "nndb";

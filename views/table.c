@@ -49,12 +49,15 @@ static void write_row(const struct table *table, const struct cell *row)
 		int slack = table->alignments[i] == 'r' ? table->widths[i] - row[i].width : 0;
 		int earliest = out->column > table->margin ? out->column + GAP : 0;
 		int place = MAX(start + slack, earliest);
+		int latest = out->width - row[i].width;
 
-		if (row[i].width && out->is_terminal && earliest &&
-		    place + row[i].width > out->width) {
-			out_newline(out);
-			place = MAX(MIN(hang + GAP, out->width - row[i].width),
-				    table->margin + GAP);
+		/* A cell that would pass the edge moves left if it can, and otherwise down. */
+		if (row[i].width && out->is_terminal && earliest && place > latest) {
+			place = earliest <= latest
+					? latest
+					: MAX(MIN(hang + GAP, latest), table->margin + GAP);
+			if (earliest > latest)
+				out_newline(out);
 		}
 		if (row[i].width) {
 			out_pad(out, place);

@@ -128,9 +128,9 @@ def test_ctrl_c_stops_a_script_that_would_run_for_long(terminal, tmp_path):
 
 
 def test_only_a_long_answer_is_paged(tmp_path):
-    terminal = Terminal(tmp_path, PAGER="echo paged $(wc -l) lines")
+    terminal = Terminal(tmp_path, PAGER="echo paged $(grep -c @) nodes")
     terminal.run("nodes op:Gemm", until="/fc/Gemm")
-    terminal.run("nodes", until="paged 65 lines")
+    terminal.run("nodes", until="paged 65 nodes")
     terminal.leave()
 
 
