@@ -95,6 +95,7 @@ static void sweep_block(struct driver *driver, struct block *block)
 		struct block *nested;
 
 		next = node->next;
+		prefetch_after(rw->graph, node);
 		for (uint32_t i = 0; node->has_blocks && (nested = node_block(node, i)); i++)
 			sweep_block(driver, nested);
 		if (driver->offered[node->op] && node->attached && !rw->error &&
@@ -143,6 +144,19 @@ static void choose_ops(struct driver *driver, const struct pass *pass)
 		driver->offered[*op] = true;
 }
 
+/* The graph knows every op that it has ever held, which spares most passes their sweep. */
+static bool may_find_work(const struct driver *driver)
+{
+	GHashTableIter types;
+	gpointer type;
+
+	g_hash_table_iter_init(&types, driver->rw->graph->op_types);
+	while (g_hash_table_iter_next(&types, &type, NULL))
+		if (driver->offered[((const struct op_type *)type)->op])
+			return true;
+	return driver->options.pass->rewrite_param || driver->options.pass->rewrite_model;
+}
+
 static void sweep_until_settled(struct driver *driver)
 {
 	struct rewriter *rw = driver->rw;
@@ -168,7 +182,8 @@ static void run_pass(struct driver *driver, const struct pass *pass)
 	    journal_position(rw->graph) + 1)
 		return;
 	choose_ops(driver, pass);
-	sweep_until_settled(driver);
+	if (may_find_work(driver))
+		sweep_until_settled(driver);
 	run.end = change->rewrites->len;
 	if (run.end > run.first && !rw->error)
 		guard_check(driver->guard, rw, pass->changes_outputs);

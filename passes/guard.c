@@ -92,6 +92,7 @@ static void check_block(struct rewriter *rw, const struct block *block, struct b
 	for_each_node (node, block) {
 		const struct block *nested;
 
+		prefetch_after(rw->graph, node);
 		check_reads(rw, node, visible);
 		for (uint32_t i = 0; node->has_blocks && (nested = node_block(node, i)); i++)
 			check_block(rw, nested, visible);

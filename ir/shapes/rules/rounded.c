@@ -44,7 +44,7 @@ static GHashTable *by_identity, *by_symbol;
 
 static const struct definition *definition_of(dim_t symbol)
 {
-	return by_symbol ? g_hash_table_lookup(by_symbol, &symbol) : NULL;
+	return by_symbol ? g_hash_table_lookup(by_symbol, GSIZE_TO_POINTER(symbol)) : NULL;
 }
 
 bool rounded_holds(struct element a)
@@ -185,7 +185,7 @@ static dim_t intern(struct definition *result)
 
 	if (!by_identity) {
 		by_identity = g_hash_table_new(g_bytes_hash, g_bytes_equal);
-		by_symbol = g_hash_table_new(g_int64_hash, g_int64_equal);
+		by_symbol = g_hash_table_new(NULL, NULL);
 	}
 
 	struct definition *kept = g_hash_table_lookup(by_identity, identity);
@@ -201,7 +201,7 @@ static dim_t intern(struct definition *result)
 		return DIM_UNKNOWN;
 	kept = g_memdup2(result, sizeof *result);
 	g_hash_table_insert(by_identity, g_steal_pointer(&identity), kept);
-	g_hash_table_insert(by_symbol, &kept->symbol, kept);
+	g_hash_table_insert(by_symbol, GSIZE_TO_POINTER(kept->symbol), kept);
 	return kept->symbol;
 }
 
