@@ -229,3 +229,16 @@ def test_names_from_a_model_never_steer_the_terminal(tmp_path):
     assert all(line.isprintable() for line in text.splitlines())
     assert r"in\x1b[2J\u009b\u202e" in text and r"out\xff\xc3" in text
     assert ask(path, "nodes")["nodes"][0]["name"] == "a\nb"
+
+
+@pytest.mark.parametrize("fault", ["damaged", "limit of 64"])
+def test_a_fault_early_in_a_large_graph_ends_the_load(tmp_path, fault):
+    g = Graph()
+    x = g.Relu(g.input("x", [1]), name="spoil me")
+    g.Constant(value=TensorProto(dims=[1] * (65 if "limit" in fault else 0), data_type=1, float_data=[1]))
+    for _ in range(12000):
+        x = g.Relu(x)
+    path = g.save(tmp_path)
+    if fault == "damaged":
+        path.write_bytes(path.read_bytes().replace(b"\x08spoil me", b"\x7fspoil me"))
+    assert fault in refusal(path, "info").split("model.onnx: ")[1]

@@ -1,8 +1,8 @@
 /* The structure of an ONNX model: its blocks, functions and nodes, and what their names refer to.
  */
+#include "ir/formats/onnx/node_stream.h"
 #include "ir/formats/onnx/onnx.h"
 #include "ir/formats/onnx/reader.h"
-#include "ir/formats/onnx/unpack.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
 
@@ -346,21 +346,26 @@ static void read_function(struct reader *reader, const Onnx__Function *proto,
 	names_close(&names);
 }
 
-static void stream_nodes(struct reader *reader, struct wire *wire, struct span run,
-			 struct names *names)
+/* Another core may have written it. Its strings and attributes lie right behind it. */
+static void prefetch_message(const char *message)
 {
-	g_auto(Arena) scratch = { 0 };
-	struct wire_field field;
+	for (int offset = 0; offset < 512; offset += 64)
+		__builtin_prefetch(message + offset);
+}
 
-	while (span_size(run) && !reader->error && keep_going(&reader->error) &&
-	       wire_next(wire, &run, &field, &reader->error)) {
-		const Onnx__Node *proto =
-			unpack_node(wire, field.payload, &scratch, &reader->error);
+static void read_main_nodes(struct reader *reader, struct wire *wire,
+			    const struct node_fields *nodes, struct names *names)
+{
+	struct node_stream *stream = node_stream_open(wire, nodes);
+	const GPtrArray *batch;
 
-		if (proto)
-			read_node(reader, proto, names);
-		arena_reset(&scratch);
+	while (!reader->error && (batch = node_stream_next(stream))) {
+		for (guint i = 0; i < batch->len; i++) {
+			prefetch_message(batch->pdata[MIN(i + 2, batch->len - 1)]);
+			read_node(reader, batch->pdata[i], names);
+		}
 	}
+	node_stream_close(stream, reader->error ? NULL : &reader->error);
 }
 
 static void read_header(struct reader *reader, const Onnx__Model *model)
@@ -393,8 +398,7 @@ static void read_model(struct reader *reader, const Onnx__Model *model, struct w
 	for (size_t i = 0; i < model->n_functions; i++)
 		declare_function(reader, model->functions[i]);
 	read_inputs_and_params(reader, model->graph, &names);
-	for (guint i = 0; i < nodes->runs->len; i++)
-		stream_nodes(reader, wire, g_array_index(nodes->runs, struct span, i), &names);
+	read_main_nodes(reader, wire, nodes, &names);
 	read_results(reader, model->graph, &names);
 	names_close(&names);
 	for (size_t i = 0; i < model->n_functions; i++)
