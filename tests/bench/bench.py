@@ -1,6 +1,7 @@
 """Measures nndb beside its peers, as whole processes in one run. Prints Markdown tables."""
 
 import argparse
+import json
 import pathlib
 import re
 import shlex
@@ -67,11 +68,22 @@ def simplified(tool: str, path: pathlib.Path, repeat_seconds: float) -> tuple[Co
     return cost, op_counts(onnx.load(out).graph).total() if cost else None
 
 
+def declare_output_ranks(model: onnx.ModelProto, truth: pathlib.Path) -> None:
+    """The zoo declares no shapes, and onnxsim refuses a model whose outputs have none."""
+    rows = [line.split("\t") for line in truth.read_text().splitlines()[1:]]
+    ranks = {cells[0]: len(json.loads(cells[2])) for cells in rows}
+    for output in model.graph.output:
+        output.type.tensor_type.shape.SetInParent()
+        for _ in range(ranks[output.name]):
+            output.type.tensor_type.shape.dim.add()
+
+
 def simplify(whole: bool) -> None:
     heading("Nodes left by simplifying", "Model", "Before", "nndb", *SIMPLIFIERS)
     path = WORK / "weighted.onnx"
     for source in zoo_models():
         model, _ = with_weights(source)
+        declare_output_ranks(model, source.with_suffix(".truth.tsv"))
         onnx.save(model, path)
         left = [simplified(tool, path, 0)[1] for tool in ("nndb", *SIMPLIFIERS)]
         row(source.stem, op_counts(model.graph).total(), *left)
