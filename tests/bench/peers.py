@@ -16,10 +16,21 @@ def infer_with_onnx(path: str) -> Any:
 
 
 def infer_with_onnxruntime(path: str) -> Any:
+    import contextlib
+    import tempfile
+
+    import numpy
     import onnx
     from onnxruntime.tools.symbolic_shape_infer import SymbolicShapeInference
 
-    return SymbolicShapeInference.infer_shapes(onnx.load(path, load_external_data=False), auto_merge=True)
+    model = onnx.load(path, load_external_data=False)
+    # It reads every vector, and the zoo's weights are absent.
+    for weight in model.graph.initializer:
+        if weight.data_location == weight.EXTERNAL and len(weight.dims) <= 1:
+            ones = numpy.ones(tuple(weight.dims), onnx.helper.tensor_dtype_to_np_dtype(weight.data_type))
+            weight.CopyFrom(onnx.numpy_helper.from_array(ones, weight.name))
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # it leaves files when it fails
+        return SymbolicShapeInference.infer_shapes(model, auto_merge=True)
 
 
 def infer_with_onnx_shape_inference(path: str) -> Any:
