@@ -1,6 +1,7 @@
 /* The state that commands act on. */
 #pragma once
 
+#include "ir/engines/engines.h"
 #include "ir/graph/error.h"
 #include "ir/shapes/shapes.h"
 #include "passes/history.h"
@@ -20,6 +21,7 @@ struct repl {
 	struct history *history;
 	struct history_mark saved; /* the state of the graph that is on disk */
 	struct stepper *stepper;
+	struct engines *engines;
 	GHashTable *pipelines; /* name -> struct pipeline */
 	struct out *out;       /* of the command that is running */
 

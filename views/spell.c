@@ -117,6 +117,7 @@ static void append_item(GString *text, const struct attr *attr, uint32_t i)
 	case ATTR_TYPE:
 		append_declared_type(text, attr->types[i]);
 		break;
+	case ATTR_LITERAL:
 	case ATTR_NONE:
 		break;
 	}

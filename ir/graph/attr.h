@@ -1,7 +1,7 @@
 /* A node's attribute. Attributes never change: an edit gives the node new ones. */
 #pragma once
 
-#include "ir/graph/tensor.h"
+#include "ir/graph/literals.h"
 #include "ir/graph/type.h"
 
 enum attr_kind {
@@ -12,6 +12,7 @@ enum attr_kind {
 	ATTR_TENSOR,
 	ATTR_BLOCK,
 	ATTR_TYPE,
+	ATTR_LITERAL, /* one, and never a list of them; see torch.h */
 };
 
 struct attr {
@@ -26,6 +27,7 @@ struct attr {
 		const struct tensor *const *tensors;
 		struct block *const *blocks;
 		const struct type *const *types;
+		const struct literal *literal;
 	};
 	const char *reference; /* in a function's body: the caller's attribute that it stands for */
 	int source_kind; /* the format's own code for the kind; 0 for an attribute made later */

@@ -133,6 +133,7 @@ const struct op_type *graph_op_type(struct graph *graph, const char *domain, con
 	/* What a standard op does depends on the version. */
 	if (!opset && type->op != OP_CALL && !*op_table[type->op].domain)
 		type->op = OP_UNKNOWN;
+	type->writes = !strcmp(domain, DOMAIN_TORCH) && torch_name_is_in_place(name);
 	g_hash_table_add(graph->op_types, type);
 	return type;
 }

@@ -54,6 +54,7 @@ struct op_type {
 	enum op op;
 	int opset; /* the imported version of the domain, or 0 if it is not imported */
 	struct function *function;
+	uint32_t writes; /* a bit for each argument of a PyTorch op that it changes in place */
 };
 
 struct node {
@@ -123,7 +124,7 @@ struct binding {
 
 typedef struct graph {
 	struct arena arena;
-	const char *format; /* "onnx" */
+	const char *format; /* "onnx", "torchscript" or "pt2" */
 	const char *producer, *producer_version;
 	int64_t format_version;
 	const struct opset *opsets;

@@ -1,6 +1,6 @@
 #include "ir/graph/op.h"
 
-#include <string.h>
+#include <glib.h>
 
 #define ANY_ARITY .inputs = { 0, MANY }, .outputs = { 0, MANY }
 
@@ -13,12 +13,46 @@ const struct op_traits op_table[OP_COUNT] = {
 #undef OP
 };
 
-enum op op_find(const char *domain, const char *name)
+static const struct {
+	const char *name;
+	enum op op;
+} torch_synonyms[] = {
+#define SYNONYM(id, name) { name, OP_##id },
+#include "ir/graph/ops/synonyms.def"
+#undef SYNONYM
+};
+
+static enum op find_row(const char *domain, const char *name)
 {
-	if (!strcmp(domain, "ai.onnx"))
-		domain = DOMAIN_ONNX;
 	for (int op = OP_RETURN + 1; op < OP_COUNT; op++)
 		if (!strcmp(op_table[op].name, name) && !strcmp(op_table[op].domain, domain))
 			return op;
 	return OP_UNKNOWN;
+}
+
+bool torch_name_is_in_place(const char *name)
+{
+	return g_str_has_suffix(name, "_") && !g_str_has_suffix(name, "__");
+}
+
+/* An in-place op shares the row of the one that makes a new tensor, unless it has its own. */
+static enum op find_torch_op(const char *name)
+{
+	enum op op = find_row(DOMAIN_TORCH, name);
+
+	for (size_t i = 0; !op && i < G_N_ELEMENTS(torch_synonyms); i++)
+		if (!strcmp(torch_synonyms[i].name, name))
+			op = torch_synonyms[i].op;
+	if (op || !torch_name_is_in_place(name))
+		return op;
+	g_autofree char *plain = g_strndup(name, strlen(name) - 1);
+
+	return find_torch_op(plain);
+}
+
+enum op op_find(const char *domain, const char *name)
+{
+	if (!strcmp(domain, "ai.onnx"))
+		domain = DOMAIN_ONNX;
+	return !strcmp(domain, DOMAIN_TORCH) ? find_torch_op(name) : find_row(domain, name);
 }

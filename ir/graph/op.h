@@ -9,6 +9,7 @@
 #define DOMAIN_PREVIEW "ai.onnx.preview"
 #define DOMAIN_TRAINING "ai.onnx.preview.training"
 #define DOMAIN_MICROSOFT "com.microsoft"
+#define DOMAIN_TORCH "torch"
 
 enum op {
 	OP_UNKNOWN,
@@ -65,3 +66,5 @@ extern const struct op_traits op_table[OP_COUNT];
 
 /* OP_UNKNOWN if the table has no such op. */
 enum op op_find(const char *domain, const char *name);
+/* As aten::add_, which writes its result into its first argument. */
+bool torch_name_is_in_place(const char *name);

@@ -32,6 +32,7 @@ bool fact_is_constant(const struct fact *fact)
 void fact_format(GString *text, const struct fact *fact)
 {
 	switch (fact->kind) {
+	case TYPE_OPAQUE:
 	case TYPE_UNKNOWN:
 		g_string_append_c(text, '?');
 		return;

@@ -2,7 +2,7 @@
 #include "ir/graph/suggest.h"
 #include "passes/edits/edits.h"
 #include "repl/command.h"
-#include "repl/literal.h"
+#include "repl/typed.h"
 #include "views/diff.h"
 #include "views/overview.h"
 
@@ -114,8 +114,8 @@ static bool edit_input(struct repl *repl, struct rewriter *rw, uint32_t index, c
 		return fail(err, "@%u %s cannot have an input %u", node->id, node->type->name,
 			    index);
 	const struct tensor *tensor =
-		*text ? literal_tensor(rw, text,
-				       old ? shapes_fact(repl->shapes, old) : &fact_unknown, err)
+		*text ? typed_tensor(rw, text, old ? shapes_fact(repl->shapes, old) : &fact_unknown,
+				     err)
 		      : NULL;
 	g_autofree char *role = g_strdup_printf("input%u", index);
 
@@ -155,7 +155,7 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 		note_similar_attr(repl, rw->at, name);
 	if (!*text)
 		rw_remove_attr(rw, rw->at, name);
-	else if (literal_attr(rw, name, text, old, &attr, err))
+	else if (typed_attr(rw, name, text, old, &attr, err))
 		rw_set_attr(rw, rw->at, attr);
 	else
 		return false;
@@ -195,7 +195,7 @@ static bool edit_run(struct repl *repl, const struct args *args, GError **err)
 		return edit_nodes(repl, args, &rw, err) && report_edit(repl);
 	struct value *value = one_value(repl, args, 0, err);
 	const struct tensor *tensor =
-		value ? literal_tensor(&rw, text, shapes_fact(repl->shapes, value), err) : NULL;
+		value ? typed_tensor(&rw, text, shapes_fact(repl->shapes, value), err) : NULL;
 
 	if (!tensor || !set_constant(repl->graph, value, tensor, err))
 		return false;

@@ -166,6 +166,7 @@ struct attr read_attr(struct reader *reader, const Onnx__Attr *proto, struct nod
 	case ATTR_TYPE:
 		attr.types = read_types(reader, items);
 		break;
+	case ATTR_LITERAL:
 	case ATTR_NONE:
 		break;
 	}

@@ -98,6 +98,7 @@ static void write_items(struct writer *writer, struct message *message, uint32_t
 		case ATTR_TYPE:
 			write_type(writer, message, field, attr->types[i], NULL, RETYPE_NOTHING);
 			break;
+		case ATTR_LITERAL:
 		case ATTR_NONE:
 			break;
 		}

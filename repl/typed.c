@@ -1,4 +1,4 @@
-#include "repl/literal.h"
+#include "repl/typed.h"
 
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
@@ -11,26 +11,26 @@ enum {
 };
 
 /* Brackets within brackets, with words at the innermost level. */
-typedef struct literal {
+typedef struct typed {
 	GPtrArray *words;
 	int rank;
 	int64_t dims[MAX_RANK];
 	const char *rest;
-} Literal;
+} Typed;
 
-static void literal_clear(struct literal *literal)
+static void typed_clear(struct typed *literal)
 {
 	g_ptr_array_unref(literal->words);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Literal, literal_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, typed_clear)
 
-static bool take(struct literal *literal, char wanted)
+static bool take(struct typed *literal, char wanted)
 {
 	literal->rest += strspn(literal->rest, " \t");
 	return *literal->rest == wanted && literal->rest++;
 }
 
-static bool take_item(struct literal *literal, int depth)
+static bool take_item(struct typed *literal, int depth)
 {
 	int64_t count = 0;
 
@@ -53,8 +53,7 @@ static bool take_item(struct literal *literal, int depth)
 }
 
 /* Commas alone make a list too: 1,-1 */
-static bool parse_literal(struct literal *literal, const char *text, enum dtype *dtype,
-			  GError **err)
+static bool parse_literal(struct typed *literal, const char *text, enum dtype *dtype, GError **err)
 {
 	const char *colon = strrchr(text, ':');
 	g_autofree char *body = g_strndup(text, colon ? (size_t)(colon - text) : strlen(text));
@@ -93,7 +92,7 @@ static bool parse_real(const char *word, double *number)
 	return !*end;
 }
 
-static enum attr_kind plainest_kind(const struct literal *literal)
+static enum attr_kind plainest_kind(const struct typed *literal)
 {
 	enum attr_kind kind = ATTR_INT;
 	int64_t integer;
@@ -124,10 +123,10 @@ static bool store(enum dtype dtype, void *data, size_t index, const char *word, 
 	return fail(err, "`%s` is not a value of type %s", word, dtype_name(dtype));
 }
 
-const struct tensor *literal_tensor(struct rewriter *rw, const char *text, const struct fact *like,
-				    GError **err)
+const struct tensor *typed_tensor(struct rewriter *rw, const char *text, const struct fact *like,
+				  GError **err)
 {
-	g_auto(Literal) literal = { g_ptr_array_new_with_free_func(g_free) };
+	g_auto(Typed) literal = { g_ptr_array_new_with_free_func(g_free) };
 	dim_t size = dims_all_const(like->shape) ? dims_product(like->shape) : DIM_UNKNOWN;
 	enum dtype dtype;
 	void *data;
@@ -203,7 +202,7 @@ static bool is_list_attr(const char *name)
 	return g_strv_contains(names, name);
 }
 
-static bool fill_attr(struct rewriter *rw, const struct literal *literal, struct attr *attr,
+static bool fill_attr(struct rewriter *rw, const struct typed *literal, struct attr *attr,
 		      GError **err)
 {
 	struct arena *arena = &rw->graph->arena;
@@ -223,10 +222,10 @@ static bool fill_attr(struct rewriter *rw, const struct literal *literal, struct
 	return true;
 }
 
-bool literal_attr(struct rewriter *rw, const char *name, const char *text, const struct attr *old,
-		  struct attr *attr, GError **err)
+bool typed_attr(struct rewriter *rw, const char *name, const char *text, const struct attr *old,
+		struct attr *attr, GError **err)
 {
-	g_auto(Literal) literal = { g_ptr_array_new_with_free_func(g_free) };
+	g_auto(Typed) literal = { g_ptr_array_new_with_free_func(g_free) };
 	bool names_type = !strcmp(name, "to") || !strcmp(name, "dtype");
 	enum dtype dtype = names_type ? dtype_from_name(text) : DTYPE_UNKNOWN;
 
@@ -238,7 +237,7 @@ bool literal_attr(struct rewriter *rw, const char *name, const char *text, const
 	} else if (old && old->kind == ATTR_TENSOR && old->count == 1) {
 		const struct tensor *was = old->tensors[0];
 		struct fact like = fact_tensor(was->dtype, dims_of(was->dims, was->rank));
-		const struct tensor *tensor = literal_tensor(rw, text, &like, err);
+		const struct tensor *tensor = typed_tensor(rw, text, &like, err);
 
 		*attr = rw_attr_tensor(rw, name, tensor);
 		return tensor;

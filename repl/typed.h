@@ -7,8 +7,8 @@
  * The type is the one written after the brackets, or else that of `like`, or else int64 or float32.
  * A number, or a flat list of the right length, fills the shape of `like`.
  */
-const struct tensor *literal_tensor(struct rewriter *rw, const char *text, const struct fact *like,
-				    GError **err);
+const struct tensor *typed_tensor(struct rewriter *rw, const char *text, const struct fact *like,
+				  GError **err);
 /* It has the kind of `old`, if that is not NULL. */
-bool literal_attr(struct rewriter *rw, const char *name, const char *text, const struct attr *old,
-		  struct attr *attr, GError **err);
+bool typed_attr(struct rewriter *rw, const char *name, const char *text, const struct attr *old,
+		struct attr *attr, GError **err);

@@ -1,0 +1,20 @@
+/* Chooses the data for a run: what the user gave, and seeded random values that are valid. */
+#pragma once
+
+#include "ir/engines/feed.h"
+#include "ir/shapes/shapes.h"
+
+struct feed_request {
+	const char *archive; /* an .npz whose members are taken by name, or NULL */
+	/*
+	 * 0 or 1: which of the samples given to `input` to take. A dynamic dimension that none
+	 * decides gets a size that the model accepts: in sample 1 another one, if there is another,
+	 * and then where it can one that no other dimension has.
+	 */
+	int sample;
+	uint64_t seed;
+};
+
+/* Refuses data of the wrong shape or type, naming the input. */
+struct feed *feed_new(struct graph *graph, struct shapes *shapes, struct feed_request request,
+		      GError **err);

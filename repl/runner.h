@@ -1,0 +1,28 @@
+/* The run that is paused, or the inputs of the last one: where commands get the data of values. */
+#pragma once
+
+#include "repl/repl.h"
+
+/*
+ * `data` lasts for the call. It is NULL if the run never came to the value, as in a branch that was
+ * not taken. `remark` is NULL, or what to know of it: "in the last round of its loop".
+ */
+typedef bool (*value_visitor)(const struct value *value, const struct literal *data,
+			      const char *remark, void *context, GError **err);
+
+/*
+ * Hands over each of the values, one at a time and in no fixed order. A weight comes from its file
+ * with no engine, and a value that a paused run holds comes from there. The others are computed
+ * from the last run's inputs, or from new ones if there was no run.
+ */
+bool runner_visit(struct repl *repl, const GPtrArray *values, value_visitor visit, void *context,
+		  GError **err);
+/* Whether runner_visit needs no new run for this value. */
+bool runner_holds(struct repl *repl, const struct value *value);
+/* Whether a run has been made or is paused, so that the user has chosen inputs. */
+bool runner_has_run(const struct repl *repl);
+
+/* The node that a paused run will compute next; NULL if no run is paused. */
+const struct node *runner_paused_at(const struct repl *repl);
+/* Whether a run would stop before this node. */
+bool runner_breaks_at(struct repl *repl, const struct node *node);
