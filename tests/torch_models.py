@@ -1,0 +1,54 @@
+"""PyTorch models for the tests, made on first use by the scripts in torch_cases/.
+
+The tests' own Python has no torch, so a script runs under that of .engines, in the folder to fill.
+"""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+
+import numpy as np
+
+from driver import ROOT
+
+ENGINES = (ROOT / ".engines").resolve()
+SCRIPTS = ROOT / "tests" / "torch_cases"
+FORMATS = ["traced.pt", "scripted.pt", "frozen.pt", "exported.pt2", "model.onnx"]
+
+
+def torch_python(*args, **options):
+    """What the Python that has torch prints."""
+    run = subprocess.run(
+        [ENGINES / "bin" / "python", *map(str, args)],
+        capture_output=True,
+        text=True,
+        env={**os.environ, "OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"},
+        **options,
+    )
+    assert run.returncode == 0, run.stdout[-2000:] + run.stderr[-6000:]
+    return run.stdout
+
+
+def case(name):
+    """The folder of what torch_cases/NAME.py writes. It is shared: copy a file to change it."""
+    script = SCRIPTS / f"{name}.py"
+    key = hashlib.sha256(script.read_bytes() + (SCRIPTS / "saving.py").read_bytes()).hexdigest()
+    folder = ENGINES / "cases" / f"{name}-{key[:12]}"
+    folder.parent.mkdir(exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            draft = folder.with_suffix(".draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            torch_python(script, cwd=draft)
+            draft.rename(folder)
+    return folder
+
+
+def arrays(path):
+    """The members of an .npz by name, in the order in which they were saved."""
+    with np.load(path) as archive:
+        return dict(archive)
