@@ -34,7 +34,8 @@ struct diff *diff_from_baseline(struct repl *repl, const char *baseline, GError 
 	size_t position = 0;
 
 	if (baseline && !g_regex_match_simple("^\\d+(\\.\\d+)?$", baseline, G_REGEX_RAW, 0)) {
-		struct graph *other = graph_open(baseline, err);
+		struct graph *other =
+			graph_open(baseline, (struct open_options){ repl->engines }, err);
 		struct diff *diff = other ? diff_of_models(other, repl->graph) : NULL;
 
 		if (diff)

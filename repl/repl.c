@@ -1,6 +1,7 @@
 #include "repl/repl.h"
 
 #include "ir/formats/open.h"
+#include "ir/graph/torch.h"
 #include "repl/pipeline.h"
 #include "repl/prompt.h"
 #include "repl/stepper.h"
@@ -41,7 +42,7 @@ static void note_missing_parts(const struct repl *repl)
 	else if (first)
 		repl_note(repl, "the weights in %s are missing (%s); the graph is all there",
 			  first->path, first->unavailable);
-	if (!repl->graph->n_opsets)
+	if (!repl->graph->n_opsets && !graph_is_torch(repl->graph))
 		repl_note(
 			repl,
 			"the model imports no opset, so its ops are unknown; it may be truncated");
@@ -49,7 +50,7 @@ static void note_missing_parts(const struct repl *repl)
 
 bool repl_load(struct repl *repl, const char *path, GError **err)
 {
-	struct graph *graph = graph_open(path, err);
+	struct graph *graph = graph_open(path, (struct open_options){ repl->engines }, err);
 
 	if (!graph)
 		return false;

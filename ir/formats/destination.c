@@ -82,7 +82,8 @@ static void add_references(const struct destination *to, const char *path, GHash
 	const struct data_file *loaded =
 		to->source->files->len ? to->source->files->pdata[0] : NULL;
 	bool is_loaded = loaded && !strcmp(loaded->path, path) && !data_file_is_stale(loaded);
-	g_autoptr(Graph) opened = is_loaded ? NULL : graph_open(path, NULL);
+	g_autoptr(Graph) opened =
+		is_loaded ? NULL : graph_open(path, (struct open_options){ 0 }, NULL);
 	const struct graph *graph = is_loaded ? to->source : opened;
 
 	for (guint i = 1; graph && i < graph->files->len; i++) {

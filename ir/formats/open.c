@@ -5,22 +5,36 @@
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
 
-static bool read_model(struct graph *graph, struct data_file *file, GError **err)
+static bool read_model(struct graph *graph, struct data_file *file, struct open_options options,
+		       GError **err)
 {
+	enum format format;
+
 	if (file->unavailable)
 		return fail(err, "%s", file->unavailable);
-	const char *stranger = sniff_stranger(file);
-
-	return stranger ? fail(err, "%s", stranger) : onnx_read(graph, file, err);
+	if (!sniff_format(file, &format, err))
+		return false;
+	if (options.method && format != FORMAT_TORCHSCRIPT)
+		return fail(err, "only a TorchScript module has methods to choose from");
+	switch (format) {
+	case FORMAT_TORCHSCRIPT:
+		graph->format = "torchscript";
+		return fail(err, "this is a TorchScript archive");
+	case FORMAT_PT2:
+		graph->format = "pt2";
+		return fail(err, "this is a torch.export archive");
+	default:
+		return onnx_read(graph, file, err);
+	}
 }
 
-struct graph *graph_open(const char *path, GError **err)
+struct graph *graph_open(const char *path, struct open_options options, GError **err)
 {
 	g_autoptr(Graph) graph = graph_new("onnx");
 	struct data_file *file = data_file_open(path);
 
 	g_ptr_array_add(graph->files, file);
-	if (read_model(graph, file, err))
+	if (read_model(graph, file, options, err))
 		return g_steal_pointer(&graph);
 	g_prefix_error(err, "%s: ", path);
 	return NULL;

@@ -3,5 +3,13 @@
 
 #include "ir/graph/graph.h"
 
+struct engines;
+
+/* All of these may be NULL. */
+struct open_options {
+	struct engines *engines; /* TorchScript is read through libtorch */
+	const char *method;      /* of a TorchScript module, in place of `forward` */
+};
+
 /* NULL, with one line that names the file and the cause, if it holds no model that we can read. */
-struct graph *graph_open(const char *path, GError **err);
+struct graph *graph_open(const char *path, struct open_options options, GError **err);

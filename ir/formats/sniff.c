@@ -1,11 +1,14 @@
 #include "ir/formats/sniff.h"
 
-#define WEIGHTS_ONLY ", which holds weights but no graph; export the model to ONNX"
-#define ONNX_ONLY "; nndb opens ONNX models"
+#include "ir/formats/archive.h"
+#include "ir/graph/error.h"
+
+#define WEIGHTS_ONLY                                                                               \
+	", which holds weights but no graph; export the model to ONNX, .pt2 or TorchScript"
+#define OUR_FORMATS "; nndb opens ONNX, .pt2 and TorchScript models"
 
 enum {
-	HEAD_SIZE = 256,
-	ZIP_DIRECTORY_SIZE = 1 << 20,
+	HEAD_SIZE = 256
 };
 
 static const struct signature {
@@ -19,31 +22,42 @@ static const struct signature {
 	{ 0, "\x80\x04", "this is a Python pickle" WEIGHTS_ONLY },
 	{ 0, "\x80\x05", "this is a Python pickle" WEIGHTS_ONLY },
 	{ 0, "GGUF", "this is a GGUF file" WEIGHTS_ONLY },
-	{ 0, "\x89HDF", "this is an HDF5 file, as Keras saves them" ONNX_ONLY },
+	{ 0, "\x89HDF", "this is an HDF5 file, as Keras saves them" OUR_FORMATS },
 	{ 0, "\x93NUMPY", "this is a NumPy array, not a model" },
 	{ 0, "\x1f\x8b", "this is a gzip archive; unpack it first" },
 	{ 0, "\x89PNG", "this is a PNG picture, not a model" },
-	{ 4, "TFL3", "this is a TensorFlow Lite model" ONNX_ONLY },
+	{ 4, "TFL3", "this is a TensorFlow Lite model" OUR_FORMATS },
 	{ 4, "ORTM", "this is in ONNX Runtime's own format; open the .onnx file it came from" },
 };
 
-/* The names of a zip's members stand together at its end. */
-static const char *describe_zip(const struct data_file *file)
+static bool has_member_ending(const struct archive *archive, const char *ending)
 {
-	static const struct signature members[] = {
-		{ 0, "/archive_format", "this is a torch.export archive" ONNX_ONLY },
-		{ 0, "/constants.pkl", "this is a TorchScript archive" ONNX_ONLY },
-		{ 0, "/data.pkl", "this is a PyTorch checkpoint" WEIGHTS_ONLY },
-		{ 0, ".npy", "this is a NumPy archive" WEIGHTS_ONLY },
-	};
-	size_t size = MIN(data_file_size(file), ZIP_DIRECTORY_SIZE);
-	g_autofree char *tail = g_malloc0(size);
+	const struct member *member;
 
-	data_file_read(file, data_file_size(file) - size, tail, size, NULL);
-	for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
-		if (memmem(tail, size, members[i].magic, strlen(members[i].magic)))
-			return members[i].meaning;
-	return "this is a zip archive; unpack it first";
+	for (size_t i = 0; (member = archive_member(archive, i)); i++)
+		if (g_str_has_suffix(member->name, ending))
+			return true;
+	return false;
+}
+
+static bool sniff_zip(const struct data_file *file, enum format *format, GError **err)
+{
+	g_autoptr(Archive) archive = archive_open(file, err);
+
+	if (!archive)
+		return false;
+	if (has_member_ending(archive, "archive_format") ||
+	    has_member_ending(archive, "serialized_exported_program.json"))
+		*format = FORMAT_PT2;
+	else if (has_member_ending(archive, "/constants.pkl"))
+		*format = FORMAT_TORCHSCRIPT;
+	else if (has_member_ending(archive, "/data.pkl"))
+		return fail(err, "this is a PyTorch checkpoint" WEIGHTS_ONLY);
+	else if (has_member_ending(archive, ".npy"))
+		return fail(err, "this is a NumPy archive" WEIGHTS_ONLY);
+	else
+		return fail(err, "this is a zip archive; unpack it first");
+	return true;
 }
 
 static const char *describe_text(const char *head, size_t size)
@@ -56,25 +70,34 @@ static const char *describe_text(const char *head, size_t size)
 	return "this is text, not a model";
 }
 
-const char *sniff_stranger(const struct data_file *file)
+static const char *describe_stranger(const char *head, size_t size)
 {
 	static const char zeros[HEAD_SIZE];
-	char head[HEAD_SIZE + 1] = { 0 };
-	size_t size = MIN(data_file_size(file), HEAD_SIZE);
 
 	if (!size)
 		return "the file is empty";
-	if (!data_file_read(file, 0, head, size, NULL))
-		return NULL;
 	/* A 64-bit length, then a JSON header. */
 	if (!memcmp(head + 4, "\0\0\0\0{\"", 6))
 		return "this is a safetensors checkpoint" WEIGHTS_ONLY;
 	for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++)
 		if (g_str_has_prefix(head + signatures[i].offset, signatures[i].magic))
 			return signatures[i].meaning;
-	if (g_str_has_prefix(head, "PK\x03\x04"))
-		return describe_zip(file);
 	if (!memcmp(head, zeros, size))
 		return "the file starts with zeros, not a model; a download may be unfinished";
 	return describe_text(head, size);
+}
+
+bool sniff_format(const struct data_file *file, enum format *format, GError **err)
+{
+	char head[HEAD_SIZE + 1] = { 0 };
+	size_t size = MIN(data_file_size(file), HEAD_SIZE);
+
+	*format = FORMAT_ONNX;
+	if (!data_file_read(file, 0, head, size, err))
+		return false;
+	if (g_str_has_prefix(head, "PK\x03\x04"))
+		return sniff_zip(file, format, err);
+	const char *stranger = describe_stranger(head, size);
+
+	return !stranger || fail(err, "%s", stranger);
 }

@@ -1,7 +1,13 @@
-/* Recognizes the files that people open by mistake, so that the error can say what they have. */
+/* Tells a file's format by its contents, and recognizes the files that people open by mistake. */
 #pragma once
 
 #include "ir/graph/data_file.h"
 
-/* What the file is, if that is something other than a model we read; otherwise NULL. */
-const char *sniff_stranger(const struct data_file *file);
+enum format {
+	FORMAT_ONNX, /* it has no signature, so this is whatever looks like nothing else */
+	FORMAT_TORCHSCRIPT,
+	FORMAT_PT2,
+};
+
+/* Fails, saying what the file is, if that is something other than a model we read. */
+bool sniff_format(const struct data_file *file, enum format *format, GError **err);

@@ -45,7 +45,7 @@ static const struct edge *edge_of(const struct picture *picture, const struct no
 
 static void a_marked_node_is_never_folded_away(void **state)
 {
-	g_autoptr(Graph) graph = graph_open(RESNET, NULL);
+	g_autoptr(Graph) graph = graph_open(RESNET, (struct open_options){ 0 }, NULL);
 	g_autoptr(Shapes) shapes = shapes_new(graph);
 	g_autoptr(Selection) all = selection_of_all(graph);
 	g_autofree uint8_t *marks = g_malloc0(graph->nodes->len);
@@ -64,7 +64,7 @@ static void a_marked_node_is_never_folded_away(void **state)
 
 static void a_fold_shows_the_marks_that_it_must_hide(void **state)
 {
-	g_autoptr(Graph) graph = graph_open(RESNET, NULL);
+	g_autoptr(Graph) graph = graph_open(RESNET, (struct open_options){ 0 }, NULL);
 	g_autoptr(Shapes) shapes = shapes_new(graph);
 	g_autoptr(Selection) all = selection_of_all(graph);
 	g_autofree uint8_t *marks = g_malloc(graph->nodes->len);
@@ -83,7 +83,7 @@ static void a_fold_shows_the_marks_that_it_must_hide(void **state)
 
 static void a_removed_node_is_drawn_beside_what_took_its_place(void **state)
 {
-	g_autoptr(Graph) graph = graph_open(RESNET, NULL);
+	g_autoptr(Graph) graph = graph_open(RESNET, (struct open_options){ 0 }, NULL);
 	g_autoptr(Shapes) shapes = shapes_new(graph);
 	g_autoptr(Selection) some = selection_new(graph);
 	g_autofree uint8_t *marks = g_malloc0(graph->nodes->len);

@@ -59,7 +59,7 @@ static void count_down(const struct edit *edit, void *data)
 
 static void fail_at_every_edit(const char *path)
 {
-	g_autoptr(Graph) graph = graph_open(path, NULL);
+	g_autoptr(Graph) graph = graph_open(path, (struct open_options){ 0 }, NULL);
 	g_autoptr(Plan) plan = plan_of_simplify();
 	g_autoptr(GBytes) before = saved_bytes(graph);
 	struct history *history = history_new(graph);
@@ -97,7 +97,7 @@ static void a_pipeline_may_fail_at_any_edit(void **state)
 static void assert_caught(enum op op, const char *(*rewrite)(struct rewriter *, struct node *),
 			  const char *complaint)
 {
-	g_autoptr(Graph) graph = graph_open(RESNET, NULL);
+	g_autoptr(Graph) graph = graph_open(RESNET, (struct open_options){ 0 }, NULL);
 	g_autoptr(GBytes) before = saved_bytes(graph);
 	struct pass bad = { "bad", .match = OPS(op), .rewrite = rewrite };
 	g_autoptr(Plan) plan = plan_new(NULL);
