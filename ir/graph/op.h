@@ -41,6 +41,7 @@ enum op_family {
 typedef uint32_t input_set;
 #define INPUT(index) ((input_set)1 << (index))
 #define ALL_INPUTS (~(input_set)0)
+#define INPUTS_FROM(index) (ALL_INPUTS << (index))
 
 static inline bool input_set_has(input_set set, uint32_t index)
 {
@@ -60,6 +61,11 @@ struct op_traits {
 	input_set sizing;     /* inputs whose elements can change an output's shape */
 	bool random;          /* ask node_is_random, which knows Dropout's modes */
 	bool view;            /* the first output can share the first input's memory */
+	/*
+	 * For a PyTorch op the sets above hold places in its schema, and this gives the names of the
+	 * first places: "self size". Any other name counts as the place after those.
+	 */
+	const char *arguments;
 };
 
 extern const struct op_traits op_table[OP_COUNT];
