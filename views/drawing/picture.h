@@ -67,6 +67,7 @@ struct box {
 	enum box_kind kind;
 	const struct cluster *cluster; /* may be NULL */
 	const struct node *node;       /* an op's, or a fold's first */
+	const struct scope *scope;     /* of a fold that is exactly one scope; otherwise NULL */
 	const struct value *value;     /* a terminal's first */
 	uint32_t count;                /* the nodes of a fold, or the values of a terminal */
 	unsigned marks;                /* MARK_BITs */
