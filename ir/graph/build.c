@@ -129,7 +129,7 @@ const struct op_type *graph_op_type(struct graph *graph, const char *domain, con
 	type->overload = arena_strdup(&graph->arena, overload);
 	type->opset = opset;
 	type->function = find_function(graph, type);
-	type->op = type->function ? OP_CALL : op_find(domain, name);
+	type->op = type->function ? OP_CALL : op_find(domain, name, overload);
 	/* What a standard op does depends on the version. */
 	if (!opset && type->op != OP_CALL && !*op_table[type->op].domain)
 		type->op = OP_UNKNOWN;

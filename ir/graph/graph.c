@@ -1,6 +1,7 @@
 #include "ir/graph/graph.h"
 
 #include "ir/graph/bounds.h"
+#include "ir/graph/torch.h"
 
 static bool is_onnx_domain(const char *domain)
 {
@@ -179,7 +180,9 @@ static bool is_random(const struct node *node, GHashTable *seen, int depth)
 			return true;
 	if (node->op == OP_CALL)
 		return block_is_random(node->type->function->body, seen, depth);
-	return node->op == OP_DROPOUT ? dropout_is_training(node) : node_traits(node)->random;
+	if (node->op == OP_DROPOUT)
+		return dropout_is_training(node);
+	return node_traits(node)->random || torch_may_drop_out(node);
 }
 
 bool node_is_random(const struct node *node)

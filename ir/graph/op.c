@@ -35,24 +35,37 @@ bool torch_name_is_in_place(const char *name)
 	return g_str_has_suffix(name, "_") && !g_str_has_suffix(name, "__");
 }
 
-/* An in-place op shares the row of the one that makes a new tensor, unless it has its own. */
-static enum op find_torch_op(const char *name)
+static enum op find_torch_row(const char *name)
 {
 	enum op op = find_row(DOMAIN_TORCH, name);
 
 	for (size_t i = 0; !op && i < G_N_ELEMENTS(torch_synonyms); i++)
 		if (!strcmp(torch_synonyms[i].name, name))
 			op = torch_synonyms[i].op;
-	if (op || !torch_name_is_in_place(name))
+	return op;
+}
+
+/* An in-place op shares the row of the one that makes a new tensor, unless it has its own. */
+static enum op find_torch_op(const char *name, const char *overload)
+{
+	g_autofree char *full = g_strconcat(name, ".", overload, NULL);
+	g_auto(GStrv) words = g_strsplit(overload, "_", -1);
+	enum op op = find_torch_row(full);
+
+	/* It gives the tensor passed as `out`, of which the plain op's row says nothing true. */
+	if (g_strv_contains((const char *const *)words, "out"))
+		return OP_UNKNOWN;
+	if (op || (op = find_torch_row(name)) || !torch_name_is_in_place(name))
 		return op;
 	g_autofree char *plain = g_strndup(name, strlen(name) - 1);
 
-	return find_torch_op(plain);
+	return find_torch_row(plain);
 }
 
-enum op op_find(const char *domain, const char *name)
+enum op op_find(const char *domain, const char *name, const char *overload)
 {
 	if (!strcmp(domain, "ai.onnx"))
 		domain = DOMAIN_ONNX;
-	return !strcmp(domain, DOMAIN_TORCH) ? find_torch_op(name) : find_row(domain, name);
+	return !strcmp(domain, DOMAIN_TORCH) ? find_torch_op(name, overload)
+					     : find_row(domain, name);
 }

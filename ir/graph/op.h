@@ -71,6 +71,6 @@ struct op_traits {
 extern const struct op_traits op_table[OP_COUNT];
 
 /* OP_UNKNOWN if the table has no such op. */
-enum op op_find(const char *domain, const char *name);
+enum op op_find(const char *domain, const char *name, const char *overload);
 /* As aten::add_, which writes its result into its first argument. */
 bool torch_name_is_in_place(const char *name);

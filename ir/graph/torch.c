@@ -2,6 +2,7 @@
 
 #include "ir/graph/bounds.h"
 #include "ir/graph/build.h"
+#include "ir/graph/literals.h"
 #include "ir/graph/torch_dtypes.h"
 
 const struct op_type *torch_op_type(struct graph *graph, const char *spelled)
@@ -138,4 +139,61 @@ bool torch_argument(const struct node *node, uint32_t place, const char *name,
 
 	*argument = named ? *named : (struct literal){ LITERAL_INPUT, .integer = place };
 	return named || place < torch_positional_count(node);
+}
+
+/* A called body is a copy for that call alone, so its inputs are the call's. */
+static const struct value *passed_for(const struct value *value)
+{
+	const struct node *call = value->kind == VALUE_INPUT ? value->block->owner : NULL;
+
+	for (uint32_t i = 0; call && call->op == OP_PRIM_CALL && i < value->block->n_inputs; i++)
+		if (value->block->inputs[i] == value)
+			return node_input(call, i);
+	return NULL;
+}
+
+const struct literal *torch_constant(const struct value *value)
+{
+	for (int depth = 0; value && depth <= MAX_NESTING; depth++, value = passed_for(value)) {
+		const struct node *node = value->producer;
+
+		if (!node || node->op != OP_PRIM_CONSTANT)
+			continue;
+		const struct literal *literal = node_literal(node, "value");
+
+		return literal && !literal_has_items(literal) ? literal : NULL;
+	}
+	return NULL;
+}
+
+static bool is_off(const struct node *node, uint32_t place, const char *name)
+{
+	struct literal given;
+	const struct literal *literal = &given;
+
+	if (!torch_argument(node, place, name, &given))
+		return true;
+	if (given.kind == LITERAL_INPUT)
+		literal = torch_constant(node_input(node, given.integer));
+	return literal && (literal->kind == LITERAL_FLOAT ? literal->number.real == 0
+							  : !literal_as_int(literal, 1));
+}
+
+bool torch_may_drop_out(const struct node *node)
+{
+	uint32_t packed = !strcmp(node->type->overload, "data");
+
+	switch (node->op) {
+	case OP_ATEN_DROPOUT:
+	case OP_ATEN_NATIVE_DROPOUT:
+		return !is_off(node, 1, "p") && !is_off(node, 2, "train");
+	case OP_ATEN_SCALED_DOT_PRODUCT_ATTENTION:
+		return !is_off(node, 4, "dropout_p");
+	case OP_ATEN_GRU:
+	case OP_ATEN_LSTM:
+	case OP_ATEN_RNN_TANH:
+		return !is_off(node, 5 + packed, "dropout") && !is_off(node, 6 + packed, "train");
+	default:
+		return false;
+	}
 }

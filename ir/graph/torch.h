@@ -60,3 +60,10 @@ uint32_t torch_positional_count(const struct node *node);
  */
 bool torch_argument(const struct node *node, uint32_t place, const char *name,
 		    struct literal *argument);
+/*
+ * The literal of the prim::Constant that gives the value, also through calls; otherwise NULL.
+ * A list is NULL too, as something may append to it.
+ */
+const struct literal *torch_constant(const struct value *value);
+/* Whether it is an op with dropout, which its arguments may turn on. */
+bool torch_may_drop_out(const struct node *node);

@@ -18,32 +18,6 @@ static bool value_is_tensor(const struct value *value)
 	return value && (!type || !type->spelling);
 }
 
-/* A called body is a copy for that call alone, so its inputs are the call's. */
-static const struct value *passed_for(const struct value *value)
-{
-	const struct node *call = value->kind == VALUE_INPUT ? value->block->owner : NULL;
-
-	for (uint32_t i = 0; call && call->op == OP_PRIM_CALL && i < value->block->n_inputs; i++)
-		if (value->block->inputs[i] == value)
-			return node_input(call, i);
-	return NULL;
-}
-
-/* Lists are left out, as something may append to them. */
-static const struct literal *constant_behind(const struct value *value)
-{
-	for (int depth = 0; value && depth <= MAX_NESTING; depth++, value = passed_for(value)) {
-		const struct node *node = value->producer;
-
-		if (!node || node->op != OP_PRIM_CONSTANT)
-			continue;
-		const struct literal *literal = node_literal(node, "value");
-
-		return literal && !literal_has_items(literal) ? literal : NULL;
-	}
-	return NULL;
-}
-
 struct argument argument_of_input(struct infer *cx, int index)
 {
 	const struct value *value = node_input(infer_node(cx), index);
@@ -51,7 +25,7 @@ struct argument argument_of_input(struct infer *cx, int index)
 
 	if (fact->kind == TYPE_OPTIONAL && fact->length == 1)
 		fact = fact->member ? fact->member : &fact_unknown;
-	return (struct argument){ fact, constant_behind(value), index,
+	return (struct argument){ fact, torch_constant(value), index,
 				  value_is_tensor(value) && fact->kind <= TYPE_TENSOR };
 }
 
