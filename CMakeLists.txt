@@ -43,6 +43,11 @@ file(MAKE_DIRECTORY ${generated})
 add_custom_command(OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
   COMMAND ${PROTOC} --c_out=${generated} --proto_path=${PROJECT_SOURCE_DIR}/ir/formats/onnx onnx.proto
   DEPENDS ir/formats/onnx/onnx.proto VERBATIM)
+file(GLOB shim_inputs CONFIGURE_DEPENDS ir/engines/shim/* ir/engines/*.h ir/graph/*.h)
+add_custom_command(OUTPUT ${generated}/shim_sources.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${generated}/shim_sources.c
+    -P ${PROJECT_SOURCE_DIR}/ir/engines/embed_shim.cmake
+  DEPENDS ir/engines/embed_shim.cmake ${shim_inputs} VERBATIM)
 
 # One library for each folder; what each links to shows which way includes may point.
 foreach(folder ir passes views repl)
@@ -50,7 +55,7 @@ foreach(folder ir passes views repl)
   list(FILTER sources EXCLUDE REGEX "/repl/main\\.c$")
   add_library(nndb-${folder} STATIC ${sources} ${generated}/onnx.pb-c.h)
 endforeach()
-target_sources(nndb-ir PRIVATE ${generated}/onnx.pb-c.c)
+target_sources(nndb-ir PRIVATE ${generated}/onnx.pb-c.c ${generated}/shim_sources.c)
 target_include_directories(nndb-ir PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(nndb-ir SYSTEM PUBLIC ${generated})
 target_link_libraries(nndb-ir PUBLIC PkgConfig::GLIB PkgConfig::PROTOBUF PkgConfig::JANSSON
