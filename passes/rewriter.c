@@ -189,6 +189,14 @@ struct attr rw_attr_string(struct rewriter *rw, const char *name, const char *te
 			      .strings = keep(rw, &blob, sizeof(blob)) };
 }
 
+struct attr rw_attr_literal(struct rewriter *rw, const char *name, const struct literal *literal)
+{
+	struct literal copy = literal_copy(&rw->graph->arena, literal);
+
+	return (struct attr){ name, ATTR_LITERAL, false, 1,
+			      .literal = keep(rw, &copy, sizeof(copy)) };
+}
+
 struct attr rw_attr_tensor(struct rewriter *rw, const char *name, const struct tensor *tensor)
 {
 	return (struct attr){ name, ATTR_TENSOR, false, 1,

@@ -93,6 +93,7 @@ struct attr rw_attr_ints(struct rewriter *rw, const char *name, const int64_t *n
 			 uint32_t count);
 struct attr rw_attr_float(struct rewriter *rw, const char *name, float number);
 struct attr rw_attr_string(struct rewriter *rw, const char *name, const char *text);
+struct attr rw_attr_literal(struct rewriter *rw, const char *name, const struct literal *literal);
 struct attr rw_attr_tensor(struct rewriter *rw, const char *name, const struct tensor *tensor);
 
 /* A tensor whose zeroed `data` the caller fills. NULL, after failing the pass, without memory. */
@@ -135,6 +136,12 @@ struct node *rw_replace_node_as(struct rewriter *rw, struct node *old, struct va
 /* Makes the node's outputs constants, with their names; `tensors` may be NULL for an unused one. */
 void rw_replace_with_constants(struct rewriter *rw, struct node *node,
 			       const struct tensor *const *tensors);
+/*
+ * The same in a PyTorch graph, for numbers and lists too. There is a literal for each output, and
+ * none has a tensor among its items. No output may be one that something writes in place.
+ */
+void rw_replace_with_literals(struct rewriter *rw, struct node *node,
+			      const struct literal *literals);
 /* False for a Constant node that must stay one, so that the above would only make it again. */
 bool rw_can_store(const struct rewriter *rw, const struct node *node);
 
@@ -142,7 +149,7 @@ bool rw_can_store(const struct rewriter *rw, const struct node *node);
 bool rw_can_replace(const struct value *old, const struct value *new);
 /*
  * Makes every user of a node's output read `new` instead. The model's outputs keep their names.
- * Where rw_can_replace is false, an Identity is added.
+ * Where rw_can_replace is false, an Identity, or what PyTorch has for one, is added.
  */
 void rw_replace(struct rewriter *rw, struct value *old, struct value *new);
 
@@ -151,7 +158,10 @@ void rw_set_input(struct rewriter *rw, struct node *node, uint32_t index, struct
 void rw_set_attr(struct rewriter *rw, struct node *node, struct attr attr);
 void rw_remove_attr(struct rewriter *rw, struct node *node, const char *name);
 
-/* Removes what the edits since this position have left unused, and what that leaves unused. */
+/*
+ * Removes what the edits since this position have left unused, and what that leaves unused. A node
+ * with effects stays.
+ */
 void rw_remove_orphans(struct rewriter *rw, size_t since);
 /* True if there were any. */
 bool remove_uncalled_functions(struct graph *graph);

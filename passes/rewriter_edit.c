@@ -1,4 +1,5 @@
 /* The edits that a rewrite makes. */
+#include "ir/graph/effects.h"
 #include "ir/graph/neighbours.h"
 #include "passes/rewriter.h"
 
@@ -47,8 +48,8 @@ static struct node *new_node(struct rewriter *rw, struct new_node spec, uint32_t
 {
 	const struct op_traits *traits = &op_table[spec.op];
 	struct graph *graph = rw->graph;
-	const struct op_type *type = graph_op_type(graph, traits->domain, traits->name, "",
-						   graph_opset(graph, traits->domain));
+	int opset = graph_is_torch(graph) ? 1 : graph_opset(graph, traits->domain);
+	const struct op_type *type = graph_op_type(graph, traits->domain, traits->name, "", opset);
 
 	while (spec.inputs.count && !spec.inputs.at[spec.inputs.count - 1])
 		spec.inputs.count--;
@@ -118,9 +119,63 @@ bool rw_can_store(const struct rewriter *rw, const struct node *node)
 	return node->op != OP_CONSTANT || can_be_param(rw, node->out[0]);
 }
 
+static void redirect_uses(struct rewriter *rw, struct value *old, struct value *new)
+{
+	while (old->uses)
+		edit_set_input(rw->graph, old->uses->node, use_index(old->uses), new);
+}
+
+/* PyTorch's weights all lie in the main block. */
+static void store_in_main_block(struct rewriter *rw, struct value *value,
+				const struct tensor *tensor)
+{
+	struct value *param = value->block->owner ? graph_new_value(rw->graph, value->name) : value;
+
+	param->block = rw->graph->main;
+	param->declared = value->declared;
+	edit_define(rw->graph, param, VALUE_PARAM, tensor);
+	if (param != value)
+		redirect_uses(rw, value, param);
+}
+
+void rw_replace_with_literals(struct rewriter *rw, struct node *node,
+			      const struct literal *literals)
+{
+	struct node *next = node->next;
+
+	edit_remove_node(rw->graph, node);
+	for (uint32_t i = 0; i < node->n_out; i++) {
+		struct value *value = node->out[i];
+
+		if (!value || !value->uses)
+			continue;
+		if (literals[i].kind == LITERAL_TENSOR) {
+			store_in_main_block(rw, value, literals[i].tensor);
+			continue;
+		}
+		struct new_node spec = { OP_PRIM_CONSTANT,
+					 .attrs = ATTRS(rw_attr_literal(rw, "value", &literals[i])),
+					 .heir_of = node };
+		struct node *constant = new_node(rw, spec, 1);
+
+		if (i)
+			constant->name = "";
+		constant->out[0] = value;
+		edit_insert_node(rw->graph, constant, node->block, next);
+	}
+}
+
 void rw_replace_with_constants(struct rewriter *rw, struct node *node,
 			       const struct tensor *const *tensors)
 {
+	if (graph_is_torch(rw->graph)) {
+		g_autofree struct literal *literals = g_new(struct literal, node->n_out);
+
+		for (uint32_t i = 0; i < node->n_out; i++)
+			literals[i] = literal_tensor(tensors[i]);
+		rw_replace_with_literals(rw, node, literals);
+		return;
+	}
 	edit_remove_node(rw->graph, node);
 	for (uint32_t i = 0; i < node->n_out; i++) {
 		struct value *value = node->out[i];
@@ -145,22 +200,31 @@ void rw_replace_with_constants(struct rewriter *rw, struct node *node,
 
 bool rw_can_replace(const struct value *old, const struct value *new)
 {
-	if (!value_is_result(old))
+	const struct node *owner = old->block->owner;
+
+	/* PyTorch's blocks may give any value. */
+	if (!value_is_result(old) || (owner && !strcmp(owner->type->domain, DOMAIN_TORCH)))
 		return true;
 	return new->block == old->block && !value_is_result(new) &&
 	       (new->producer || (new->kind == VALUE_PARAM && !new->block->owner));
 }
 
-static void redirect_uses(struct rewriter *rw, struct value *old, struct value *new)
+static struct value *add_identity(struct rewriter *rw, const struct value *old, struct value *new)
 {
-	while (old->uses)
-		edit_set_input(rw->graph, old->uses->node, use_index(old->uses), new);
+	if (!graph_is_torch(rw->graph))
+		return rw_add_node(rw, (struct new_node){ OP_IDENTITY, VALUES(new) });
+	const struct type *type = value_declared_type(old);
+	enum op op = type && type->spelling ? OP_PRIM_CAST : OP_ATEN_ALIAS;
+	struct value *same = rw_add_node(rw, (struct new_node){ op, VALUES(new) });
+
+	edit_declare(rw->graph, same, old->declared);
+	return same;
 }
 
 void rw_replace(struct rewriter *rw, struct value *old, struct value *new)
 {
 	if (!rw_can_replace(old, new))
-		new = rw_add_node(rw, (struct new_node){ OP_IDENTITY, VALUES(new) });
+		new = add_identity(rw, old, new);
 	if (value_is_model_output(old)) {
 		const char *name = old->name;
 
@@ -216,7 +280,8 @@ static void remove_if_unused(struct rewriter *rw, struct value *value)
 {
 	if (!value || value->uses || !value_is_live(value))
 		return;
-	if (value->producer && node_is_unused(value->producer))
+	if (value->producer && node_is_unused(value->producer) &&
+	    !node_has_effects(value->producer))
 		edit_remove_node(rw->graph, value->producer);
 	if (value->kind == VALUE_PARAM && !value_is_block_input(value))
 		edit_define(rw->graph, value, VALUE_DETACHED, NULL);

@@ -1,0 +1,538 @@
+/* One walk merges the regions of whatever may be the same memory, as in Steensgaard's analysis. */
+#include "ir/graph/aliases.h"
+
+#include "ir/graph/bitset.h"
+#include "ir/graph/bounds.h"
+#include "ir/graph/regions.h"
+
+struct aliases {
+	struct region_table table;
+	uint32_t n_values;
+	region_t *of_value;     /* by id */
+	GHashTable *attributes; /* path -> the region that has the attribute as its only member */
+	GHashTable *assigned;
+	struct bitset *never_run;
+	GPtrArray *writers;
+
+	GArray **written_parts; /* by region, worked out on demand */
+	region_t *visitor;      /* by region: the one whose parts were last sought through it */
+};
+
+static bool is_immutable(const struct type *type)
+{
+	static const char *const names[] = { "str", "Device", "NoneType", NULL };
+
+	if (type && type->kind == TYPE_OPTIONAL && type->element)
+		type = type->element;
+	if (!type || !type->spelling)
+		return false;
+	return (type->kind == TYPE_TENSOR && !type->rank) || g_strv_contains(names, type->spelling);
+}
+
+static region_t region_of(struct aliases *aliases, const struct value *value)
+{
+	if (!value || is_immutable(value_declared_type(value)))
+		return NO_REGION;
+	region_t *region = &aliases->of_value[value->id];
+
+	if (!*region) {
+		*region = region_new(&aliases->table);
+		region_get(&aliases->table, *region)->is_outside =
+			value->kind == VALUE_PARAM || value_is_model_input(value);
+	}
+	return *region;
+}
+
+static void merge(struct aliases *aliases, const struct value *a, const struct value *b)
+{
+	region_merge(&aliases->table, region_of(aliases, a), region_of(aliases, b));
+}
+
+static void merge_each(struct aliases *aliases, struct value *const *a, uint32_t n_a,
+		       uint32_t from_a, struct value *const *b, uint32_t n_b, uint32_t from_b)
+{
+	for (; from_a < n_a && from_b < n_b; from_a++, from_b++)
+		merge(aliases, a[from_a], b[from_b]);
+}
+
+static const struct type *plain_type(const struct value *value)
+{
+	const struct type *type = value ? value_declared_type(value) : NULL;
+
+	return type && type->kind == TYPE_OPTIONAL ? type->element : type;
+}
+
+static bool is_tensor(const struct type *type)
+{
+	return !type || (type->kind <= TYPE_TENSOR && !type->spelling);
+}
+
+static bool is_container(const struct type *type)
+{
+	return type && (type->kind == TYPE_SEQUENCE || type->kind == TYPE_MAP);
+}
+
+/* Where its tensors lie. In a value of mixed make, any part is taken to be any other. */
+static region_t tensors_of(struct aliases *aliases, const struct value *value)
+{
+	const struct type *type = plain_type(value);
+	region_t region = region_of(aliases, value);
+
+	for (; is_container(type) && type->element; type = type->element)
+		region = region_take(&aliases->table, region, -1);
+	if (is_tensor(type))
+		return region;
+	if (type->kind == TYPE_TENSOR || is_immutable(type))
+		return NO_REGION;
+	region_merge(&aliases->table, region, region_take(&aliases->table, region, -1));
+	return region;
+}
+
+static void share_tensors(struct aliases *aliases, const struct value *a, const struct value *b)
+{
+	region_t first = tensors_of(aliases, a);
+
+	if (first)
+		region_merge(&aliases->table, first, tensors_of(aliases, b));
+}
+
+static void take(struct aliases *aliases, const struct value *member, const struct value *container,
+		 int64_t place)
+{
+	region_t region = region_of(aliases, member);
+
+	if (region)
+		region_merge(&aliases->table, region,
+			     region_take(&aliases->table, region_of(aliases, container), place));
+}
+
+static void share_members(struct aliases *aliases, const struct value *to, const struct value *from)
+{
+	struct region_table *table = &aliases->table;
+
+	region_put(table, region_of(aliases, to), region_take(table, region_of(aliases, from), -1));
+}
+
+static void visit_attribute(struct aliases *aliases, const struct node *node, const char *path)
+{
+	struct region_table *table = &aliases->table;
+	region_t holder = GPOINTER_TO_UINT(g_hash_table_lookup(aliases->attributes, path));
+	bool sets = node->op == OP_PRIM_SET_ATTR;
+	const struct value *value = sets ? node_input(node, 0) : node_output(node, 0);
+	const struct literal *stored = node_literal(node, "value");
+
+	if (!holder) {
+		holder = region_new(table);
+		region_get(table, holder)->is_outside = true;
+		g_hash_table_insert(aliases->attributes, (char *)path, GUINT_TO_POINTER(holder));
+	}
+	region_merge(table, region_of(aliases, value), region_take(table, holder, -1));
+	for (uint32_t i = 0; !sets && i < node->n_in; i++) {
+		if (stored && stored->kind == LITERAL_INPUT)
+			merge(aliases, value, node->in[i]);
+		else
+			share_tensors(aliases, value, node->in[i]);
+	}
+}
+
+static int64_t constant_index(const struct node *node)
+{
+	const struct literal *index = value_literal(node_input(node, 1), NULL);
+
+	return index && index->kind == LITERAL_INT ? index->integer : -1;
+}
+
+static void visit_container_change(struct aliases *aliases, const struct node *node)
+{
+	const struct value *container = node_input(node, 0), *result = node_output(node, 0);
+	bool adds_all = node->op == OP_PRIM_EXTEND || !strcmp(node->type->name, "aten::update");
+
+	region_put(&aliases->table, region_of(aliases, container), NO_REGION);
+	for (uint32_t i = 1; i < node->n_in; i++) {
+		if (adds_all)
+			share_members(aliases, container, node->in[i]);
+		else
+			region_put(&aliases->table, region_of(aliases, container),
+				   region_of(aliases, node->in[i]));
+	}
+	if (node->op == OP_PRIM_APPEND || node->op == OP_PRIM_SET_ITEM)
+		merge(aliases, result, container);
+	else if (!strcmp(node->type->name, "aten::popitem"))
+		share_tensors(aliases, result, container);
+	else
+		take(aliases, result, container, -1);
+}
+
+/* An op that writes gives back what it wrote, but for the statistics of a normalization. */
+static bool merge_written(struct aliases *aliases, const struct node *node)
+{
+	uint32_t n_written = 0;
+
+	for (uint32_t i = 0; i < node->n_in; i++) {
+		enum write write = node_write(node, i, aliases->assigned);
+
+		if (!write || (i && write == WRITE_DATA))
+			continue;
+		if (write == WRITE_SHAPE && is_container(plain_type(node->in[i])))
+			region_put(&aliases->table, region_of(aliases, node->in[i]), NO_REGION);
+		merge(aliases, node_output(node, n_written++), node->in[i]);
+	}
+	return n_written;
+}
+
+static void visit_op(struct aliases *aliases, const struct node *node)
+{
+	const char *name = node->type->name;
+	bool is_foreign = node->op == OP_UNKNOWN && !g_str_has_prefix(name, "aten::");
+	bool is_in_place = merge_written(aliases, node);
+	bool views_first = !is_in_place && (node->op == OP_UNKNOWN || node_traits(node)->view);
+
+	if (!strcmp(name, "aten::set_") || !strcmp(name, "aten::set_data"))
+		merge(aliases, node_input(node, 0), node_input(node, 1));
+	for (uint32_t k = 0; k < node->n_out; k++) {
+		const struct value *out = node->out[k];
+
+		for (uint32_t i = 0; region_of(aliases, out) && i < node->n_in; i++) {
+			const struct type *from = plain_type(node->in[i]), *to = plain_type(out);
+			bool both_hold = is_container(from) && is_container(to);
+
+			if (both_hold && !is_foreign && from->element && to->element &&
+			    !g_strcmp0(from->element->spelling, to->element->spelling))
+				share_members(aliases, out, node->in[i]);
+			else if (both_hold || is_foreign ||
+				 (views_first && !torch_input_place(node, i)))
+				share_tensors(aliases, out, node->in[i]);
+		}
+	}
+}
+
+static void visit_block(struct aliases *aliases, const struct block *block, bool runs);
+
+static void enter_body(struct aliases *aliases, const struct node *node, const struct block *body)
+{
+	merge_each(aliases, node->in, node->n_in, 0, body->inputs, body->n_inputs, 0);
+	merge_each(aliases, node->out, node->n_out, 0, body->ret.in, body->ret.n_in, 0);
+}
+
+static void visit_blocks(struct aliases *aliases, const struct node *node, bool runs)
+{
+	const struct block *taken = NULL, *block;
+
+	if (node->op == OP_PRIM_IF)
+		taken = branch_taken(node, aliases->assigned);
+	for (uint32_t i = 0; (block = node_block(node, i)); i++) {
+		struct value *const *results = block->ret.in;
+		uint32_t n_results = block->ret.n_in;
+
+		if (node->op == OP_PRIM_LOOP)
+			merge_each(aliases, node->in, node->n_in, 2, block->inputs, block->n_inputs,
+				   1);
+		else if (node->op == OP_PRIM_CALL)
+			merge_each(aliases, node->in, node->n_in, 0, block->inputs, block->n_inputs,
+				   0);
+		visit_block(aliases, block, runs && (!taken || taken == block));
+		if (node->op == OP_PRIM_LOOP) {
+			merge_each(aliases, results, n_results, 1, block->inputs, block->n_inputs,
+				   1);
+			merge_each(aliases, results, n_results, 1, node->out, node->n_out, 0);
+		} else if (node->op == OP_PRIM_CALL || node->op == OP_PRIM_IF) {
+			merge_each(aliases, results, n_results, 0, node->out, node->n_out, 0);
+		} else {
+			const struct value *any = node->n_in ? node->in[0] : node_output(node, 0);
+
+			for (uint32_t k = 0; k < block->n_inputs + n_results + node->n_in; k++) {
+				uint32_t result = k - block->n_inputs, input = result - n_results;
+
+				share_tensors(aliases, any,
+					      k < block->n_inputs  ? block->inputs[k]
+					      : result < n_results ? results[result]
+								   : node->in[input]);
+			}
+			visit_op(aliases, node);
+		}
+	}
+}
+
+static void visit_node(struct aliases *aliases, const struct node *node)
+{
+	struct region_table *table = &aliases->table;
+	const struct value *in = node_input(node, 0), *out = node_output(node, 0);
+	const char *path = attr_string(node_attr(node, "path"), NULL);
+
+	switch (node->op) {
+	case OP_CALL:
+		enter_body(aliases, node, node->type->function->body);
+		break;
+	case OP_PRIM_LIST_CONSTRUCT:
+	case OP_PRIM_TUPLE_CONSTRUCT:
+		for (uint32_t i = 0; i < node->n_in; i++)
+			region_pack(table, region_of(aliases, out),
+				    region_of(aliases, node->in[i]));
+		break;
+	case OP_PRIM_DICT_CONSTRUCT:
+		for (uint32_t i = 0; i < node->n_in; i++)
+			region_put(table, region_of(aliases, out), region_of(aliases, node->in[i]));
+		break;
+	case OP_PRIM_LIST_UNPACK:
+	case OP_PRIM_TUPLE_UNPACK:
+		for (uint32_t i = 0; i < node->n_out; i++)
+			take(aliases, node->out[i], in, i);
+		break;
+	case OP_PRIM_GET_ITEM:
+		take(aliases, out, in, constant_index(node));
+		merge(aliases, out, node_input(node, 2));
+		break;
+	case OP_PRIM_TUPLE_SLICE:
+		share_members(aliases, out, in);
+		break;
+	case OP_PRIM_CAST:
+		merge(aliases, out, in);
+		break;
+	case OP_PRIM_GET_ATTR:
+		if (path)
+			visit_attribute(aliases, node, path);
+		else
+			take(aliases, out, in, -1);
+		break;
+	case OP_PRIM_SET_ATTR:
+		if (path)
+			visit_attribute(aliases, node, path);
+		else
+			visit_container_change(aliases, node);
+		break;
+	case OP_PRIM_APPEND:
+	case OP_PRIM_CHANGE:
+	case OP_PRIM_EXTEND:
+	case OP_PRIM_INSERT:
+	case OP_PRIM_POP:
+	case OP_PRIM_SET_ITEM:
+		visit_container_change(aliases, node);
+		break;
+	default:
+		visit_op(aliases, node);
+	}
+}
+
+static void visit_block(struct aliases *aliases, const struct block *block, bool runs)
+{
+	for_each_node (node, block) {
+		if (!runs)
+			bitset_add(aliases->never_run, node->id);
+		if (node->has_blocks)
+			visit_blocks(aliases, node, runs);
+		else
+			visit_node(aliases, node);
+		if (!node->has_blocks && node->op != OP_CALL && runs && node_has_effects(node))
+			g_ptr_array_add(aliases->writers, node);
+	}
+}
+
+/* Appends the region and all within it, but for those that were visited under this mark. */
+static void for_parts(const struct aliases *aliases, region_t whole, region_t mark, GArray *parts)
+{
+	guint head = parts->len;
+
+	if (aliases->visitor[whole] == mark)
+		return;
+	aliases->visitor[whole] = mark;
+	for (g_array_append_val(parts, whole); head < parts->len; head++) {
+		const GArray *members =
+			region_get(&aliases->table, g_array_index(parts, region_t, head))->members;
+
+		for (guint i = 0; members && i < members->len; i++) {
+			region_t part =
+				region_find(&aliases->table, g_array_index(members, region_t, i));
+
+			if (part && aliases->visitor[part] != mark) {
+				aliases->visitor[part] = mark;
+				g_array_append_val(parts, part);
+			}
+		}
+	}
+}
+
+static void mark_outside(struct aliases *aliases)
+{
+	g_autoptr(GArray) parts = g_array_new(false, false, sizeof(region_t));
+
+	for (region_t region = 1; region < aliases_region_count(aliases); region++)
+		if (region_get(&aliases->table, region)->is_outside)
+			for_parts(aliases, region_find(&aliases->table, region), UINT32_MAX, parts);
+	for (guint i = 0; i < parts->len; i++)
+		region_get(&aliases->table, g_array_index(parts, region_t, i))->is_outside = true;
+}
+
+static void mark_written(region_t region, enum write write, void *data)
+{
+	struct region *written = region_get(data, region);
+
+	written->write = MAX(written->write, write);
+}
+
+static void pack_input(struct aliases *aliases, const struct value *input)
+{
+	const struct type *type = value_declared_type(input);
+	region_t region = region_of(aliases, input);
+
+	for (uint32_t i = 0; type && type->kind == TYPE_SEQUENCE && i < type->n_members; i++)
+		region_pack(&aliases->table, region, region_new(&aliases->table));
+}
+
+struct aliases *aliases_new(const struct graph *graph)
+{
+	struct aliases *aliases = g_new0(struct aliases, 1);
+
+	region_table_init(&aliases->table);
+	aliases->n_values = graph->values->len;
+	aliases->of_value = g_new0(region_t, aliases->n_values);
+	aliases->attributes = g_hash_table_new(g_str_hash, g_str_equal);
+	aliases->assigned = torch_assigned_paths(graph);
+	aliases->never_run = bitset_new(graph->nodes->len);
+	aliases->writers = g_ptr_array_new();
+	if (!graph_is_torch(graph))
+		return aliases;
+	for (uint32_t i = 0; i < graph->main->n_inputs; i++)
+		pack_input(aliases, graph->main->inputs[i]);
+	for (guint i = 0; i < graph->functions->len; i++) {
+		const struct function *function = graph->functions->pdata[i];
+
+		if (!function->removed)
+			visit_block(aliases, function->body, true);
+	}
+	visit_block(aliases, graph->main, true);
+	for (uint32_t id = 0; id < aliases->n_values; id++)
+		region_of(aliases, graph_value(graph, id));
+	aliases->visitor = g_new0(region_t, aliases_region_count(aliases));
+	aliases->written_parts = g_new0(GArray *, aliases_region_count(aliases));
+	mark_outside(aliases);
+	for (guint i = 0; i < aliases->writers->len; i++)
+		aliases_for_writes(aliases, aliases->writers->pdata[i], mark_written,
+				   &aliases->table);
+	return aliases;
+}
+
+void aliases_free(struct aliases *aliases)
+{
+	if (!aliases)
+		return;
+	for (region_t i = 0; aliases->written_parts && i < aliases_region_count(aliases); i++)
+		g_clear_pointer(&aliases->written_parts[i], g_array_unref);
+	g_free(aliases->written_parts);
+	g_free(aliases->visitor);
+	region_table_clear(&aliases->table);
+	g_free(aliases->of_value);
+	g_hash_table_unref(aliases->attributes);
+	g_hash_table_unref(aliases->assigned);
+	g_free(aliases->never_run);
+	g_ptr_array_unref(aliases->writers);
+	g_free(aliases);
+}
+
+GHashTable *aliases_assigned_paths(const struct aliases *aliases)
+{
+	return aliases->assigned;
+}
+
+uint32_t aliases_region_count(const struct aliases *aliases)
+{
+	return aliases->table.all->len;
+}
+
+region_t aliases_region(const struct aliases *aliases, const struct value *value)
+{
+	if (!value || value->id >= aliases->n_values)
+		return NO_REGION;
+	return region_find(&aliases->table, aliases->of_value[value->id]);
+}
+
+region_t aliases_attribute(const struct aliases *aliases, const struct node *node)
+{
+	if (node->op != OP_PRIM_GET_ATTR && node->op != OP_PRIM_SET_ATTR)
+		return NO_REGION;
+	const char *path = attr_string(node_attr(node, "path"), NULL);
+	region_t holder =
+		path ? GPOINTER_TO_UINT(g_hash_table_lookup(aliases->attributes, path)) : 0;
+
+	return region_find(&aliases->table, holder);
+}
+
+enum write region_write(const struct aliases *aliases, region_t region)
+{
+	return region_get(&aliases->table, region)->write;
+}
+
+bool region_is_outside(const struct aliases *aliases, region_t region)
+{
+	return region_get(&aliases->table, region)->is_outside;
+}
+
+struct regions region_written_parts(const struct aliases *aliases, region_t region)
+{
+	const struct region *whole = region_get(&aliases->table, region);
+
+	if (!whole->members)
+		return (struct regions){ whole->write != WRITE_NONE, &whole->parent };
+	GArray **parts = &aliases->written_parts[whole->parent];
+
+	if (!*parts) {
+		guint kept = 0;
+
+		*parts = g_array_new(false, false, sizeof(region_t));
+		for_parts(aliases, whole->parent, whole->parent, *parts);
+		region_t *all = (region_t *)(*parts)->data;
+
+		for (guint i = 0; i < (*parts)->len; i++)
+			if (region_write(aliases, all[i]))
+				all[kept++] = all[i];
+		g_array_set_size(*parts, kept);
+	}
+	return (struct regions){ (*parts)->len, (const region_t *)(*parts)->data };
+}
+
+bool aliases_is_written(const struct aliases *aliases, const struct value *value)
+{
+	return value->id >= aliases->n_values ||
+	       region_written_parts(aliases, aliases_region(aliases, value)).count;
+}
+
+enum write aliases_write(const struct aliases *aliases, const struct value *value)
+{
+	return value->id >= aliases->n_values
+		       ? WRITE_SHAPE
+		       : region_write(aliases, aliases_region(aliases, value));
+}
+
+bool aliases_never_runs(const struct aliases *aliases, const struct node *node)
+{
+	return bitset_has(aliases->never_run, node->id);
+}
+
+/* Lists and dicts have their own ops; any other that writes to a list writes to its tensors. */
+static bool writes_members(const struct node *node, uint32_t input, enum write write)
+{
+	return is_container(plain_type(node->in[input])) &&
+	       (write == WRITE_DATA || input || !g_str_has_prefix(node->type->name, "aten::"));
+}
+
+void aliases_for_writes(const struct aliases *aliases, const struct node *node,
+			void (*visit)(region_t region, enum write write, void *data), void *data)
+{
+	if (aliases_never_runs(aliases, node))
+		return;
+	if (node->op == OP_PRIM_SET_ATTR && aliases_attribute(aliases, node))
+		visit(aliases_attribute(aliases, node), WRITE_SHAPE, data);
+	for (uint32_t i = 0; i < node->n_in; i++) {
+		enum write write = node_write(node, i, aliases->assigned);
+		region_t region = write ? aliases_region(aliases, node->in[i]) : NO_REGION;
+		const GArray *members = region_get(&aliases->table, region)->members;
+
+		if (region)
+			visit(region, write, data);
+		for (guint k = 0; members && writes_members(node, i, write) && k < members->len;
+		     k++)
+			if (g_array_index(members, region_t, k))
+				visit(region_find(&aliases->table,
+						  g_array_index(members, region_t, k)),
+				      write, data);
+	}
+}
