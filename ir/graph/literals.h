@@ -66,8 +66,8 @@ int64_t literal_as_int(const struct literal *literal, int64_t fallback);
 const char *literal_as_string(const struct literal *literal, const char *fallback);
 
 /* Takes any literal; one without items has none to visit. */
-#define for_each_item(each, literal)                                                               \
-	for (const struct literal *each = (literal)->items;                                        \
-	     literal_has_items(literal) && (literal)->count &&                                     \
-	     each < (literal)->items + (literal)->count;                                           \
+#define for_each_item(each, holder)                                                                \
+	for (const struct literal *each = (holder)->items;                                         \
+	     literal_has_items(holder) && (holder)->count &&                                       \
+	     each < (holder)->items + (holder)->count;                                             \
 	     each++)
