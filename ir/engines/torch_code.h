@@ -14,3 +14,8 @@ struct literal torch_node_code(const struct graph *graph, const struct node *nod
  * has the classes and objects of its file; None if the graph needs none.
  */
 struct literal torch_run_request(const struct graph *graph, struct arena *arena);
+
+/* How the shim spells the type; None for NULL, or if it has no spelling. */
+struct literal torch_annotation(const struct type *type);
+/* Moves a RECORD to the arena, but not what its fields hold. */
+struct literal torch_record(struct literal record, struct arena *arena);

@@ -7,9 +7,18 @@
 #include <c10/core/GradMode.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/csrc/api/include/torch/version.h>
+#include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/runtime/jit_exception.h>
 
 #include <dlfcn.h>
+
+struct engine_object {
+	c10::IValue value;
+};
+
+struct engine_kernel {
+	std::unique_ptr<shim::Kernel> kernel;
+};
 
 namespace shim
 {
@@ -113,6 +122,12 @@ static int count_gpus()
 	return has_cuda() ? c10::impl::getDeviceGuardImpl(c10::kCUDA)->deviceCount() : 0;
 }
 
+bool device_is_present(c10::Device wanted)
+{
+	return wanted.is_cpu() || wanted.is_meta() ||
+	       (wanted.is_cuda() && std::max<int>(wanted.index(), 0) < count_gpus());
+}
+
 static void require_gpu(int index)
 {
 	int count = count_gpus();
@@ -144,6 +159,7 @@ static bool start(const engine_setup *setup)
 			at::set_num_threads(setup->threads);
 		/* Inference mode would drop the version counters, which tell of writes in place. */
 		c10::GradMode::set_enabled(false);
+		torch::jit::setGraphExecutorOptimize(false);
 		return true;
 	});
 }
@@ -185,6 +201,154 @@ static const literal *serve(const literal *request)
 	});
 }
 
+static engine_object *make(const literal *source, const char *type)
+{
+	return guarded([&] {
+		TypePtr wanted = type ? parse_type(type) : nullptr;
+
+		return new engine_object{ make_value(*source, wanted, device) };
+	});
+}
+
+/* Tensors and containers are copied. Whatever else is opaque to the user anyway. */
+static IValue copy_of(const IValue &value)
+{
+	switch (kind_of(value)) {
+	case LITERAL_TENSOR:
+		return value.toTensor().clone();
+	case LITERAL_LIST: {
+		c10::impl::GenericList copy(value.toList().elementType());
+
+		for (const IValue &item : value.toListRef())
+			copy.push_back(copy_of(item));
+		return copy;
+	}
+	case LITERAL_TUPLE: {
+		Stack members;
+
+		for (const IValue &item : value.toTupleRef().elements())
+			members.push_back(copy_of(item));
+		return c10::ivalue::Tuple::createNamed(std::move(members),
+						       value.toTupleRef().type());
+	}
+	case LITERAL_DICT: {
+		c10::impl::GenericDict copy = value.toGenericDict().copy();
+
+		for (auto &entry : copy)
+			entry.setValue(copy_of(entry.value()));
+		return copy;
+	}
+	default:
+		return value;
+	}
+}
+
+static engine_object *snapshot(engine_object *object)
+{
+	return guarded([&] { return new engine_object{ copy_of(object->value) }; });
+}
+
+static size_t count_items(const IValue &value)
+{
+	return value.isList()          ? value.toListRef().size()
+	       : value.isTuple()       ? value.toTupleRef().elements().size()
+	       : value.isGenericDict() ? 2 * value.toGenericDict().size()
+				       : 0;
+}
+
+static bool outline(engine_object *object, engine_outline *seen)
+{
+	return guarded([&] {
+		*seen = {};
+		seen->kind = kind_of(object->value);
+		seen->count = count_items(object->value);
+		if (seen->kind != LITERAL_TENSOR)
+			return true;
+		const at::Tensor &tensor = object->value.toTensor();
+
+		seen->dtype = dtype_of(tensor);
+		seen->rank = tensor.dim();
+		seen->dims = tensor.sizes().data();
+		seen->writes = tensor.is_inference() ? 0 : tensor._version();
+		return true;
+	});
+}
+
+static engine_object *item(engine_object *object, uint32_t index)
+{
+	return guarded([&] {
+		const IValue &value = object->value;
+
+		if (index >= count_items(value))
+			fail("there is no item ", index);
+		if (value.isList())
+			return new engine_object{ value.toListRef()[index] };
+		if (value.isTuple())
+			return new engine_object{ value.toTupleRef().elements()[index] };
+		auto entry = std::next(value.toGenericDict().begin(), index / 2);
+
+		return new engine_object{ index % 2 ? entry->value() : entry->key() };
+	});
+}
+
+static const literal *read(engine_object *object)
+{
+	return answer([&](Store &store) { return store.plain(object->value); });
+}
+
+static bool reset(uint64_t seed)
+{
+	return guarded([&] {
+		forget_state();
+		c10::GradMode::set_enabled(false);
+		at::manual_seed(seed);
+		return true;
+	});
+}
+
+static Stack stack_of(engine_object *const *inputs, uint32_t count)
+{
+	/* Room for the arguments that most ops add. */
+	const size_t spare = 8;
+	Stack stack;
+
+	stack.reserve(count + spare);
+	for (uint32_t i = 0; i < count; i++)
+		stack.push_back(inputs[i] ? inputs[i]->value : IValue());
+	return stack;
+}
+
+static engine_kernel *prepare(const literal *code, engine_object *const *inputs, uint32_t n_inputs)
+{
+	return guarded([&] {
+		return new engine_kernel{ make_kernel(*code, stack_of(inputs, n_inputs)) };
+	});
+}
+
+static bool run(engine_kernel *kernel, engine_object *const *inputs, uint32_t n_inputs,
+		engine_object **outputs, uint32_t n_outputs)
+{
+	return guarded([&] {
+		Stack stack = stack_of(inputs, n_inputs);
+
+		kernel->kernel->run(stack);
+		if (stack.size() != n_outputs)
+			fail("the op gave ", stack.size(), " results for ", n_outputs, " outputs");
+		for (uint32_t i = 0; i < n_outputs; i++)
+			outputs[i] = new engine_object{ std::move(stack[i]) };
+		return true;
+	});
+}
+
+static bool finish()
+{
+	return guarded([] {
+		if (device.is_cuda())
+			c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(device).synchronize();
+		return true;
+	});
+}
+
 static constexpr engine_api table()
 {
 	engine_api api{};
@@ -193,6 +357,17 @@ static constexpr engine_api table()
 	api.error = [] { return last_error.c_str(); };
 	api.start = start;
 	api.serve = serve;
+	api.make = make;
+	api.release = [](engine_object *object) { delete object; };
+	api.snapshot = snapshot;
+	api.outline = outline;
+	api.item = item;
+	api.read = read;
+	api.reset = reset;
+	api.prepare = prepare;
+	api.run = run;
+	api.discard = [](engine_kernel *kernel) { delete kernel; };
+	api.finish = finish;
 	return api;
 }
 

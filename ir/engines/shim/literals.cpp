@@ -6,6 +6,7 @@
 #include <cstring>
 
 extern "C" {
+#include "ir/graph/bounds.h"
 #include "ir/graph/torch_dtypes.h"
 }
 
@@ -201,6 +202,250 @@ literal_kind kind_of(const IValue &value)
 	       : value.isTuple()         ? LITERAL_TUPLE
 	       : value.isGenericDict()   ? LITERAL_DICT
 					 : LITERAL_OBJECT;
+}
+
+static TypePtr named_type(const std::string &name)
+{
+	static const std::pair<const char *, TypePtr> simple[] = {
+		{ "Any", c10::AnyType::get() },
+		{ "Device", c10::DeviceObjType::get() },
+		{ "Generator", c10::GeneratorType::get() },
+		{ "NoneType", c10::NoneType::get() },
+		{ "QScheme", c10::QSchemeType::get() },
+		{ "Scalar", c10::NumberType::get() },
+		{ "Storage", c10::StorageType::get() },
+		{ "Stream", c10::StreamObjType::get() },
+		{ "Tensor", c10::TensorType::get() },
+		{ "bool", c10::BoolType::get() },
+		{ "complex", c10::ComplexType::get() },
+		{ "float", c10::FloatType::get() },
+		{ "int", c10::IntType::get() },
+		{ "number", c10::NumberType::get() },
+		{ "str", c10::StringType::get() },
+	};
+
+	for (const auto &[spelling, type] : simple)
+		if (name == spelling)
+			return type;
+	TypePtr type = find_type(name);
+
+	if (!type)
+		fail("libtorch does not know the type ", name);
+	return type;
+}
+
+static TypePtr generic_type(const std::string &name, std::vector<TypePtr> parts)
+{
+	if (name == "Tuple")
+		return c10::TupleType::create(std::move(parts));
+	if (name == "Union" && parts.size() > 1)
+		return c10::UnionType::create(std::move(parts));
+	if (name == "Dict" && parts.size() == 2)
+		return c10::DictType::create(parts[0], parts[1]);
+	if (name == "List" && parts.size() == 1)
+		return c10::ListType::create(parts[0]);
+	if (name == "Optional" && parts.size() == 1)
+		return c10::OptionalType::create(parts[0]);
+	if (name == "Future" && parts.size() == 1)
+		return c10::FutureType::create(parts[0]);
+	fail("libtorch does not know the type ", name, "[...]");
+}
+
+/* Reads from `at` on, and leaves it behind what it has read. */
+static TypePtr parse_type_at(const char *&at, int depth)
+{
+	std::string name(at, strcspn(at, "[], "));
+	std::vector<TypePtr> parts;
+
+	at += name.size();
+	if (*at != '[')
+		return named_type(name);
+	if (depth > MAX_NESTING)
+		fail("a type is nested too deeply");
+	/* The empty tuple is Tuple[()]. */
+	for (at += 1 + strspn(at + 1, "()"); *at != ']'; at += strspn(at, ", "))
+		parts.push_back(parse_type_at(at, depth + 1));
+	at++;
+	return generic_type(name, std::move(parts));
+}
+
+TypePtr parse_type(const std::string &annotation)
+{
+	const char *at = annotation.c_str();
+
+	return parse_type_at(at, 0);
+}
+
+TypePtr item_type(const TypePtr &container, size_t index)
+{
+	auto parts = container ? container->containedTypes() : c10::ArrayRef<TypePtr>();
+
+	return parts.empty() ? nullptr : parts[index % parts.size()];
+}
+
+static bool is_of_kind(const c10::Type &type, literal_kind kind)
+{
+	return (kind == LITERAL_LIST && type.kind() == c10::TypeKind::ListType) ||
+	       (kind == LITERAL_TUPLE && type.kind() == c10::TypeKind::TupleType) ||
+	       (kind == LITERAL_DICT && type.kind() == c10::TypeKind::DictType);
+}
+
+TypePtr narrow_type(const TypePtr &type, const literal &source)
+{
+	if (!type || type->kind() == c10::TypeKind::AnyType)
+		return nullptr;
+	if (type->kind() == c10::TypeKind::OptionalType && source.kind != LITERAL_NONE)
+		return narrow_type(item_type(type, 0), source);
+	if (type->kind() != c10::TypeKind::UnionType)
+		return type;
+	for (const TypePtr &member : type->containedTypes())
+		if (is_of_kind(*member, source.kind))
+			return member;
+	return nullptr;
+}
+
+static at::Tensor make_tensor(const tensor &source)
+{
+	for (const auto &row : torch_dtypes) {
+		if (row.dtype != source.dtype ||
+		    row.code >= static_cast<int>(c10::ScalarType::Undefined))
+			continue;
+		at::Tensor made = at::empty(c10::IntArrayRef(source.dims, source.rank),
+					    static_cast<c10::ScalarType>(row.code));
+		const char *error =
+			made.numel() ? host->read_tensor(&source, made.data_ptr()) : nullptr;
+
+		if (error)
+			fail(error);
+		return made;
+	}
+	fail("this libtorch has no such element type");
+}
+
+static bool is_number(const TypePtr &type)
+{
+	return type && (type->isSubtypeOf(*c10::NumberType::get()) ||
+			type->kind() == c10::TypeKind::BoolType);
+}
+
+static IValue make_number(const c10::Scalar &number, const TypePtr &type)
+{
+	switch (type ? type->kind() : c10::TypeKind::AnyType) {
+	case c10::TypeKind::BoolType:
+		return number.toBool();
+	case c10::TypeKind::IntType:
+		return number.isFloatingPoint() ? IValue(number) : number.toLong();
+	case c10::TypeKind::FloatType:
+		return number.toDouble();
+	default:
+		return number;
+	}
+}
+
+/* The graph takes a number for a tensor of rank 0, and a list of them for one of rank 1. */
+static IValue make_from_tensor(const at::Tensor &source, const TypePtr &type, c10::Device place)
+{
+	TypePtr element = item_type(type, 0);
+
+	if (is_number(type))
+		return make_number(source.item(), type);
+	if (!is_number(element) || !is_of_kind(*type, LITERAL_LIST) || source.dim() != 1)
+		return source.to(place);
+	c10::impl::GenericList list(element);
+
+	for (int64_t i = 0; i < source.numel(); i++)
+		list.push_back(make_number(source[i].item(), element));
+	return list;
+}
+
+/* That of every `step`th value from `first` on. */
+static TypePtr common_type(const Stack &values, size_t first, size_t step, TypePtr fallback)
+{
+	TypePtr common;
+
+	for (size_t i = first; i < values.size(); i += step) {
+		TypePtr type = c10::unshapedType(values[i].type());
+
+		common =
+			common ? c10::unifyTypes(common, type).value_or(c10::AnyType::get()) : type;
+	}
+	return common ? common : fallback;
+}
+
+static IValue make_container(literal_kind kind, Stack members, const TypePtr &type)
+{
+	TypePtr tensor = c10::TensorType::get();
+
+	if (kind == LITERAL_TUPLE && type && type->expect<c10::TupleType>()->name())
+		return c10::ivalue::Tuple::createNamed(std::move(members),
+						       type->expect<c10::TupleType>());
+	if (kind == LITERAL_TUPLE)
+		return c10::ivalue::Tuple::create(std::move(members));
+	if (kind == LITERAL_LIST) {
+		c10::impl::GenericList list(type ? item_type(type, 0)
+						 : common_type(members, 0, 1, tensor));
+
+		for (IValue &member : members)
+			list.push_back(std::move(member));
+		return list;
+	}
+	c10::impl::GenericDict dict(type ? item_type(type, 0)
+					 : common_type(members, 0, 2, c10::StringType::get()),
+				    type ? item_type(type, 1) : common_type(members, 1, 2, tensor));
+
+	for (size_t i = 0; i + 1 < members.size(); i += 2)
+		dict.insert_or_assign(members[i], members[i + 1]);
+	return dict;
+}
+
+static IValue make_items(const literal &source, TypePtr type, c10::Device place,
+			 c10::ArrayRef<IValue> inputs)
+{
+	literal_kind kind = source.kind;
+	Stack members;
+
+	if (type && kind != LITERAL_DICT)
+		kind = is_of_kind(*type, LITERAL_TUPLE) ? LITERAL_TUPLE : LITERAL_LIST;
+	if (type && !is_of_kind(*type, kind))
+		type = nullptr;
+	for (const literal &item : items(source))
+		members.push_back(make_value(item, item_type(type, members.size()), place, inputs));
+	return make_container(kind, std::move(members), type);
+}
+
+IValue make_value(const literal &source, const TypePtr &given, c10::Device place,
+		  c10::ArrayRef<IValue> inputs)
+{
+	TypePtr type = narrow_type(given, source);
+
+	switch (source.kind) {
+	case LITERAL_NONE:
+		return {};
+	case LITERAL_BOOL:
+		return make_number(source.integer != 0, type);
+	case LITERAL_INT:
+		return make_number(source.integer, type);
+	case LITERAL_FLOAT:
+		return make_number(source.number.real, type);
+	case LITERAL_COMPLEX:
+		return c10::complex<double>(source.number.real, source.number.imaginary);
+	case LITERAL_STRING:
+		if (!type || type->kind() != c10::TypeKind::DeviceObjType)
+			return text(source);
+		[[fallthrough]];
+	case LITERAL_DEVICE:
+		return c10::Device(text(source));
+	case LITERAL_TENSOR:
+		return make_from_tensor(make_tensor(*source.tensor), type, place);
+	case LITERAL_INPUT:
+		if (static_cast<uint64_t>(source.integer) >= inputs.size())
+			fail("an argument stands for an input that the node does not have");
+		return inputs[source.integer];
+	case LITERAL_OBJECT:
+		return find_object(text(source));
+	default:
+		return make_items(source, type, place, inputs);
+	}
 }
 
 } // namespace shim

@@ -83,8 +83,29 @@ literal_kind kind_of(const IValue &value);
 
 /* The type for an annotation such as "List[Tensor]", as annotation_str spells it. */
 TypePtr parse_type(const std::string &annotation);
-/* A new value, with its tensors on `place`. Without a type, it goes by the literal. */
-IValue make_value(const literal &source, const TypePtr &type, c10::Device place);
+/*
+ * A new value, with its tensors on `place`. Without a type, it goes by the literal. A LITERAL_INPUT
+ * stands for one of the `inputs`.
+ */
+IValue make_value(const literal &source, const TypePtr &type, c10::Device place,
+		  c10::ArrayRef<IValue> inputs = {});
+/* The type that a container's item has; null where only the item itself can tell. */
+TypePtr item_type(const TypePtr &container, size_t index);
+/* The member of an optional or a union that the literal is of; any other type as it is. */
+TypePtr narrow_type(const TypePtr &type, const literal &source);
+
+/* One node, ready to be run. */
+struct Kernel {
+	virtual ~Kernel() = default;
+	/* Replaces the inputs with the outputs. */
+	virtual void run(Stack &stack) = 0;
+};
+
+/* For what torch_node_code describes. */
+std::unique_ptr<Kernel> make_kernel(const literal &code, const Stack &inputs);
+/* Puts the attributes of modules back to what the file holds. */
+void forget_state();
+bool device_is_present(c10::Device wanted);
 
 /* load.cpp keeps the TorchScript file that one of these two has loaded. Both take `file`. */
 
