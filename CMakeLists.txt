@@ -52,7 +52,7 @@ add_custom_command(OUTPUT ${generated}/shim_sources.c
 # One library for each folder; what each links to shows which way includes may point.
 foreach(folder ir passes views repl)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
-  list(FILTER sources EXCLUDE REGEX "/repl/main\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/repl/main\\.c$|/ir/engines/worker/")
   add_library(nndb-${folder} STATIC ${sources} ${generated}/onnx.pb-c.h)
 endforeach()
 target_sources(nndb-ir PRIVATE ${generated}/onnx.pb-c.c ${generated}/shim_sources.c)
@@ -68,8 +68,23 @@ add_executable(nndb repl/main.c)
 target_compile_definitions(nndb PRIVATE NNDB_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nndb PRIVATE nndb-repl)
 
+# The sanitizers' runtimes load the system's libstdc++, which is too old for conda's engines.
+file(GLOB sources CONFIGURE_DEPENDS ir/engines/worker/*.c)
+add_executable(nndb-worker ${sources} ir/engines/packing.c ir/graph/arena.c ir/graph/data_file.c
+  ir/graph/dtype.c ir/graph/error.c ir/graph/literals.c ir/graph/tensor.c)
+target_include_directories(nndb-worker PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(nndb-worker PRIVATE PkgConfig::GLIB m ${CMAKE_DL_LIBS})
+target_compile_options(nndb-worker PRIVATE -fno-sanitize=all)
+target_link_options(nndb-worker PRIVATE -fno-sanitize=all)
+set_source_files_properties(ir/engines/worker/scan.c PROPERTIES COMPILE_OPTIONS -O3)
+add_dependencies(nndb nndb-worker)
+
 include(GNUInstallDirs)
+file(RELATIVE_PATH worker_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/nndb)
+set_source_files_properties(ir/engines/worker.c PROPERTIES
+  COMPILE_DEFINITIONS NNDB_WORKER_FOLDER="${worker_folder}")
 install(TARGETS nndb)
+install(TARGETS nndb-worker DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/nndb)
 foreach(section 1 7)
   file(GLOB pages CONFIGURE_DEPENDS man/*.${section})
   install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})

@@ -18,6 +18,7 @@ void repl_init(struct repl *repl)
 	*repl = (struct repl){
 		.use_pager = true,
 		.variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.engines = engines_new(),
 		.pipelines = pipelines_new(),
 		.quit_status = -1,
 	};

@@ -1,0 +1,79 @@
+/*
+ * What nndb and a worker agree on. nndb sends a record whose `do` names the request, and the worker
+ * answers with a record, which has `error` if it failed. A run is a program for a small machine in
+ * the worker, so that a thousand nodes need no thousand messages.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* A worker is started with these, and with its output going to a file that nndb reads. */
+enum {
+	WORKER_SOCKET_FD = 3,
+	WORKER_BEACON_FD = 4,
+};
+
+/* Shared memory, which still tells where a run was after the worker has died. */
+struct beacon {
+	volatile uint32_t at;     /* the instruction in hand */
+	volatile uint64_t rounds; /* of the innermost loop */
+};
+
+/* A slot holds one object. The first slots are the program's constants, and then its inputs. */
+#define NO_SLOT UINT32_MAX
+
+enum opcode {
+	DO_NOTHING,
+	DO_RUN,         /* the kernel `argument` */
+	DO_MOVE,        /* each input to its output, all at once */
+	DO_SNAPSHOT,    /* the same, with a copy that is safe from writes in place */
+	DO_JUMP,        /* to `argument` */
+	DO_JUMP_UNLESS, /* the input is true */
+	DO_ENTER_LOOP,
+	/*
+	 * The inputs are a count, a condition, either of which may be NO_SLOT, and a zero. Either
+	 * it gives the next round's number in the form of that zero, or it leaves the loop for
+	 * `argument`.
+	 */
+	DO_NEXT_ROUND,
+	DO_COLLECT, /* adds the input to those that the output has collected */
+	DO_STACK,   /* those collected in input 0 along a new axis; input 1 if there are none */
+	DO_DELIVER, /* halts with the input's data */
+};
+
+enum instruction_flag {
+	STARTS_NODE = 1 << 0, /* a run can pause before it */
+	GIVES_VIEW =
+		1 << 1, /* its outputs hold only elements of its first input, unless it casts */
+	GIVES_BLANK = 1 << 2, /* its outputs are memory that is not initialized */
+};
+
+struct instruction {
+	uint16_t opcode, flags;
+	uint32_t argument;
+	/* In the program's list of slots: its inputs, its outputs, and those to empty afterwards.
+	 */
+	uint32_t first, n_in, n_out, n_spent;
+};
+
+enum halt {
+	HALT_END,
+	HALT_STEPS,
+	HALT_STOP,
+	HALT_WATCH,
+	HALT_DELIVERY,
+};
+
+/* What a watch looks for in a tensor. */
+enum alarm {
+	ALARM_NAN = 1 << 0,
+	ALARM_INF = 1 << 1,
+	ALARM_LARGE = 1 << 2, /* a magnitude above the limit, an infinite one too */
+};
+
+/*
+ * A sketch is an object without its data, as 64-bit words: SKETCH_TAG(kind), then for a tensor the
+ * tags of its dtype and its rank and its sizes, and for a container the tag of its count and its
+ * items. Sizes are the only words above -2; -1 is one that has varied.
+ */
+#define SKETCH_TAG(number) (-2 - (int64_t)(number))

@@ -1,0 +1,103 @@
+#include "ir/engines/worker/scan.h"
+
+#include "ir/engines/protocol.h"
+#include "ir/graph/bounds.h"
+
+#include <math.h>
+
+#ifdef __x86_64__
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
+/* Without its sign, an IEEE float sorts as an integer does, with NaNs above infinity. */
+#define DEFINE_LARGEST(type, max)                                                                  \
+	VECTORIZED static type largest_##type(const type *bits, int64_t count)                     \
+	{                                                                                          \
+		type largest = 0;                                                                  \
+                                                                                                   \
+		for (int64_t i = 0; i < count; i++)                                                \
+			largest = MAX(largest, (type)(bits[i] & (max)));                           \
+		return largest;                                                                    \
+	}
+
+DEFINE_LARGEST(int16_t, INT16_MAX)
+DEFINE_LARGEST(int32_t, INT32_MAX)
+DEFINE_LARGEST(int64_t, INT64_MAX)
+
+/* NaN if there is one, or if the type has no quick way. */
+static double largest_magnitude(enum dtype dtype, const void *data, int64_t count)
+{
+	switch (dtype_bits(dtype)) {
+	case 16:
+		return dtype_load_real(dtype, &(int16_t){ largest_int16_t(data, count) }, 0);
+	case 32:
+		return dtype_load_real(dtype, &(int32_t){ largest_int32_t(data, count) }, 0);
+	case 64:
+		return dtype_load_real(dtype, &(int64_t){ largest_int64_t(data, count) }, 0);
+	default:
+		return NAN;
+	}
+}
+
+static unsigned alarms_of(double number, double limit)
+{
+	return (isnan(number) ? ALARM_NAN : 0) | (isinf(number) ? ALARM_INF : 0) |
+	       (fabs(number) > limit ? ALARM_LARGE : 0);
+}
+
+static enum dtype real_part(enum dtype dtype)
+{
+	if (dtype == DTYPE_COMPLEX64)
+		return DTYPE_FLOAT32;
+	return dtype == DTYPE_COMPLEX128 ? DTYPE_FLOAT64 : dtype;
+}
+
+static unsigned scan_tensor(const struct tensor *tensor, double limit)
+{
+	enum dtype dtype = real_part(tensor->dtype);
+	int64_t count = tensor->count * (dtype == tensor->dtype ? 1 : 2);
+	double largest = largest_magnitude(dtype, tensor->data, count);
+	unsigned alarms = 0;
+
+	if (!isnan(largest))
+		return alarms_of(largest, limit);
+	for (int64_t i = 0; i < count; i++)
+		alarms |= alarms_of(dtype_load_real(dtype, tensor->data, i), limit);
+	return alarms;
+}
+
+static bool scan_at_depth(struct engine_object *held, int depth, double limit, unsigned *alarms,
+			  GError **err)
+{
+	struct engine_outline outline;
+
+	if (!held || !engine->outline(held, &outline))
+		return engine_failed(err);
+	if (outline.kind == LITERAL_TENSOR && dtype_is_float(real_part(outline.dtype))) {
+		const struct literal *data = engine->read(held);
+
+		if (!data)
+			return engine_failed(err);
+		*alarms |= scan_tensor(data->tensor, limit);
+	}
+	if (!literal_has_items(&(struct literal){ outline.kind }) || depth == MAX_NESTING)
+		return true;
+	for (uint32_t i = 0; i < outline.count; i++) {
+		struct engine_object *item = engine->item(held, i);
+		bool done = scan_at_depth(item, depth + 1, limit, alarms, err);
+
+		if (item)
+			engine->release(item);
+		if (!done)
+			return false;
+	}
+	return true;
+}
+
+bool scan_object(struct engine_object *held, double limit, unsigned *alarms, GError **err)
+{
+	*alarms = 0;
+	return scan_at_depth(held, 0, limit, alarms, err);
+}
