@@ -1,6 +1,7 @@
 #include "ir/formats/open.h"
 
 #include "ir/formats/onnx/onnx.h"
+#include "ir/formats/pt2/pt2.h"
 #include "ir/formats/sniff.h"
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
@@ -22,7 +23,7 @@ static bool read_model(struct graph *graph, struct data_file *file, struct open_
 		return fail(err, "this is a TorchScript archive");
 	case FORMAT_PT2:
 		graph->format = "pt2";
-		return fail(err, "this is a torch.export archive");
+		return pt2_read(graph, file, err);
 	default:
 		return onnx_read(graph, file, err);
 	}

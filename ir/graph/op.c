@@ -32,7 +32,9 @@ static enum op find_row(const char *domain, const char *name)
 
 bool torch_name_is_in_place(const char *name)
 {
-	return g_str_has_suffix(name, "_") && !g_str_has_suffix(name, "__");
+	/* Python calls its & operator.and_, as `and` is a keyword. */
+	return g_str_has_suffix(name, "_") && !g_str_has_suffix(name, "__") &&
+	       !g_str_has_prefix(name, "operator::");
 }
 
 static enum op find_torch_row(const char *name)

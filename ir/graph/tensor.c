@@ -125,6 +125,37 @@ static GBytes *read_sparse(const struct tensor *tensor, GError **err)
 	return g_bytes_new_take(g_steal_pointer(&bytes), tensor_bytes(tensor));
 }
 
+static void gather(const struct tensor *tensor, const char *from, uint8_t *to)
+{
+	size_t width = dtype_bits(tensor->dtype) / 8;
+	g_autofree int64_t *index = g_new0(int64_t, tensor->rank);
+	int64_t place = 0;
+
+	for (int64_t i = 0; i < tensor->count; i++) {
+		memcpy(to + i * width, from + place * width, width);
+		for (int axis = tensor->rank - 1; axis >= 0; axis--) {
+			if (++index[axis] < tensor->dims[axis]) {
+				place += tensor->strides[axis];
+				break;
+			}
+			place -= (tensor->dims[axis] - 1) * tensor->strides[axis];
+			index[axis] = 0;
+		}
+	}
+}
+
+static GBytes *read_strided(const struct tensor *tensor, GError **err)
+{
+	g_autoptr(GBytes) stored = tensor->file ? read_stored(tensor, err)
+						: g_bytes_new_static(tensor->data, tensor->length);
+	uint8_t *bytes = stored ? allocate(tensor_bytes(tensor), err) : NULL;
+
+	if (!bytes)
+		return NULL;
+	gather(tensor, g_bytes_get_data(stored, NULL), bytes);
+	return g_bytes_new_take(bytes, tensor_bytes(tensor));
+}
+
 GBytes *tensor_read(const struct tensor *tensor, GError **err)
 {
 	if (tensor->defect) {
@@ -142,6 +173,8 @@ GBytes *tensor_read(const struct tensor *tensor, GError **err)
 		return read_varints(tensor, err);
 	case STORED_SPARSE:
 		return read_sparse(tensor, err);
+	case STORED_STRIDED:
+		return read_strided(tensor, err);
 	default:
 		return g_bytes_new_static(tensor->data, tensor->length);
 	}

@@ -11,6 +11,7 @@ enum tensor_storage {
 	STORED_AS_VARINTS, /* in `file` at `offset`: a protobuf varint for each element or byte */
 	STORED_AS_STRINGS, /* `strings` */
 	STORED_SPARSE,     /* `sparse_values` at `sparse_indices`, and zero elsewhere */
+	STORED_STRIDED,    /* `strides` elements apart, in `file` at `offset` or else in `data` */
 };
 
 struct tensor {
@@ -26,6 +27,7 @@ struct tensor {
 	uint64_t offset, length; /* `length` also measures `data`, and counts `strings` */
 	const struct blob *strings;
 	const struct tensor *sparse_values, *sparse_indices;
+	const int64_t *strides;
 	const char *defect; /* why the stored data cannot be right, or NULL */
 
 	/* How the file encoded it, so that a save can do the same. */

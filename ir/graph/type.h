@@ -16,6 +16,7 @@ enum type_kind {
 struct declared_dim {
 	int64_t size;     /* negative for a dynamic dimension */
 	const char *name; /* of a dynamic one, spelled as the file has it; may be NULL */
+	int64_t min, max; /* the range that an input was exported for; 0 where there is no limit */
 };
 
 /* What the user gave `input` to run with. */

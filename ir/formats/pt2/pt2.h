@@ -1,0 +1,7 @@
+/* The archives that torch.export.save writes. */
+#pragma once
+
+#include "ir/graph/graph.h"
+
+/* Fills an empty graph, which owns the file. After a failure the graph is fit only to be freed. */
+bool pt2_read(struct graph *graph, const struct data_file *file, GError **err);

@@ -1,0 +1,13 @@
+/* Where in the Python source a node comes from. */
+#pragma once
+
+#include "ir/graph/graph.h"
+
+/* "FILE:LINE", for the caller to free; NULL if the model does not say. */
+char *node_source(const struct node *node);
+
+/*
+ * The place that matters in a Python stack trace: the innermost outside PyTorch's own code, where
+ * every Linear is the same line. NULL if it names none.
+ */
+char *source_in_trace(const char *trace);
