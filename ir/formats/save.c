@@ -6,7 +6,9 @@
 
 #include "ir/formats/destination.h"
 #include "ir/formats/onnx/write.h"
+#include "ir/formats/torchscript/write.h"
 #include "ir/graph/error.h"
+#include "ir/graph/torch.h"
 
 #include <unistd.h>
 
@@ -123,15 +125,51 @@ static bool save_with_data(struct writer *writer, struct destination *to, struct
 					  : save_with_new_data(writer, to, name, saved, err);
 }
 
-static bool check_extension(const char *path, GError **err)
+static bool save_torchscript(const struct graph *graph, const struct destination *to,
+			     struct save_options options, struct saved *saved, GError **err)
+{
+	if (options.weights == WEIGHTS_EXTERNAL)
+		return fail(err, "--external is for ONNX: TorchScript holds its weights itself");
+	if (options.with_shapes)
+		return fail(err, "--shapes is for ONNX: TorchScript declares no shapes");
+	g_autoptr(Draft) model = draft_new(to->model, to->model, err);
+
+	if (model && !torchscript_write(graph, options.engines, model, err)) {
+		if (!interrupted)
+			g_prefix_error(err, "cannot save %s: ", to->model);
+		return false;
+	}
+	if (!model || !draft_finish(model, err) || !draft_place(model, err))
+		return false;
+	report(saved, model, NULL);
+	return true;
+}
+
+static bool has_extension(const char *path, const char *extension)
 {
 	const char *dot = strrchr(path, '.');
 
-	return (dot && !g_ascii_strcasecmp(dot, ".onnx")) ||
-	       fail(err,
-		    "cannot save as %s: the name must end in .onnx, the one format that nndb "
-		    "writes",
-		    path);
+	return dot && !g_ascii_strcasecmp(dot, extension);
+}
+
+static bool check_extension(const struct graph *graph, const char *path, GError **err)
+{
+	bool is_torch = graph_is_torch(graph);
+	const char *own = is_torch ? ".pt" : ".onnx";
+
+	if (has_extension(path, own))
+		return true;
+	if (is_torch && has_extension(path, ".pt2"))
+		return fail(err,
+			    "cannot save as %s: only torch.export writes .pt2; a name that ends in "
+			    ".pt gives TorchScript",
+			    path);
+	if (has_extension(path, is_torch ? ".onnx" : ".pt"))
+		return fail(
+			err,
+			"cannot save as %s: nndb does not convert %s, so the name must end in %s",
+			path, is_torch ? "PyTorch to ONNX" : "ONNX to PyTorch", own);
+	return fail(err, "cannot save as %s: the name must end in %s", path, own);
 }
 
 bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
@@ -140,10 +178,12 @@ bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
 	g_auto(Destination) to = { 0 };
 	g_auto(Saved) unwanted = { 0 };
 
-	if (!check_extension(path, err) || !destination_init(&to, path, graph, err))
+	if (!check_extension(graph, path, err) || !destination_init(&to, path, graph, err))
 		return false;
 	saved = saved ? saved : &unwanted;
 	saved->remarks = g_ptr_array_new_with_free_func(g_free);
+	if (graph_is_torch(graph))
+		return save_torchscript(graph, &to, options, saved, err);
 
 	g_autoptr(Shapes) own_shapes = shapes ? NULL : shapes_new(graph);
 	g_autoptr(Writer) writer =

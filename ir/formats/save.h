@@ -1,6 +1,7 @@
 /* Saves a model, whole or not at all, in the format that the file's extension names. */
 #pragma once
 
+#include "ir/engines/engines.h"
 #include "ir/shapes/shapes.h"
 
 enum weights_place {
@@ -11,7 +12,8 @@ enum weights_place {
 
 struct save_options {
 	enum weights_place weights;
-	bool with_shapes; /* declare what inference knows of every value */
+	bool with_shapes;        /* declare what inference knows of every value */
+	struct engines *engines; /* for TorchScript, which libtorch writes */
 };
 
 typedef struct saved {

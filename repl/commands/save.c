@@ -33,7 +33,8 @@ static void view_saved(struct out *out, const char *path, const struct saved *sa
 static bool save_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_autofree char *path = args_path(args, 0);
-	struct save_options options = { .with_shapes = args_flag(args, "shapes") };
+	struct save_options options = { .with_shapes = args_flag(args, "shapes"),
+					.engines = repl->engines };
 	g_auto(Saved) saved = { 0 };
 
 	if (args_flag(args, "external") && args_flag(args, "inline"))
@@ -58,9 +59,9 @@ const struct command cmd_save = {
 	.name = "save",
 	.topic = "Files",
 	.summary = "write the model as it is now",
-	.details =
-		"FILE ends in .onnx and may be the open model. An error or Ctrl-C leaves the old "
-		"files whole. Weights go to FILE.data if they were external, or past 2 GB.",
+	.details = "FILE ends in .onnx, or in .pt for a PyTorch model, and may be the open model. "
+		   "An error or Ctrl-C leaves the old "
+		   "files whole. ONNX weights go to FILE.data if they were external, or past 2 GB.",
 	.example = "save fixed.onnx --shapes",
 	.params = { { "FILE", ARG_FILE } },
 	.flags = { { "external", .summary = "put the weights in FILE.data" },

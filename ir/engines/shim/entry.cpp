@@ -185,10 +185,9 @@ static literal serve_load_library(const literal &request, Store &)
 static const literal *serve(const literal *request)
 {
 	static const std::pair<const char *, literal (*)(const literal &, Store &)> services[] = {
-		{ "about", serve_about },
-		{ "attach", serve_attach },
-		{ "describe", serve_describe },
-		{ "load-library", serve_load_library },
+		{ "about", serve_about },       { "attach", serve_attach },
+		{ "describe", serve_describe }, { "load-library", serve_load_library },
+		{ "save", serve_save },
 	};
 
 	return answer([&](Store &store) {

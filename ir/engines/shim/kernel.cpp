@@ -82,7 +82,9 @@ class GetStateKernel : public ConstantKernel
 		if (found != state.end())
 			return stack.assign(1, found->second);
 		ConstantKernel::run(stack);
-		state[path] = stack[0];
+		/* What is done to it in place must show when it is read again. */
+		if (kind_of(stack[0]) >= LITERAL_LIST)
+			state[path] = stack[0];
 	}
 
       private:
@@ -191,32 +193,6 @@ class GraphKernel : public Kernel
 	bool places_tensors;
 };
 
-/* TorchScript's interpreter would pair these up, but each of our kernels runs on its own. */
-class ContextKernel : public Kernel
-{
-      public:
-	explicit ContextKernel(const literal &code)
-	    : enters(text(field(code, "op")) == "prim::Enter"),
-	      n_outputs(items(field(code, "outputs")).size())
-	{
-	}
-
-	void run(Stack &stack) override
-	{
-		jit::Function &method = stack.at(0).toObject()->type()->getMethod(
-			enters ? "__enter__" : "__exit__");
-
-		/* __exit__ is told of no exception. */
-		stack.resize(method.num_inputs());
-		method.run(stack);
-		stack.resize(n_outputs);
-	}
-
-      private:
-	bool enters;
-	size_t n_outputs;
-};
-
 std::unique_ptr<Kernel> make_op_kernel(const literal &code, const Stack &inputs)
 {
 	auto graph = std::make_shared<jit::Graph>();
@@ -251,8 +227,6 @@ std::unique_ptr<Kernel> make_kernel(const literal &code, const Stack &inputs)
 		return std::make_unique<GetStateKernel>(code, text(path));
 	if (op == "prim::SetAttr" && path.kind == LITERAL_STRING)
 		return std::make_unique<SetStateKernel>(text(path));
-	if (op == "prim::Enter" || op == "prim::Exit")
-		return std::make_unique<ContextKernel>(code);
 	return make_op_kernel(code, inputs);
 }
 

@@ -48,8 +48,7 @@ static std::string list_types(c10::ArrayRef<jit::Value *> values)
 	return "(" + listed + ")";
 }
 
-/* Calls whichever overload takes these types. It has one result. */
-static jit::Value *call(const std::string &op, const Values &inputs)
+jit::Value *call(const std::string &op, const Values &inputs)
 {
 	jit::Node *node = append(*inputs.at(0)->owningGraph(), op, inputs);
 
@@ -77,14 +76,6 @@ jit::Value *convert(jit::Value *value, const TypePtr &type)
 	default:
 		return value;
 	}
-}
-
-static bool mentions_input(const literal &source)
-{
-	auto members = items(source);
-
-	return source.kind == LITERAL_INPUT ||
-	       std::any_of(members.begin(), members.end(), mentions_input);
 }
 
 static jit::Value *lower_container(jit::Graph &graph, const literal &source, const TypePtr &type,
@@ -147,7 +138,7 @@ jit::Value *lower_literal(jit::Graph &graph, const literal &source, const TypePt
 
 	if (literal_has_items(&source) && !is_sizes)
 		return lower_container(graph, source, type, inputs);
-	jit::Value *constant = graph.insertConstant(make_value(source, type, device));
+	jit::Value *constant = graph.insertConstant(make_value(source, type, c10::kCPU));
 
 	if (is(constant, TypeKind::TensorType))
 		constant->setType(c10::TensorType::get());
@@ -415,11 +406,10 @@ static Lowered carry_over(jit::Node &node, const jit::Operator *op, const litera
 static bool is_instruction(const std::string &op)
 {
 	static const std::set<std::string> instructions = {
-		"aten::wait",         "aten::warn",          "prim::CallMethod",
-		"prim::CreateObject", "prim::DictConstruct", "prim::Enter",
-		"prim::Exit",         "prim::GetAttr",       "prim::ListConstruct",
-		"prim::ListUnpack",   "prim::SetAttr",       "prim::TupleConstruct",
-		"prim::TupleSlice",   "prim::isinstance",
+		"aten::warn",          "prim::CallMethod", "prim::CreateObject",
+		"prim::DictConstruct", "prim::GetAttr",    "prim::ListConstruct",
+		"prim::ListUnpack",    "prim::SetAttr",    "prim::TupleConstruct",
+		"prim::TupleSlice",    "prim::isinstance",
 	};
 
 	return instructions.count(op);

@@ -27,6 +27,8 @@ Lowered lower_node(jit::Graph &graph, const literal &code, const Values &inputs)
 /* `type` may be null. A LITERAL_INPUT stands for one of the `inputs`. */
 jit::Value *lower_literal(jit::Graph &graph, const literal &source, const TypePtr &type,
 			  const Values &inputs);
+/* Whichever overload of an op with one result takes these types. */
+jit::Value *call(const std::string &op, const Values &inputs);
 /* The value as one of that type, if Python would take it so; otherwise the value as it is. */
 jit::Value *convert(jit::Value *value, const TypePtr &type);
 

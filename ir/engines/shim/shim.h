@@ -107,6 +107,9 @@ std::unique_ptr<Kernel> make_kernel(const literal &code, const Stack &inputs);
 void forget_state();
 bool device_is_present(c10::Device wanted);
 
+/* Writes the graph that ir/formats/torchscript/write.c describes. */
+literal serve_save(const literal &request, Store &store);
+
 /* load.cpp keeps the TorchScript file that one of these two has loaded. Both take `file`. */
 
 literal serve_describe(const literal &request, Store &store);
