@@ -19,13 +19,19 @@ void out_text(struct out *out, enum style style, const char *text)
 		[STYLE_TYPE] = "33",    [STYLE_GOOD] = "32",    [STYLE_REMOVED] = "31",
 		[STYLE_WARNING] = "35", [STYLE_ERROR] = "1;31",
 	};
-	bool coloured = out->colour && style != STYLE_PLAIN && *text;
+
+	out_coloured(out, codes[style], text);
+}
+
+void out_coloured(struct out *out, const char *code, const char *text)
+{
+	bool coloured = out->colour && code && *text;
 	g_autofree char *escaped = text_is_plain(text) ? NULL : text_escape(text);
 
 	if (interrupted)
 		return;
 	if (coloured)
-		fprintf(out->stream, "\033[%sm", codes[style]);
+		fprintf(out->stream, "\033[%sm", code);
 	fputs(escaped ? escaped : text, out->stream);
 	if (coloured)
 		fputs("\033[0m", out->stream);

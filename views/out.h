@@ -35,6 +35,8 @@ struct out {
 bool out_stopped(const struct out *out);
 
 void out_text(struct out *out, enum style style, const char *text);
+/* In the colour of an SGR code such as "1;34"; NULL is none. */
+void out_coloured(struct out *out, const char *code, const char *text);
 void out_printf(struct out *out, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void out_newline(struct out *out);
 /* Plain text and a newline. */

@@ -3,6 +3,9 @@
 #include "repl/baseline.h"
 #include "repl/command.h"
 #include "views/drawing/image.h"
+#include "views/drawing/printout.h"
+
+#define DETAILS "bare|low|normal|full"
 
 /* The model's file, and the selectors. */
 static char *title_of(const struct repl *repl, const struct args *args)
@@ -131,17 +134,52 @@ static struct selection *select_diff(struct repl *repl, const struct args *args,
 					     : g_steal_pointer(&selection);
 }
 
+/* What a drawing in characters is to look like. */
+static bool parse_printout(const struct out *out, const struct args *args,
+			   struct printout_request *request, GError **err)
+{
+	const char *detail = args_flag(args, "detail"), *width_text = args_flag(args, "width");
+	int choice = detail ? parse_choice(detail, DETAILS, err) : DETAIL_NORMAL;
+	uint64_t width = out->is_terminal && !out->json ? out->width : G_MAXINT;
+
+	if (choice < 0 ||
+	    (width_text && !parse_count(width_text, "--width", MIN_PRINTOUT_WIDTH, &width, err)))
+		return false;
+	*request = (struct printout_request){
+		.look = { choice, out->unicode && !args_flag(args, "ascii") },
+		.width = MIN(width, G_MAXINT),
+		.may_lower = !detail,
+		.may_fold = !detail && !args_flag(args, "limit"),
+	};
+	return canvas_can_draw(err);
+}
+
+static bool suits_file(const struct args *args, const char *path, GError **err)
+{
+	static const char *const flags[] = { "detail", "width", "ascii" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+		if (args_flag(args, flags[i]))
+			return fail(err, "--%s is for a drawing in characters, without -o",
+				    flags[i]);
+	return image_format(path, err);
+}
+
 static bool render_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_autofree char *path = args_flag_path(args, "output");
 	const char *limit_text = args_flag(args, "limit");
-	uint64_t limit = DEFAULT_BOX_LIMIT;
+	uint64_t limit = path ? DEFAULT_BOX_LIMIT : DEFAULT_PRINTOUT_LIMIT;
+	struct printout_request printout;
 
-	if (!path)
-		return fail(err, "render needs -o FILE, ending with " IMAGE_EXTENSIONS);
-	if (!image_format(path, err) ||
+	if (!(path ? suits_file(args, path, err)
+		   : parse_printout(repl->out, args, &printout, err)) ||
 	    (limit_text && !parse_count(limit_text, "--limit", MIN_BOX_LIMIT, &limit, err)))
 		return false;
+	if (!path && limit > MAX_CANVAS_BOXES)
+		return fail(err,
+			    "a drawing in characters has at most %d boxes; for more, use -o FILE",
+			    MAX_CANVAS_BOXES);
 	g_autofree uint8_t *marks = NULL;
 	g_autoptr(Selection) selection = args_flag(args, "diff") || args_flag(args, "from")
 						 ? select_diff(repl, args, &marks, err)
@@ -152,6 +190,9 @@ static bool render_run(struct repl *repl, const struct args *args, GError **err)
 	g_autofree char *title = title_of(repl, args);
 	struct picture_request request = { selection, repl->shapes, marks,
 					   .limit = MIN(limit, G_MAXINT32), .title = title };
+
+	if (!path)
+		return print_picture(repl->out, &request, &printout, err);
 	g_autoptr(Picture) picture = image_write(&request, path, err);
 
 	if (picture)
@@ -162,13 +203,18 @@ static bool render_run(struct repl *repl, const struct args *args, GError **err)
 const struct command cmd_render = {
 	.name = "render",
 	.topic = "Look",
-	.summary = "draw nodes as SVG, PNG, PDF or DOT",
+	.summary = "draw nodes here, or as SVG, PNG, PDF or DOT",
 	.details = "Edges show shapes, scopes are clusters, and weights and constants are rows in "
 		   "their users. A large selection is folded by scope, or else into runs of nodes.",
-	.example = "render scope:layer2.0 -o block.svg",
+	.example = "render scope:layer2.0",
 	.params = { { "SEL", ARG_SELECTOR, .optional = true, .repeats = true } },
 	.flags = { { "output", 'o', { "FILE", ARG_FILE }, "write this " IMAGE_EXTENSIONS " file" },
-		   { "limit", .value = { "N" }, .summary = "draw at most N boxes (200)" },
+		   { "limit", .value = { "N" },
+		     .summary = "draw at most N boxes (100; in a file 200)" },
+		   { "detail", .value = { DETAILS, ARG_CHOICE, .choices = DETAILS },
+		     .summary = "how much a box says" },
+		   { "width", .value = { "N" }, .summary = "fit into N columns (the terminal's)" },
+		   { "ascii", .summary = "draw with - | and +" },
 		   { "diff", .summary = "mark what differs from the graph as loaded" },
 		   { "from", .value = { "POINT|MODEL", ARG_FILE },
 		     .summary = "the same, from a point in the history or a file" } },

@@ -44,7 +44,7 @@ struct cell {
 	/* One character in UTF-8 with its combining marks; "" for the right half of a wide one. */
 	char text[9];
 	uint8_t ink;    /* enum ink */
-	uint8_t family; /* enum family, in an op's box; otherwise FAMILY_OTHER */
+	uint8_t family; /* enum op_family, in an op's box; otherwise FAMILY_OTHER */
 	uint8_t mark;   /* enum mark */
 	int16_t box;    /* its index in the picture, or -1 */
 	int16_t edge;   /* the first edge that passes or is labelled here, or -1 */
@@ -67,6 +67,9 @@ typedef struct canvas {
 	GArray **paths;
 	uint32_t n_paths;
 } Canvas;
+
+/* False if Graphviz lacks its dot layout; every canvas is then empty. */
+bool canvas_can_draw(GError **err);
 
 /*
  * The picture must outlive the canvas. `columns` is NULL, or gives for each box where it stood in

@@ -145,12 +145,47 @@ static void open_single(GArray *pieces)
 	}
 }
 
+guint piece_index(const GArray *pieces, const struct part *leaf)
+{
+	guint low = 0;
+
+	for (guint high = pieces->len; high - low > 1;) {
+		guint middle = (low + high) / 2;
+
+		if (g_array_index(pieces, struct piece, middle).first->start <= leaf->start)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct piece piece_of_all(const struct outline *outline)
+{
+	const struct part *root = outline->root;
+
+	return (struct piece){ root->first, root->last, root->n_children, root->n_nodes,
+			       root->marks };
+}
+
+GArray *piece_open(const struct piece *piece, uint32_t most)
+{
+	GArray *pieces = g_array_new(false, false, sizeof(struct piece));
+
+	g_array_append_val(pieces, *piece);
+	if (!split(pieces, 0, join_to_length, 1, 1, most) &&
+	    !split(pieces, 0, join_nodes, 0, 2, most))
+		split(pieces, 0, join_to_length, run_length(inside(piece).n_parts, most / 2), 1,
+		      most);
+	open_single(pieces);
+	return pieces;
+}
+
 GArray *fold(const struct outline *outline, uint32_t budget)
 {
 	const struct part *root = outline->root;
 	GArray *pieces = g_array_new(false, false, sizeof(struct piece));
-	struct piece all = { root->first, root->last, root->n_children, root->n_nodes,
-			     root->marks };
+	struct piece all = piece_of_all(outline);
 
 	if (!root->first)
 		return pieces;

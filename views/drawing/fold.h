@@ -19,5 +19,13 @@ static inline bool piece_is_node(const struct piece *piece)
 	return piece->n_parts == 1 && piece->first->kind == PART_NODE;
 }
 
+/* The piece that holds a node's part, among pieces that hold each node once and in order. */
+guint piece_index(const GArray *pieces, const struct part *leaf);
+
+/* One piece with all of an outline that is not empty. */
+struct piece piece_of_all(const struct outline *outline);
+/* What shows once a piece is opened: its parts, or a few runs if it has over `most`. */
+GArray *piece_open(const struct piece *piece, uint32_t most);
+
 /* At most `budget` pieces, which is at least 1, that hold each node once. Free the array. */
 GArray *fold(const struct outline *outline, uint32_t budget);

@@ -14,6 +14,7 @@ enum {
 	OP_COLUMNS = 32,
 	WEIGHT_COLUMNS = 24,
 	PATH_COLUMNS = 32,
+	BRIEF_COLUMNS = 22,
 	TIP_COLUMNS = 400,
 	CAPTION_COLUMNS = 80,
 };
@@ -22,6 +23,7 @@ struct labeller {
 	struct arena *arena;
 	struct shapes *shapes;
 	const struct outline *outline;
+	bool skips_tallies;
 };
 
 static const char *fit_name(const struct labeller *labeller, const char *name)
@@ -221,6 +223,23 @@ static const char *part_title(const struct labeller *labeller, const struct part
 			    part->node->id);
 }
 
+/* The last parts of its scope that its cluster does not show, or else its name. */
+static const char *op_brief(const struct labeller *labeller, const struct box *box)
+{
+	const struct scope *scope = box->node->scope;
+
+	if (!scope)
+		return box->node->name[0] ? fit_name(labeller, box->node->name) : NULL;
+	if (box->cluster && box->cluster->scope == scope)
+		return NULL;
+	const char *path = scope_title(scope, box->cluster), *tail = path;
+
+	while (strlen(tail) >= BRIEF_COLUMNS && strchr(tail, '.'))
+		tail = strchr(tail, '.') + 1;
+	return arena_printf(labeller->arena, "%s%s", tail == path ? "" : "…",
+			    fit_name(labeller, tail));
+}
+
 struct tally {
 	const struct op_type *type;
 	uint32_t count;
@@ -275,7 +294,8 @@ static void label_fold(const struct labeller *labeller, struct lines *lines, con
 		lines_add(lines, LINE_TITLE, "%s … %s", first,
 			  part_title(labeller, piece->last, box->cluster));
 	lines_add(lines, LINE_NAME, "%u node%s", box->count, plural(box->count));
-	add_ops(labeller, lines, piece);
+	if (!labeller->skips_tallies)
+		add_ops(labeller, lines, piece);
 }
 
 /* Names the first user that is not drawn, and counts the others. */
@@ -290,7 +310,7 @@ static void add_outside_users(const struct labeller *labeller, struct lines *lin
 	for (guint i = 0; i < users->len; i++) {
 		const struct node *user = users->pdata[i];
 
-		if (!bitset_has(labeller->outline->drawn, user->id) && !count++)
+		if (!outline_draws(labeller->outline, user) && !count++)
 			first = user;
 	}
 	if (count == 1)
@@ -383,6 +403,19 @@ static const char *output_prefix(const struct labeller *labeller, const struct b
 	return "";
 }
 
+/* [batch,3,224,224] */
+static const char *sizes_text(const struct labeller *labeller, const struct fact *fact)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	fact_format(text, fact);
+	g_string_replace(text, ", ", ",", 0);
+	const char *sizes = fact->kind == TYPE_TENSOR ? strchr(text->str, '[') : NULL;
+
+	return text_fit(labeller->arena, sizes && sizes[1] != ']' ? sizes : text->str,
+			PATH_COLUMNS);
+}
+
 static void label_edge(const struct labeller *labeller, struct edge *edge, GHashTable *times_shown)
 {
 	struct lines lines = { labeller->arena, &edge->lines };
@@ -404,6 +437,8 @@ static void label_edge(const struct labeller *labeller, struct edge *edge, GHash
 		if (value->kind == VALUE_DETACHED || !node_is_live(value->block->owner))
 			continue;
 		edge->is_unknown |= is_unknown(fact);
+		if (!i)
+			edge->sizes = sizes_text(labeller, fact);
 		if (times < LABELLED_USES || is_ambiguous)
 			add_fact(labeller, &lines, output_prefix(labeller, edge->from, value),
 				 value);
@@ -427,13 +462,15 @@ static void write_caption(struct picture *picture, const char *title)
 void label_picture(struct picture *picture, const struct picture_request *request,
 		   const struct outline *outline, const GArray *pieces)
 {
-	struct labeller labeller = { &picture->arena, request->shapes, outline };
+	struct labeller labeller = { &picture->arena, request->shapes, outline,
+				     request->skips_tallies };
 	g_autoptr(GHashTable) times_shown = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; i < picture->boxes->len; i++) {
 		struct box *box = picture->boxes->pdata[i];
 		struct lines lines = { &picture->arena, &box->lines };
 
+		box->brief = box->kind == BOX_OP ? op_brief(&labeller, box) : NULL;
 		if (box->kind == BOX_OP)
 			label_op(&labeller, &lines, box);
 		else if (box->kind == BOX_FOLD)

@@ -8,7 +8,7 @@ enum {
 struct builder {
 	struct outline *outline;
 	GHashTable *parts;  /* of blocks and of owners */
-	GHashTable *scopes; /* struct place */
+	GHashTable *scopes; /* struct place; NULL if scopes get no parts */
 };
 
 /* A scope has a part in each block that holds some of its nodes. */
@@ -49,7 +49,7 @@ const struct value *outline_tucked(const struct outline *outline, const struct v
 			return value->tensor ? value : NULL;
 		if (producer->op != OP_CONSTANT && producer->op != OP_IDENTITY)
 			return NULL;
-		if (outline->leaves[producer->id])
+		if (outline_leaf(outline, producer))
 			return NULL;
 		if (producer->op == OP_CONSTANT)
 			return value;
@@ -125,7 +125,8 @@ static struct part *block_part(struct builder *builder, const struct block *bloc
 static struct part *scope_part(struct builder *builder, const struct block *block,
 			       const struct scope *scope)
 {
-	if (!scope || (block->owner && scope_is_within(block->owner->scope, scope)))
+	if (!scope || !builder->scopes ||
+	    (block->owner && scope_is_within(block->owner->scope, scope)))
 		return block_part(builder, block);
 	struct place place = { block, scope };
 	struct part *part = g_hash_table_lookup(builder->scopes, &place);
@@ -144,30 +145,32 @@ static void list_node(struct outline *outline, const struct node *node)
 {
 	const struct block *block;
 
-	if (!bitset_add(outline->drawn, node->id))
+	if (outline_draws(outline, node))
 		return;
+	id_map_set(&outline->drawn, node->id, node);
 	for (uint32_t i = 0; (block = node_block(node, i)); i++)
 		for_each_node (nested, block)
 			list_node(outline, nested);
 	g_ptr_array_add(outline->nodes, (void *)node);
 	for (uint32_t i = 0; i < node->n_in; i++)
 		if (node->in[i])
-			bitset_add(outline->read, node->in[i]->id);
+			id_map_set(&outline->read, node->in[i]->id, node->in[i]);
 	for (uint32_t i = 0; !node->attached && i < node->n_out; i++)
 		if (node->out[i])
 			g_hash_table_insert(outline->old_nodes, node->out[i], (void *)node);
 }
 
-static void list_nodes(struct outline *outline)
+static void list_selection(struct outline *outline, const struct selection *selection)
 {
-	const struct selection *selection = outline->selection;
-
 	for_each_graph_node (node, selection->graph)
 		if (bitset_has(selection->nodes, node->id))
 			list_node(outline, node);
 	for_each_bit (id, selection->nodes)
-		if (!bitset_has(outline->drawn, id))
+		if (!id_map_get(&outline->drawn, id))
 			list_node(outline, graph_node(selection->graph, id));
+	for_each_bit (id, selection->values)
+		if (!graph_value(selection->graph, id)->producer)
+			g_ptr_array_add(outline->loose, graph_value(selection->graph, id));
 }
 
 /* A block's result needs a box to come from. */
@@ -176,7 +179,7 @@ static bool can_tuck(const struct outline *outline, const struct node *node)
 	const struct value *value = node->n_out == 1 ? node->out[0] : NULL;
 
 	if (!value || node->has_blocks || !outline_tucked(outline, value, node) ||
-	    !bitset_has(outline->read, value->id))
+	    !outline_reads(outline, value))
 		return false;
 	for_each_use (use, value)
 		if (use->node->op == OP_RETURN)
@@ -194,9 +197,8 @@ static bool is_scattered(const struct outline *outline, const struct part *part)
 			return false;
 		for (uint32_t i = 0; i < child->node->n_in; i++) {
 			const struct value *value = child->node->in[i];
-			const struct part *source = value && value->producer
-							    ? outline->leaves[value->producer->id]
-							    : NULL;
+			const struct part *source =
+				value ? outline_leaf(outline, value->producer) : NULL;
 
 			if (source && source->parent == part)
 				return false;
@@ -257,8 +259,9 @@ static void place_nodes(struct builder *builder, const uint8_t *marks)
 		waiting++;
 		if (!mark && can_tuck(outline, node))
 			continue;
-		outline->leaves[node->id] = add_part(
-			outline, parent, (struct part){ PART_NODE, mark, waiting, .node = node });
+		id_map_set(&outline->parts, node->id,
+			   add_part(outline, parent,
+				    (struct part){ PART_NODE, mark, waiting, .node = node }));
 		outline->nodes->pdata[kept++] = (void *)node;
 		waiting = 0;
 	}
@@ -266,32 +269,68 @@ static void place_nodes(struct builder *builder, const uint8_t *marks)
 	g_ptr_array_set_size(outline->nodes, kept);
 }
 
-struct outline *outline_new(const struct selection *selection, const uint8_t *marks)
+static void number_leaves(struct outline *outline, struct part *part)
 {
-	const struct graph *graph = selection->graph;
-	struct outline *outline = g_new0(struct outline, 1);
-	g_autoptr(GHashTable) parts = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) scopes = g_hash_table_new(place_hash, place_equal);
+	part->start = outline->leaves->len;
+	if (part->kind == PART_NODE)
+		g_ptr_array_add(outline->leaves, part);
+	for (struct part *child = part->first; child; child = child->next)
+		number_leaves(outline, child);
+	part->end = outline->leaves->len;
+}
 
-	outline->selection = selection;
+static struct outline *outline_empty(void)
+{
+	struct outline *outline = g_new0(struct outline, 1);
+
 	outline->root = add_part(outline, NULL, (struct part){ PART_ROOT });
 	outline->nodes = g_ptr_array_new();
-	outline->drawn = bitset_new(graph->nodes->len);
-	outline->read = bitset_new(graph->values->len);
-	outline->leaves = g_new0(struct part *, graph->nodes->len + 1);
+	outline->leaves = g_ptr_array_new();
+	outline->loose = g_ptr_array_new();
 	outline->old_nodes = g_hash_table_new(NULL, NULL);
-	list_nodes(outline);
+	return outline;
+}
+
+static struct outline *grow_tree(struct outline *outline, const uint8_t *marks, bool with_scopes)
+{
+	g_autoptr(GHashTable) parts = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) scopes =
+		with_scopes ? g_hash_table_new(place_hash, place_equal) : NULL;
+
 	place_nodes(&(struct builder){ outline, parts, scopes }, marks);
 	tidy(outline, outline->root);
+	number_leaves(outline, outline->root);
 	return outline;
+}
+
+struct outline *outline_new(const struct selection *selection, const uint8_t *marks)
+{
+	struct outline *outline = outline_empty();
+
+	list_selection(outline, selection);
+	return grow_tree(outline, marks, true);
+}
+
+struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loose,
+				 const uint8_t *marks)
+{
+	struct outline *outline = outline_empty();
+
+	for (guint i = 0; i < nodes->len; i++)
+		list_node(outline, nodes->pdata[i]);
+	if (loose)
+		g_ptr_array_add(outline->loose, (void *)loose);
+	return grow_tree(outline, marks, false);
 }
 
 void outline_free(struct outline *outline)
 {
 	g_ptr_array_unref(outline->nodes);
-	g_free(outline->drawn);
-	g_free(outline->read);
-	g_free(outline->leaves);
+	g_ptr_array_unref(outline->leaves);
+	g_ptr_array_unref(outline->loose);
+	id_map_clear(&outline->parts);
+	id_map_clear(&outline->drawn);
+	id_map_clear(&outline->read);
 	g_hash_table_unref(outline->old_nodes);
 	arena_clear(&outline->arena);
 	g_free(outline);

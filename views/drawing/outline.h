@@ -1,6 +1,7 @@
 /* The nodes of a picture as a tree of scopes and blocks, which folding then cuts through. */
 #pragma once
 
+#include "views/drawing/id_map.h"
 #include "views/drawing/picture.h"
 
 enum part_kind {
@@ -15,6 +16,7 @@ struct part {
 	enum part_kind kind;
 	unsigned marks;               /* of all within it */
 	uint32_t n_nodes, n_children; /* tucked nodes count as nodes, but are no children */
+	uint32_t start, end;          /* its nodes' parts are those of `leaves` between these */
 	union {
 		const struct node *node; /* of PART_NODE and PART_OWNER */
 		const struct scope *scope;
@@ -25,18 +27,39 @@ struct part {
 
 typedef struct outline {
 	struct arena arena;
-	const struct selection *selection;
 	struct part *root;
 	GPtrArray *nodes;      /* those that have a part, in program order; detached ones last */
-	struct bitset *drawn;  /* their ids, and those of the tucked nodes */
-	struct bitset *read;   /* the values that any of these reads */
-	struct part **leaves;  /* by node id; NULL for a node that is tucked in or left out */
+	GPtrArray *leaves;     /* their parts, in the tree's order */
+	GPtrArray *loose;      /* the chosen values that no node makes */
+	struct id_map parts;   /* by node id; NULL for a node that is tucked in or left out */
+	struct id_map drawn;   /* those nodes, and the tucked ones */
+	struct id_map read;    /* the values that any of these reads */
 	GHashTable *old_nodes; /* from a value to the detached node that made it */
 } Outline;
 
 struct outline *outline_new(const struct selection *selection, const uint8_t *marks);
+/* Of nodes in program order, and without their scopes. It does not look at the rest of the graph.
+ */
+struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loose,
+				 const uint8_t *marks);
 void outline_free(struct outline *outline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outline, outline_free)
+
+static inline const struct part *outline_leaf(const struct outline *outline,
+					      const struct node *node)
+{
+	return node ? id_map_get(&outline->parts, node->id) : NULL;
+}
+
+static inline bool outline_draws(const struct outline *outline, const struct node *node)
+{
+	return id_map_get(&outline->drawn, node->id);
+}
+
+static inline bool outline_reads(const struct outline *outline, const struct value *value)
+{
+	return id_map_get(&outline->read, value->id);
+}
 
 /* The node that makes the value for this reader, which may be detached; NULL if none does. */
 const struct node *outline_producer(const struct outline *outline, const struct value *value,

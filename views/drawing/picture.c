@@ -3,7 +3,7 @@
 
 #include "ir/graph/error.h"
 #include "views/drawing/labels.h"
-#include "views/drawing/wiring.h"
+#include "views/drawing/pieces.h"
 
 /* What a picture may hold for each box of its limit. */
 enum {
@@ -12,7 +12,8 @@ enum {
 };
 
 enum {
-	SINGLE_TERMINALS = 4
+	SINGLE_TERMINALS = 4,
+	SINGLE_VALUES = 6,
 };
 
 const char *mark_name(enum mark mark)
@@ -23,13 +24,14 @@ const char *mark_name(enum mark mark)
 	return names[mark];
 }
 
-static struct picture *picture_empty(void)
+struct picture *picture_empty(void)
 {
 	struct picture *picture = g_new0(struct picture, 1);
 
 	picture->boxes = g_ptr_array_new();
 	picture->edges = g_ptr_array_new();
 	picture->clusters = g_ptr_array_new();
+	picture->terminals = g_hash_table_new(NULL, NULL);
 	return picture;
 }
 
@@ -38,6 +40,7 @@ void picture_free(struct picture *picture)
 	g_ptr_array_unref(picture->boxes);
 	g_ptr_array_unref(picture->edges);
 	g_ptr_array_unref(picture->clusters);
+	g_hash_table_unref(picture->terminals);
 	arena_clear(&picture->arena);
 	g_free(picture);
 }
@@ -74,20 +77,22 @@ static uint64_t total_span(const struct picture *picture)
 	return span;
 }
 
-/* NULL if it is too much to lay out. A single piece always fits, once its terminals are merged. */
-static struct picture *try_pieces(const struct outline *outline, const GArray *pieces,
-				  uint32_t limit, uint32_t budget)
+/* NULL if it is too much to lay out. A budget of 1 always fits, once its terminals are merged. */
+static struct picture *try_pieces(const struct picture_request *request,
+				  const struct outline *outline, const GArray *pieces,
+				  const struct reach *reaches, uint32_t budget)
 {
+	uint32_t limit = request->limit, values = request->parts_values ? SINGLE_VALUES : 1;
 	uint32_t few = MIN(SINGLE_TERMINALS, budget / BOX_KIND_COUNT);
 	uint32_t edges = MIN((uint64_t)limit * EDGES_PER_BOX, UINT32_MAX);
 	struct wiring_limits attempts[] = {
-		{ limit, edges, UINT32_MAX },
-		{ budget > 1 ? limit : UINT32_MAX, budget > 1 ? edges : UINT32_MAX, few },
+		{ limit, edges, UINT32_MAX, values },
+		{ budget > 1 ? limit : UINT32_MAX, budget > 1 ? edges : UINT32_MAX, few, values },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(attempts); i++) {
 		g_autoptr(Picture) picture = picture_empty();
-		bool fits = wire(picture, outline, pieces, attempts[i]);
+		bool fits = wire(picture, outline, pieces, reaches, attempts[i]);
 
 		picture->span = total_span(picture);
 		if (fits && (budget == 1 || picture->span <= (uint64_t)limit * SPAN_PER_BOX))
@@ -99,22 +104,32 @@ static struct picture *try_pieces(const struct outline *outline, const GArray *p
 	return NULL;
 }
 
+struct picture *picture_of_pieces(const struct picture_request *request,
+				  const struct outline *outline, const GArray *pieces,
+				  const struct reach *reaches, uint32_t budget)
+{
+	struct picture *picture = try_pieces(request, outline, pieces, reaches, budget);
+
+	if (picture) {
+		picture->n_nodes = outline->root->n_nodes;
+		picture->marks = outline->root->marks;
+		label_picture(picture, request, outline, pieces);
+	}
+	return picture;
+}
+
 struct picture *picture_new(const struct picture_request *request, GError **err)
 {
 	g_autoptr(Outline) outline = outline_new(request->selection, request->marks);
 
 	for (uint32_t budget = request->limit; keep_going(err);) {
 		g_autoptr(GArray) pieces = fold(outline, budget);
-		g_autoptr(Picture) picture = try_pieces(outline, pieces, request->limit, budget);
+		g_autoptr(Picture) picture =
+			picture_of_pieces(request, outline, pieces, NULL, budget);
 
-		if (!picture) {
-			budget = MAX(pieces->len - pieces->len / 8, 2) - 1;
-			continue;
-		}
-		picture->n_nodes = outline->root->n_nodes;
-		picture->marks = outline->root->marks;
-		label_picture(picture, request, outline, pieces);
-		return keep_going(err) ? g_steal_pointer(&picture) : NULL;
+		if (picture)
+			return keep_going(err) ? g_steal_pointer(&picture) : NULL;
+		budget = MAX(pieces->len - pieces->len / 8, 2) - 1;
 	}
 	return NULL;
 }

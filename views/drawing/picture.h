@@ -66,16 +66,17 @@ struct box {
 	uint32_t index;
 	enum box_kind kind;
 	const struct cluster *cluster; /* may be NULL */
-	const struct node *node;       /* an op's, or a fold's first */
+	const struct node *node;       /* an op's; a fold's first, or the owner of its blocks */
 	const struct scope *scope;     /* of a fold that is exactly one scope; otherwise NULL */
 	const struct value *value;     /* a terminal's first */
 	uint32_t count;                /* the nodes of a fold, or the values of a terminal */
 	unsigned marks;                /* MARK_BITs */
 	struct line *lines;
-	const char *tip; /* the name that `lines` may have shortened; or NULL */
+	const char *tip;   /* the name that `lines` may have shortened; or NULL */
+	const char *brief; /* a few words on where an op is from; or NULL */
 };
 
-/* All that one box passes to another. */
+/* What one box passes to another. */
 struct edge {
 	const struct box *from, *to;
 	const struct value *values[LISTED_VALUES];
@@ -87,12 +88,14 @@ struct edge {
 	bool is_sizes;                /* it carries only small integer tensors, such as shapes */
 	struct line *lines;
 	const char *tip;       /* the first value's name */
+	const char *sizes;     /* its shape alone; may be NULL */
 	const char *slot_text; /* NULL for the first input, and where the order does not matter */
 };
 
 typedef struct picture {
 	struct arena arena;
 	GPtrArray *boxes, *edges, *clusters; /* a cluster comes after its parent */
+	GHashTable *terminals;               /* from a value to its box, unless that is a stub */
 	uint32_t n_nodes;                    /* drawn, tucked in or folded */
 	uint64_t span;                       /* about how many rows all edges together cross */
 	bool folded;
@@ -107,10 +110,13 @@ struct picture_request {
 	const uint8_t *marks; /* NULL, or an enum mark for each node id */
 	uint32_t limit;       /* the most boxes; at least MIN_BOX_LIMIT */
 	const char *title;    /* may be NULL */
+	bool parts_values;    /* a few values between the same two boxes get an edge each */
+	bool skips_tallies;   /* a fold does not count its ops, which takes time */
 };
 
 /* NULL after Ctrl-C. The picture borrows from the graph. */
 struct picture *picture_new(const struct picture_request *request, GError **err);
+struct picture *picture_empty(void);
 void picture_free(struct picture *picture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Picture, picture_free)
 

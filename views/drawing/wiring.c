@@ -5,16 +5,22 @@
 struct wiring {
 	struct picture *picture;
 	const struct outline *outline;
+	const GArray *pieces;
 	struct wiring_limits limits;
 	struct arena keys;
-	struct box **boxes;   /* by node id */
 	GHashTable *clusters; /* by part, and by block too */
 	/* These are keyed by pairs of numbers. */
 	GHashTable *terminals; /* kind and value */
 	GHashTable *shared;    /* kind and neighbour */
-	GHashTable *edges;     /* two boxes, and whether it is a block's result */
-	GHashTable *carried;   /* edge and value */
-	uint32_t n_pieces, n_terminals[BOX_KIND_COUNT];
+	GHashTable *edges;     /* two boxes, and whether it is a block's result: a struct bundle */
+	GHashTable *carried;   /* bundle and value: their edge */
+	uint32_t n_terminals[BOX_KIND_COUNT];
+};
+
+/* The edges from one box to another. */
+struct bundle {
+	struct edge *last;
+	uint32_t count;
 };
 
 struct pair {
@@ -83,13 +89,21 @@ static void add_piece(struct wiring *wiring, const struct piece *piece)
 	struct box *box = add_box(wiring->picture, piece_is_node(piece) ? BOX_OP : BOX_FOLD,
 				  cluster_of(wiring, piece->first->parent));
 
-	box->node = part_next_leaf(piece->first, NULL)->node;
+	box->node = piece->first->kind == PART_OWNER ? piece->first->node
+						     : part_next_leaf(piece->first, NULL)->node;
+	if (piece->n_parts == 1 && piece->first->kind == PART_SCOPE)
+		box->scope = piece->first->scope;
 	box->count = piece->n_nodes;
 	box->marks = piece->marks;
 	wiring->picture->folded |= box->kind == BOX_FOLD;
-	for_each_part (part, piece)
-		for (const struct part *leaf = NULL; (leaf = part_next_leaf(part, leaf));)
-			wiring->boxes[leaf->node->id] = box;
+}
+
+/* NULL for a node that is tucked in or left out. */
+static const struct box *box_of(const struct wiring *wiring, const struct node *node)
+{
+	const struct part *leaf = outline_leaf(wiring->outline, node);
+
+	return leaf ? wiring->picture->boxes->pdata[piece_index(wiring->pieces, leaf)] : NULL;
 }
 
 static struct box *terminal(struct wiring *wiring, enum box_kind kind, const struct value *value,
@@ -102,8 +116,9 @@ static struct box *terminal(struct wiring *wiring, enum box_kind kind, const str
 	const struct cluster *cluster =
 		kind == BOX_BLOCK_INPUT ? g_hash_table_lookup(wiring->clusters, value->block)
 					: NULL;
-	const void *near =
-		wiring->n_pieces > 1 && neighbour && !box_is_terminal(neighbour) ? neighbour : NULL;
+	const void *near = wiring->pieces->len > 1 && neighbour && !box_is_terminal(neighbour)
+				   ? neighbour
+				   : NULL;
 	const struct pair *group = PAIR(kind, cluster ? cluster : near);
 	bool shares = wiring->n_terminals[kind]++ >= wiring->limits.single_terminals;
 
@@ -116,6 +131,8 @@ static struct box *terminal(struct wiring *wiring, enum box_kind kind, const str
 	}
 	wiring->picture->folded |= ++box->count > 1;
 	remember(wiring, wiring->terminals, PAIR(kind, value), box);
+	if (kind < BOX_FROM && !g_hash_table_contains(wiring->picture->terminals, value))
+		g_hash_table_insert(wiring->picture->terminals, (void *)value, box);
 	return box;
 }
 
@@ -129,9 +146,10 @@ static const struct box *source(struct wiring *wiring, const struct value *value
 				const struct node *reader, const struct box *to)
 {
 	const struct node *producer = outline_producer(wiring->outline, value, reader);
+	const struct box *box = box_of(wiring, producer);
 
-	if (producer && wiring->boxes[producer->id])
-		return wiring->boxes[producer->id];
+	if (box)
+		return box;
 	if (to && is_block_input(value) && !g_hash_table_contains(wiring->clusters, value->block))
 		return NULL;
 	if (value->kind == VALUE_INPUT)
@@ -142,6 +160,27 @@ static const struct box *source(struct wiring *wiring, const struct value *value
 	return terminal(wiring, !producer && value->tensor ? BOX_WEIGHT : BOX_FROM, value, to);
 }
 
+/* An edge for a value that the bundle does not carry yet. */
+static struct edge *extend(struct wiring *wiring, struct bundle *bundle, struct edge ends,
+			   const struct value *value)
+{
+	bool is_merged = (box_is_terminal(ends.from) && ends.from->count > 1) ||
+			 (box_is_terminal(ends.to) && ends.to->count > 1);
+
+	if (!bundle->count || (bundle->count < wiring->limits.single_values && !is_merged)) {
+		bundle->last = arena_copy(&wiring->picture->arena, &ends, sizeof(ends));
+		bundle->count++;
+		g_ptr_array_add(wiring->picture->edges, bundle->last);
+	}
+	struct edge *edge = bundle->last;
+
+	remember(wiring, wiring->carried, PAIR(bundle, value), edge);
+	if (edge->n_values < LISTED_VALUES)
+		edge->values[edge->n_values] = value;
+	edge->n_values++;
+	return edge;
+}
+
 /* `reader` is NULL at a terminal. Gives NULL if the value stays within a fold. */
 static struct edge *join(struct wiring *wiring, const struct box *from, const struct box *to,
 			 const struct value *value, const struct node *reader)
@@ -150,29 +189,27 @@ static struct edge *join(struct wiring *wiring, const struct box *from, const st
 		return NULL;
 	bool is_result = reader && to->kind == BOX_OP && reader->op == OP_RETURN;
 	const struct pair *ends = PAIR(from->index, (uintptr_t)to->index * 2 + is_result);
-	struct edge *edge = g_hash_table_lookup(wiring->edges, ends);
+	struct bundle *bundle = g_hash_table_lookup(wiring->edges, ends);
 
-	if (!edge) {
-		edge = arena_new(&wiring->picture->arena, struct edge, 1);
-		*edge = (struct edge){ from, to, .is_result = is_result, .is_removed = true };
-		g_ptr_array_add(wiring->picture->edges, edge);
-		remember(wiring, wiring->edges, ends, edge);
+	if (!bundle) {
+		bundle = arena_new(&wiring->keys, struct bundle, 1);
+		remember(wiring, wiring->edges, ends, bundle);
 	}
+	struct edge *edge = g_hash_table_lookup(wiring->carried, PAIR(bundle, value));
+
+	if (!edge)
+		edge = extend(wiring, bundle,
+			      (struct edge){ from, to, .is_result = is_result, .is_removed = true },
+			      value);
 	edge->is_removed &=
 		reader && !node_is_live(reader->op == OP_RETURN ? reader->block->owner : reader);
-	if (!g_hash_table_contains(wiring->carried, PAIR(edge, value))) {
-		remember(wiring, wiring->carried, PAIR(edge, value), edge);
-		if (edge->n_values < LISTED_VALUES)
-			edge->values[edge->n_values] = value;
-		edge->n_values++;
-	}
 	return edge;
 }
 
 /* `reader` is the node itself, or the return of one of its blocks. */
 static void wire_inputs(struct wiring *wiring, const struct node *node, const struct node *reader)
 {
-	const struct box *to = wiring->boxes[node->id];
+	const struct box *to = box_of(wiring, node);
 
 	for (uint32_t i = 0; i < reader->n_in && may_go_on(wiring); i++) {
 		const struct value *value = reader->in[i];
@@ -191,17 +228,29 @@ static void wire_inputs(struct wiring *wiring, const struct node *node, const st
 	}
 }
 
+/* NULL for one of the model's outputs. */
+static const struct node *user_of(const struct use *use)
+{
+	return use->node->op == OP_RETURN ? use->node->block->owner : use->node;
+}
+
+static bool goes_outside(const struct outline *outline, const struct use *use)
+{
+	return !user_of(use) || !outline_draws(outline, user_of(use));
+}
+
 /* Adds the terminals that the value goes to. */
 static void wire_uses(struct wiring *wiring, const struct box *from, const struct value *value)
 {
-	for_each_use (use, value) {
-		const struct node *user =
-			use->node->op == OP_RETURN ? use->node->block->owner : use->node;
+	bool is_joined[BOX_KIND_COUNT] = { false };
 
-		if (!user || !bitset_has(wiring->outline->drawn, user->id))
-			join(wiring, from,
-			     terminal(wiring, user ? BOX_TO : BOX_OUTPUT, value, from), value,
-			     NULL);
+	for_each_use (use, value) {
+		enum box_kind kind = user_of(use) ? BOX_TO : BOX_OUTPUT;
+
+		if (is_joined[kind] || !goes_outside(wiring->outline, use))
+			continue;
+		is_joined[kind] = true;
+		join(wiring, from, terminal(wiring, kind, value, from), value, NULL);
 	}
 }
 
@@ -214,44 +263,101 @@ static void wire_node(struct wiring *wiring, const struct node *node)
 		wire_inputs(wiring, node, &block->ret);
 	for (uint32_t i = 0; node_is_live(node) && i < node->n_out && may_go_on(wiring); i++)
 		if (node->out[i])
-			wire_uses(wiring, wiring->boxes[node->id], node->out[i]);
+			wire_uses(wiring, box_of(wiring, node), node->out[i]);
 }
 
 /* An input, a weight or a dangling name that is selected shows even if no drawn node reads it. */
 static void wire_loose_value(struct wiring *wiring, const struct value *value)
 {
 	const struct node *owner = value->block ? value->block->owner : NULL;
-	bool is_read = bitset_has(wiring->outline->read, value->id);
+	bool is_read = outline_reads(wiring->outline, value);
 
 	if (value->kind == VALUE_DETACHED ||
 	    (value->tensor && is_read && !value_is_model_output(value)))
 		return;
-	if (owner && (is_read || bitset_has(wiring->outline->drawn, owner->id)) &&
+	if (owner && (is_read || outline_draws(wiring->outline, owner)) &&
 	    !g_hash_table_contains(wiring->clusters, value->block))
 		return;
 	wire_uses(wiring, source(wiring, value, NULL, NULL), value);
 }
 
-bool wire(struct picture *picture, const struct outline *outline, const GArray *pieces,
-	  struct wiring_limits limits)
+static void join_reaches(struct reach *reaches, uint32_t a, uint32_t b)
 {
-	const struct graph *graph = outline->selection->graph;
-	g_autofree struct box **boxes = g_new0(struct box *, graph->nodes->len + 1);
+	reaches[a] = (struct reach){ MIN(reaches[a].least, b), MAX(reaches[a].most, b) };
+	reaches[b] = (struct reach){ MIN(reaches[b].least, a), MAX(reaches[b].most, a) };
+}
+
+/* A node that touches a terminal reaches past every fold. */
+static void reach_inputs(const struct outline *outline, struct reach *reaches,
+			 const struct part *leaf, const struct node *reader)
+{
+	for (uint32_t i = 0; i < reader->n_in; i++) {
+		const struct value *value = reader->in[i];
+		const struct part *from =
+			value ? outline_leaf(outline, outline_producer(outline, value, leaf->node))
+			      : NULL;
+
+		if (from)
+			join_reaches(reaches, leaf->start, from->start);
+		else if (value && !outline_tucked(outline, value, leaf->node))
+			reaches[leaf->start].most = UINT32_MAX;
+	}
+}
+
+struct reach *find_reaches(const struct outline *outline)
+{
+	struct reach *reaches = g_new(struct reach, outline->leaves->len + 1);
+	const struct block *block;
+
+	for (uint32_t i = 0; i < outline->leaves->len; i++)
+		reaches[i] = (struct reach){ i, i };
+	for (uint32_t i = 0; i < outline->leaves->len; i++) {
+		const struct part *leaf = outline->leaves->pdata[i];
+		const struct node *node = leaf->node;
+
+		reach_inputs(outline, reaches, leaf, node);
+		for (uint32_t k = 0; (block = node_block(node, k)); k++)
+			reach_inputs(outline, reaches, leaf, &block->ret);
+		for (uint32_t k = 0; k < node->n_out; k++)
+			if (node->out[k])
+				for_each_use (use, node->out[k])
+					if (goes_outside(outline, use))
+						reaches[i].most = UINT32_MAX;
+	}
+	return reaches;
+}
+
+static void wire_border(struct wiring *wiring, const struct piece *piece,
+			const struct reach *reaches)
+{
+	uint32_t start = piece->first->start, end = piece->last->end;
+	struct part *const *leaves = (void *)wiring->outline->leaves->pdata;
+
+	for (uint32_t i = start; i < end; i++)
+		if ((reaches[i].least < start || reaches[i].most >= end || piece_is_node(piece)) &&
+		    may_go_on(wiring))
+			wire_node(wiring, leaves[i]->node);
+}
+
+bool wire(struct picture *picture, const struct outline *outline, const GArray *pieces,
+	  const struct reach *reaches, struct wiring_limits limits)
+{
 	g_autoptr(GHashTable) clusters = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) terminals = g_hash_table_new(pair_hash, pair_equal);
 	g_autoptr(GHashTable) shared = g_hash_table_new(pair_hash, pair_equal);
 	g_autoptr(GHashTable) edges = g_hash_table_new(pair_hash, pair_equal);
 	g_autoptr(GHashTable) carried = g_hash_table_new(pair_hash, pair_equal);
-	struct wiring wiring = { picture,   outline, limits, { 0 },   boxes,      clusters,
-				 terminals, shared,  edges,  carried, pieces->len };
+	struct wiring wiring = { picture,  outline,   pieces, limits, { 0 },
+				 clusters, terminals, shared, edges,  carried };
 
 	for (guint i = 0; i < pieces->len; i++)
 		add_piece(&wiring, &g_array_index(pieces, struct piece, i));
-	for (guint i = 0; i < outline->nodes->len && may_go_on(&wiring); i++)
+	for (guint i = 0; reaches && i < pieces->len; i++)
+		wire_border(&wiring, &g_array_index(pieces, struct piece, i), reaches);
+	for (guint i = 0; !reaches && i < outline->nodes->len && may_go_on(&wiring); i++)
 		wire_node(&wiring, outline->nodes->pdata[i]);
-	for_each_bit (id, outline->selection->values)
-		if (!graph_value(graph, id)->producer && may_go_on(&wiring))
-			wire_loose_value(&wiring, graph_value(graph, id));
+	for (guint i = 0; i < outline->loose->len && may_go_on(&wiring); i++)
+		wire_loose_value(&wiring, outline->loose->pdata[i]);
 	arena_clear(&wiring.keys);
 	return may_go_on(&wiring);
 }

@@ -1,0 +1,20 @@
+/* A drawing in characters as a command's answer. */
+#pragma once
+
+#include "views/drawing/canvas.h"
+#include "views/out.h"
+
+enum {
+	DEFAULT_PRINTOUT_LIMIT = 100,
+	MIN_PRINTOUT_WIDTH = 20,
+};
+
+struct printout_request {
+	struct canvas_look look;
+	int width;
+	/* What is too wide gets less detail, then is folded further, and at last is cut off. */
+	bool may_lower, may_fold;
+};
+
+bool print_picture(struct out *out, const struct picture_request *request,
+		   const struct printout_request *printout, GError **err);
