@@ -18,3 +18,8 @@ struct feed_request {
 /* Refuses data of the wrong shape or type, naming the input. */
 struct feed *feed_new(struct graph *graph, struct shapes *shapes, struct feed_request request,
 		      GError **err);
+
+/* The type of a member of a sequence or a map, even one past those that it lists. Never NULL. */
+const struct type *input_member_type(const struct type *type, uint32_t index);
+/* A tuple has just the members that it lists, and a list any number. */
+bool input_type_is_tuple(const struct type *type);

@@ -166,7 +166,7 @@ static bool add_setting(GPtrArray *all, enum engine_kind kind, const char *path,
 	return all->len || fail(err,
 				"`set %s` names %s, which is not %s's library, its package or an "
 				"environment that has it",
-				engine_name(kind), path, engine_name(kind));
+				engine_name(kind), path, engine_title(kind));
 }
 
 GPtrArray *installations_find(const struct engine_settings *settings, enum engine_kind kind,
@@ -198,7 +198,7 @@ const struct installation *installations_first(const GPtrArray *all, enum engine
 	if (first)
 		error_set(err, "%s %s; %s", first->library, first->unfit, layouts[kind].remedy);
 	else
-		error_set(err, "%s was not found; %s", engine_name(kind), layouts[kind].remedy);
+		error_set(err, "%s was not found; %s", engine_title(kind), layouts[kind].remedy);
 	return NULL;
 }
 

@@ -1,82 +1,83 @@
 #include "ir/formats/tensor_file.h"
 
+#include "ir/formats/npy.h"
+#include "ir/formats/onnx/reader.h"
 #include "ir/formats/onnx/unpack.h"
-#include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
 
-#define NPY_MAGIC "\x93NUMPY"
+#define MAX_UNPACKED_INPUT ((uint64_t)1 << 35)
 
-/* The version takes two bytes after the magic, and the header's length two or four more. */
-enum {
-	NPY_VERSION_AT = 6,
-	NPY_HEAD_SIZE = 4096,
-};
-
-/* NumPy writes a kind and a size in bytes: f4, i8, b1, U12. */
-static enum dtype npy_dtype(const char *code)
+static const struct tensor *read_npy(const struct data_file *file, enum dtype wanted,
+				     struct arena *arena, GError **err)
 {
-	g_autofree char *name = g_strdup_printf("%c%" G_GUINT64_FORMAT, code[0],
-						8 * g_ascii_strtoull(code + 1, NULL, 10));
+	uint64_t size = data_file_size(file);
+	struct tensor whole = {
+		.dtype = DTYPE_UINT8, .storage = STORED_IN_FILE, .file = file, .length = size
+	};
+	g_autoptr(GBytes) bytes = tensor_read(&whole, err);
 
-	if (strchr("SU", code[0]))
-		return DTYPE_STRING;
-	return code[0] == 'b' ? DTYPE_BOOL : dtype_from_name(name);
+	return bytes ? npy_decode(bytes, wanted, arena, err) : NULL;
 }
 
-static bool read_npy(const char *head, struct type *type, struct declared_dim *dims, GError **err)
+static const struct tensor *in_memory(const struct tensor *tensor, struct arena *arena,
+				      GError **err)
 {
-	const char *header = head + (head[NPY_VERSION_AT] == 1 ? 10 : 12);
-	g_autoptr(GRegex) pattern =
-		g_regex_new("'descr': *'[<>|=]?([a-zA-Z]\\d*)'.*'shape': *\\(([\\d, L]*)\\)",
-			    G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
+	if (tensor->storage == STORED_AS_STRINGS && !tensor->defect)
+		return tensor;
+	g_autoptr(GBytes) bytes = tensor_read(tensor, err);
 
-	if (!g_regex_match(pattern, header, 0, &match))
-		return fail(err, "its header does not describe a plain array");
-	g_autofree char *code = g_match_info_fetch(match, 1), *shape = g_match_info_fetch(match, 2);
-	g_auto(GStrv) sizes = g_strsplit_set(shape, ", L", -1);
-
-	type->dtype = npy_dtype(code);
-	for (char **size = sizes; *size; size++) {
-		if (**size && type->rank == MAX_RANK)
-			return fail(err, "its rank is past the limit of %d", MAX_RANK);
-		if (**size)
-			dims[type->rank++].size = g_ascii_strtoll(*size, NULL, 10);
-	}
-	return type->dtype || fail(err, "it holds elements of NumPy's type %s, not numbers", code);
+	return bytes ? tensor_new(arena, tensor->dtype, tensor->rank, tensor->dims,
+				  g_bytes_get_data(bytes, NULL))
+		     : NULL;
 }
 
-static bool read_pb(const struct data_file *file, struct type *type, struct declared_dim *dims,
-		    GError **err)
+static const struct tensor *read_pb(const struct data_file *file, struct arena *arena, GError **err)
 {
 	g_auto(Wire) wire = { file };
 	g_auto(Arena) scratch = { 0 };
-	const Onnx__Tensor *tensor = unpack_tensor(&wire, &scratch, NULL);
+	const Onnx__Tensor *proto = unpack_tensor(&wire, &scratch, NULL);
+	struct reader reader = { .arena = arena, .file = file };
 
-	type->dtype = tensor ? dtype_from_onnx(tensor->dtype) : DTYPE_UNKNOWN;
-	if (!tensor || !type->dtype || tensor->n_dims > MAX_RANK)
-		return fail(err, "it is neither a NumPy array nor an ONNX tensor");
-	for (; type->rank < (int)tensor->n_dims; type->rank++)
-		dims[type->rank].size = tensor->dims[type->rank];
-	return true;
+	if (!proto || !dtype_from_onnx(proto->dtype)) {
+		error_set(err, "it is neither a NumPy array nor an ONNX tensor");
+		return NULL;
+	}
+	if (proto->data_location == DATA_LOCATION_EXTERNAL) {
+		error_set(err, "its data lies in another file; save the tensor with its data");
+		return NULL;
+	}
+	const struct tensor *tensor = read_tensor(&reader, proto);
+
+	if (!reader.error)
+		return in_memory(tensor, arena, err);
+	g_propagate_error(err, reader.error);
+	return NULL;
 }
 
-const struct type *tensor_file_type(const char *path, struct arena *arena, GError **err)
+const struct tensor *tensor_file_read(const char *path, enum dtype wanted, struct arena *arena,
+				      GError **err)
 {
 	struct data_file *file = data_file_open(path);
-	struct declared_dim dims[MAX_RANK] = { 0 };
-	struct type type = { TYPE_TENSOR };
-	char head[NPY_HEAD_SIZE + 1] = { 0 };
-	bool read = data_file_read(file, 0, head, MIN(data_file_size(file), NPY_HEAD_SIZE), err);
+	const struct tensor *tensor = NULL;
+	char head[sizeof(NPY_MAGIC)] = { 0 };
 
-	if (read) {
-		read = g_str_has_prefix(head, NPY_MAGIC) ? read_npy(head, &type, dims, err)
-							 : read_pb(file, &type, dims, err);
+	if (data_file_read(file, 0, head, MIN(data_file_size(file), strlen(NPY_MAGIC)), err)) {
+		if (!strcmp(head, NPY_MAGIC))
+			tensor = read_npy(file, wanted, arena, err);
+		else if (g_str_has_prefix(head, "PK\3\4"))
+			error_set(err, "it is an archive of arrays, which `run FILE` takes");
+		else
+			tensor = read_pb(file, arena, err);
 		g_prefix_error(err, "%s: ", path);
 	}
 	data_file_free(file);
-	if (!read)
-		return NULL;
-	type.dims = arena_copy(arena, dims, type.rank * sizeof(*dims));
-	return arena_copy(arena, &type, sizeof(type));
+	return tensor;
+}
+
+const struct tensor *npz_member_read(struct archive *archive, const struct member *member,
+				     enum dtype wanted, struct arena *arena, GError **err)
+{
+	g_autoptr(GBytes) bytes = archive_read(archive, member, MAX_UNPACKED_INPUT, err);
+
+	return bytes ? npy_decode(bytes, wanted, arena, err) : NULL;
 }

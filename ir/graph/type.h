@@ -42,5 +42,6 @@ struct type {
 
 	const struct given_sample *samples;
 	uint32_t n_samples;
+	const struct type *replaced;    /* what `input` has put this in the place of, or NULL */
 	const struct literal *fallback; /* the default of an input that has one, or NULL */
 };
