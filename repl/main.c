@@ -27,6 +27,7 @@ static const char usage[] =
 	"  -k, --keep-going    go on after a command fails\n"
 	"  -D NAME=VALUE       define $NAME for commands\n"
 	"      --json          print one line of JSON for each command\n"
+	"      --method NAME   open this method of a TorchScript module\n"
 	"      --color=WHEN    auto, always or never\n"
 	"      --no-init       skip the init file\n"
 	"  -h, --help          print this text\n"
@@ -41,7 +42,7 @@ struct job {
 
 struct options {
 	GArray *jobs;
-	const char *model;
+	const char *model, *method;
 	bool interactive, no_init, colour_given;
 	const char *reply; /* to --help or --version */
 };
@@ -50,6 +51,7 @@ enum {
 	OPTION_JSON = 256,
 	OPTION_COLOR,
 	OPTION_NO_INIT,
+	OPTION_METHOD,
 };
 
 /* The environment gets it too, so that a shell command can use it without our quoting it. */
@@ -90,6 +92,9 @@ static bool take_option(struct repl *repl, struct options *options, int option, 
 		return repl->json = true;
 	case OPTION_NO_INIT:
 		return options->no_init = true;
+	case OPTION_METHOD:
+		options->method = optarg;
+		return true;
 	case OPTION_COLOR:
 		choice = parse_choice(optarg, WHEN_CHOICES, err);
 		repl->colour = MAX(choice, WHEN_AUTO);
@@ -109,6 +114,7 @@ static bool parse_options(struct repl *repl, struct options *options, int argc, 
 		{ "keep-going", no_argument, NULL, 'k' },
 		{ "json", no_argument, NULL, OPTION_JSON },
 		{ "color", required_argument, NULL, OPTION_COLOR },
+		{ "method", required_argument, NULL, OPTION_METHOD },
 		{ "no-init", no_argument, NULL, OPTION_NO_INIT },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
@@ -120,6 +126,8 @@ static bool parse_options(struct repl *repl, struct options *options, int argc, 
 		if (!take_option(repl, options, option, err))
 			return false;
 	options->model = argv[optind];
+	if (options->method && !options->model)
+		return fail(err, "--method needs a MODEL");
 	return argc - optind <= 1 || fail(err, "only one model can be open, but `%s` follows `%s`",
 					  argv[optind + 1], argv[optind]);
 }
@@ -186,7 +194,7 @@ static bool run_all(struct repl *repl, struct options *options)
 	g_autoptr(GError) error = NULL;
 	bool all_well = true;
 
-	if (options->model && !repl_load(repl, options->model, &error)) {
+	if (options->model && !repl_load(repl, options->model, options->method, &error)) {
 		repl_complain(repl, NULL, error->message);
 		return false;
 	}

@@ -49,12 +49,33 @@ static void note_missing_parts(const struct repl *repl)
 			"the model imports no opset, so its ops are unknown; it may be truncated");
 }
 
-bool repl_load(struct repl *repl, const char *path, GError **err)
+/* What opening TorchScript has decided by itself. */
+static void note_choices(const struct repl *repl, guint libraries_before)
 {
-	struct graph *graph = graph_open(path, (struct open_options){ repl->engines }, err);
+	const GPtrArray *libraries = repl->engines->settings.libraries;
+	const char *method = repl->graph->main->name;
+
+	for (guint i = libraries_before; i < libraries->len; i++)
+		repl_note(repl, "the model needs an operator library, so %s is loaded",
+			  (char *)libraries->pdata[i]);
+	if (!strcmp(repl->graph->format, "torchscript") && !repl->method &&
+	    strcmp(method, "forward") != 0)
+		repl_note(repl,
+			  "the module has no `forward`, so this is its first method, `%s`; "
+			  "--method names another",
+			  method);
+}
+
+bool repl_load(struct repl *repl, const char *path, const char *method, GError **err)
+{
+	guint libraries_before = repl->engines->settings.libraries->len;
+	struct graph *graph = graph_open(path, (struct open_options){ repl->engines, method }, err);
 
 	if (!graph)
 		return false;
+	g_autofree char *earlier_method = repl->method;
+
+	repl->method = g_strdup(method);
 	g_clear_pointer(&repl->stepper, stepper_free);
 	g_clear_pointer(&repl->history, history_free);
 	g_clear_pointer(&repl->shapes, shapes_free);
@@ -67,6 +88,7 @@ bool repl_load(struct repl *repl, const char *path, GError **err)
 	g_clear_pointer(&repl->saved_over, data_file_free);
 	repl_mark_saved(repl);
 	note_missing_parts(repl);
+	note_choices(repl, libraries_before);
 	return true;
 }
 

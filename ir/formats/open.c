@@ -3,6 +3,7 @@
 #include "ir/formats/onnx/onnx.h"
 #include "ir/formats/pt2/pt2.h"
 #include "ir/formats/sniff.h"
+#include "ir/formats/torchscript/torchscript.h"
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
 
@@ -20,7 +21,7 @@ static bool read_model(struct graph *graph, struct data_file *file, struct open_
 	switch (format) {
 	case FORMAT_TORCHSCRIPT:
 		graph->format = "torchscript";
-		return fail(err, "this is a TorchScript archive");
+		return torchscript_read(graph, file, options, err);
 	case FORMAT_PT2:
 		graph->format = "pt2";
 		return pt2_read(graph, file, err);

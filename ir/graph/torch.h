@@ -16,6 +16,9 @@
  *                    `name`, it sets that of input 0 to input 1.
  * OP_PRIM_CALL       Owns the callee's body as the block `body`, a copy for each call, whose inputs
  *                    match the node's. `name` is the method or function, and `class` its class.
+ *                    Its scope is the callee's. A fork and both ends of a `with` block are calls
+ *                    too, and a Future[T] is a T. prim::CallMethod.object, a method that only the
+ *                    engine can find, has no body and is an OP_UNKNOWN.
  * OP_PRIM_IF         Blocks `then` and `else`, without inputs. The condition is a bool or a tensor.
  * prim::Loop         (count, condition, carried...) gives (carried...). Its block `body` takes
  *                    (round, carried...) and gives (condition, carried...).
@@ -30,6 +33,11 @@
 
 /* A property of a node's notes: where in the Python source it comes from, as "FILE:LINE". */
 #define NOTE_SOURCE "source"
+/* Where that lies in PyTorch itself: the nearest line of the user's code that led there. */
+#define NOTE_CALLER "caller"
+
+/* The graph's producer if no part of it was traced. */
+#define PRODUCER_SCRIPT "torch.jit.script"
 
 static inline bool graph_is_torch(const struct graph *graph)
 {

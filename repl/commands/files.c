@@ -4,9 +4,9 @@
 #include "views/overview.h"
 #include "views/table.h"
 
-static bool load_path(struct repl *repl, const char *path, GError **err)
+static bool load_path(struct repl *repl, const char *path, const char *method, GError **err)
 {
-	if (!repl_may_drop_edits(repl, "load", err) || !repl_load(repl, path, err))
+	if (!repl_may_drop_edits(repl, "load", err) || !repl_load(repl, path, method, err))
 		return false;
 	/* The old model is gone, so it is too late to give up. */
 	interrupted = false;
@@ -18,7 +18,7 @@ static bool load_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_autofree char *path = args_path(args, 0);
 
-	return load_path(repl, path, err);
+	return load_path(repl, path, args_flag(args, "method"), err);
 }
 
 const struct command cmd_load = {
@@ -28,6 +28,8 @@ const struct command cmd_load = {
 	.details = "Weights stay on disk. If the file cannot be read, the open model stays.",
 	.example = "load resnet18.onnx",
 	.params = { { "FILE", ARG_FILE } },
+	.flags = { { "method", .value = { "NAME" },
+		     .summary = "open this method of a TorchScript module" } },
 	.run = load_run,
 };
 
@@ -37,7 +39,7 @@ static bool reload_run(struct repl *repl, const struct args *args, GError **err)
 		return fail(err, "no model is loaded; use `load FILE`");
 	g_autofree char *path = g_strdup(((struct data_file *)repl->graph->files->pdata[0])->path);
 
-	return load_path(repl, path, err);
+	return load_path(repl, path, repl->method, err);
 }
 
 const struct command cmd_reload = {
