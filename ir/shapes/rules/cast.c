@@ -1,6 +1,5 @@
 /* Ops that change the type of the elements. */
-#include "ir/shapes/rules/contents.h"
-#include "ir/shapes/rules/operands.h"
+#include "ir/shapes/rules/computed.h"
 
 static struct extremes cast_extremes(struct infer *cx, const struct fact *in, enum dtype to)
 {
@@ -17,12 +16,10 @@ static struct extremes cast_extremes(struct infer *cx, const struct fact *in, en
 	return (struct extremes){ least, greatest };
 }
 
-static bool cast_to(struct infer *cx, enum dtype to)
+struct fact cast_fact(struct infer *cx, const struct fact *in, enum dtype to)
 {
-	const struct fact *in = infer_input(cx, 0);
-
 	if (in->kind == TYPE_TENSOR && in->dtype == to && to != DTYPE_UNKNOWN)
-		return infer_output(cx, 0, in);
+		return *in;
 
 	struct fact out = fact_tensor(to, in->shape);
 	struct element *contents = in->contents ? contents_add(cx, &out) : NULL;
@@ -30,6 +27,13 @@ static bool cast_to(struct infer *cx, enum dtype to)
 	for (int i = 0; contents && i < out.n_contents; i++)
 		contents[i] = element_cast(cx, in->dtype, to, in->contents[i]);
 	contents_set_extremes(cx, &out, cast_extremes(cx, in, to));
+	return out;
+}
+
+static bool cast_to(struct infer *cx, enum dtype to)
+{
+	struct fact out = cast_fact(cx, infer_input(cx, 0), to);
+
 	return contents_output(cx, 0, &out);
 }
 

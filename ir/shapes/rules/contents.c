@@ -2,6 +2,16 @@
 
 #include "ir/shapes/rules/integer.h"
 
+struct facts input_facts(struct infer *cx)
+{
+	int count = infer_input_count(cx);
+	const struct fact **facts = infer_alloc(cx, count * sizeof(*facts));
+
+	for (int i = 0; i < count; i++)
+		facts[i] = infer_input(cx, i);
+	return (struct facts){ count, facts };
+}
+
 int contents_count(struct dims shape)
 {
 	int count = 1;
@@ -49,7 +59,7 @@ bool contents_output(struct infer *cx, int index, struct fact *out)
 	return infer_output(cx, index, out);
 }
 
-bool contents_output_reshaped(struct infer *cx, const struct fact *in, struct dims shape)
+struct fact contents_reshaped(struct infer *cx, const struct fact *in, struct dims shape)
 {
 	struct fact out = fact_tensor(in->dtype, shape);
 
@@ -59,6 +69,13 @@ bool contents_output_reshaped(struct infer *cx, const struct fact *in, struct di
 	}
 	contents_set_extremes(cx, &out,
 			      out.contents ? EXTREMES_UNKNOWN : contents_extremes(cx, in));
+	return out;
+}
+
+bool contents_output_reshaped(struct infer *cx, const struct fact *in, struct dims shape)
+{
+	struct fact out = contents_reshaped(cx, in, shape);
+
 	return infer_output(cx, 0, &out);
 }
 

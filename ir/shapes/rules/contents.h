@@ -4,13 +4,23 @@
 
 #include "ir/shapes/rules/element.h"
 
+struct facts {
+	int count; /* negative when it is not known */
+	const struct fact *const *at;
+};
+
+/* Those of all the node's inputs. */
+struct facts input_facts(struct infer *cx);
+
 /* The number of elements, if the shape is all numbers and they are few; otherwise -1. */
 int contents_count(struct dims shape);
 /* Gives `out` unknown contents to fill in. NULL, with no contents, if it is empty or too large. */
 struct element *contents_add(struct infer *cx, struct fact *out);
 /* As infer_output, but leaves out contents and extremes that say nothing. */
 bool contents_output(struct infer *cx, int index, struct fact *out);
-/* States output 0 as the elements of `in`, in their order, under another shape. */
+/* The elements of `in`, in their order, under another shape. */
+struct fact contents_reshaped(struct infer *cx, const struct fact *in, struct dims shape);
+/* States that as output 0. */
 bool contents_output_reshaped(struct infer *cx, const struct fact *in, struct dims shape);
 
 /* The index of an element of a tensor that is small and not empty. */

@@ -1,5 +1,6 @@
 /* Einsum: each letter of the equation names a size, and an ellipsis names a run of them. */
 #include "ir/shapes/rules/layer.h"
+#include "ir/shapes/rules/matmul.h"
 
 #include <string.h>
 
@@ -63,9 +64,9 @@ static bool bind_letter(struct infer *cx, struct einsum *einsum, int letter, dim
 }
 
 static bool bind_operand(struct infer *cx, struct einsum *einsum, const struct term *term,
-			 int index)
+			 int index, struct dims shape)
 {
-	struct dims shape = infer_input_shape(cx, index), run = DIMS_UNKNOWN;
+	struct dims run = DIMS_UNKNOWN;
 	int spare = shape.count - term->count;
 
 	if (dims_known(shape) && (spare < 0 || (spare > 0 && term->ellipsis < 0)))
@@ -118,22 +119,22 @@ static bool output_shape(struct infer *cx, const struct einsum *einsum, const st
 	return true;
 }
 
-bool infer_einsum(struct infer *cx)
+bool einsum_shape(struct infer *cx, const char *equation, struct facts operands,
+		  struct dims *result)
 {
-	const char *equation = infer_attr_string(cx, "equation", NULL), *rest = equation;
 	struct einsum einsum = { .ellipsis = DIMS_SCALAR };
-	int operands = 0;
+	const char *rest = equation;
 	struct term term;
-	enum dtype dtype;
-	struct dims out;
+	int count = 0;
 
-	if (!equation)
-		return infer_fail(cx, "the attribute equation is missing");
 	for (;; rest++) {
 		rest = parse_term(rest, &term);
 		if (*rest && *rest != ',' && *rest != '-')
 			break;
-		if (!bind_operand(cx, &einsum, &term, operands++))
+		struct dims shape =
+			count < operands.count ? operands.at[count]->shape : DIMS_UNKNOWN;
+
+		if (!bind_operand(cx, &einsum, &term, count++, shape))
 			return false;
 		if (*rest != ',')
 			break;
@@ -144,9 +145,20 @@ bool infer_einsum(struct infer *cx)
 		implicit_output(&einsum, &term);
 	if (*rest)
 		return infer_fail(cx, "the equation \"%s\" is malformed at \"%s\"", equation, rest);
-	if (operands != infer_input_count(cx))
-		return infer_fail(cx, "the equation has %d operands but there are %d inputs",
-				  operands, infer_input_count(cx));
-	return infer_common_dtype(cx, ALL_INPUTS, &dtype) &&
-	       output_shape(cx, &einsum, &term, &out) && infer_output_tensor(cx, 0, dtype, out);
+	if (count != operands.count)
+		return infer_fail(cx, "the equation has %d operands but there are %d inputs", count,
+				  operands.count);
+	return output_shape(cx, &einsum, &term, result);
+}
+
+bool infer_einsum(struct infer *cx)
+{
+	const char *equation = infer_attr_string(cx, "equation", NULL);
+	enum dtype dtype;
+	struct dims out;
+
+	if (!equation)
+		return infer_fail(cx, "the attribute equation is missing");
+	return einsum_shape(cx, equation, input_facts(cx), &out) &&
+	       infer_common_dtype(cx, ALL_INPUTS, &dtype) && infer_output_tensor(cx, 0, dtype, out);
 }

@@ -1,6 +1,5 @@
 /* Ops that compute each element from the elements at the same place in their inputs. */
-#include "ir/shapes/rules/contents.h"
-#include "ir/shapes/rules/operands.h"
+#include "ir/shapes/rules/computed.h"
 
 static bool tells_elements(const struct fact *fact)
 {
@@ -114,14 +113,13 @@ static struct element combine(struct infer *cx, enum dtype dtype, struct element
 }
 
 /* With one operand a single element, an op that is monotonic takes extremes to extremes. */
-static struct extremes combine_extremes(struct infer *cx, enum dtype dtype)
+struct extremes combined_extremes(struct infer *cx, enum op op, enum dtype dtype,
+				  const struct fact *a, const struct fact *b)
 {
-	const struct fact *a = infer_input(cx, 0), *b = infer_input(cx, 1);
-	enum op op = infer_node(cx)->op;
 	bool scalar_first = b->n_contents != 1, falls = op == OP_SUB && scalar_first;
 	struct element scalar = contents_only(scalar_first ? a : b);
 
-	if (!dtype_is_integer(dtype) || infer_input_count(cx) != 2 || element_is_unknown(scalar))
+	if (!dtype_is_integer(dtype) || element_is_unknown(scalar))
 		return EXTREMES_UNKNOWN;
 	if (op == OP_MUL || (op == OP_DIV && !scalar_first)) {
 		falls = !infer_proves_le(cx, 0, scalar.dim);
@@ -137,9 +135,9 @@ static struct extremes combine_extremes(struct infer *cx, enum dtype dtype)
 	for (int i = 0; i < 2; i++) {
 		struct element end = element_of_dim(ends[i]);
 
-		ends[i] =
-			combine(cx, dtype, scalar_first ? scalar : end, scalar_first ? end : scalar)
-				.dim;
+		ends[i] = element_binary(cx, op, dtype, scalar_first ? scalar : end,
+					 scalar_first ? end : scalar)
+				  .dim;
 	}
 	/* If one end may have wrapped around, the other need not be an extreme. */
 	if (ends[0] == DIM_UNKNOWN || ends[1] == DIM_UNKNOWN)
@@ -167,8 +165,10 @@ static bool fold_inputs(struct infer *cx, enum dtype operands, enum dtype result
 				combine(cx, operands, contents[i],
 					contents_broadcast(infer_input(cx, input), out.shape, i));
 	}
-	if (!contents)
-		contents_set_extremes(cx, &out, combine_extremes(cx, operands));
+	if (!contents && infer_input_count(cx) == 2)
+		contents_set_extremes(cx, &out,
+				      combined_extremes(cx, infer_node(cx)->op, operands, first,
+							infer_input(cx, 1)));
 	return contents_output(cx, 0, &out);
 }
 

@@ -1,5 +1,6 @@
 /* Ops that read or write the elements that indices point at. */
 #include "ir/shapes/rules/contents.h"
+#include "ir/shapes/rules/movement.h"
 #include "ir/shapes/rules/operands.h"
 
 /* The place along an axis that an index means; negative unless both are numbers. */
@@ -10,7 +11,7 @@ static int64_t place_of(struct element index, dim_t size)
 	return index.dim < 0 ? index.dim + size : index.dim;
 }
 
-static bool demand_indices_fit(struct infer *cx, const struct fact *indices, dim_t size)
+bool demand_indices_fit(struct infer *cx, const struct fact *indices, dim_t size)
 {
 	if ((!indices->contents && !indices->extremes) || !contents_exist(cx, indices->shape))
 		return true;
@@ -37,24 +38,33 @@ static void gather_contents(struct infer *cx, const struct fact *data, const str
 	}
 }
 
+bool gather_fact(struct infer *cx, const struct fact *data, const struct fact *indices, int axis,
+		 struct fact *out)
+{
+	struct dims head = infer_join_dims(cx, dims_slice(data->shape, 0, axis), indices->shape);
+	struct dims tail = dims_slice(data->shape, axis + 1, data->shape.count);
+
+	*out = fact_tensor(data->dtype, infer_join_dims(cx, head, tail));
+	if (!demand_indices_fit(cx, indices, data->shape.at[axis]))
+		return false;
+	if (data->n_contents && indices->n_contents)
+		gather_contents(cx, data, indices, axis, out);
+	return true;
+}
+
 bool infer_gather(struct infer *cx)
 {
-	const struct fact *data = infer_input(cx, 0), *indices = infer_input(cx, 1);
+	const struct fact *data = infer_input(cx, 0);
 	struct fact out = fact_tensor(data->dtype, DIMS_UNKNOWN);
 	int64_t axis = infer_attr_int(cx, "axis", 0);
-	int rank = data->shape.count;
 
 	if (!operand_check_indices(cx, 1, "the indices"))
 		return false;
-	if (rank < 0)
+	if (!dims_known(data->shape))
 		return infer_output(cx, 0, &out);
-	if (!infer_axis(cx, &axis, rank) || !demand_indices_fit(cx, indices, data->shape.at[axis]))
-		return false;
-	out.shape = infer_join_dims(cx, dims_slice(data->shape, 0, axis), indices->shape);
-	out.shape = infer_join_dims(cx, out.shape, dims_slice(data->shape, axis + 1, rank));
-	if (data->n_contents && indices->n_contents)
-		gather_contents(cx, data, indices, axis, &out);
-	return contents_output(cx, 0, &out);
+	return infer_axis(cx, &axis, data->shape.count) &&
+	       gather_fact(cx, data, infer_input(cx, 1), axis, &out) &&
+	       contents_output(cx, 0, &out);
 }
 
 /* For GatherElements and ScatterElements, whose indices have an entry for each element moved. */

@@ -1,7 +1,6 @@
 /* Ops that make a tensor from attributes or sizes. */
-#include "ir/shapes/rules/contents.h"
+#include "ir/shapes/rules/computed.h"
 #include "ir/shapes/rules/integer.h"
-#include "ir/shapes/rules/operands.h"
 
 static int clamp_axis(int64_t axis, int rank)
 {
@@ -72,6 +71,19 @@ bool infer_constant(struct infer *cx)
 	return infer_fail(cx, "no attribute holds a value");
 }
 
+struct fact filled_fact(struct infer *cx, enum dtype dtype, struct dims shape,
+			struct element filler)
+{
+	struct fact out = fact_tensor(dtype, shape);
+	struct element *contents = contents_add(cx, &out);
+
+	for (int i = 0; i < out.n_contents; i++)
+		contents[i] = filler;
+	if (filler.divisor == 1 && !dtype_is_float(dtype))
+		contents_set_extremes(cx, &out, (struct extremes){ filler.dim, filler.dim });
+	return out;
+}
+
 bool infer_constant_of_shape(struct infer *cx)
 {
 	const struct attr *value = infer_attr(cx, "value");
@@ -92,26 +104,17 @@ bool infer_constant_of_shape(struct infer *cx)
 		out.dtype = value->tensors[0]->dtype;
 		filler = contents_only(infer_fact_of_tensor(cx, value->tensors[0]));
 	}
-
-	struct element *contents = contents_add(cx, &out);
-
-	for (int i = 0; i < out.n_contents; i++)
-		contents[i] = filler;
-	if (filler.divisor == 1 && !dtype_is_float(out.dtype))
-		contents_set_extremes(cx, &out, (struct extremes){ filler.dim, filler.dim });
+	out = filled_fact(cx, out.dtype, out.shape, filler);
 	return contents_output(cx, 0, &out);
 }
 
-static dim_t count_integer_steps(struct infer *cx, dim_t start, dim_t limit, dim_t delta)
+dim_t range_steps(struct infer *cx, enum dtype dtype, struct element start, struct element limit,
+		  struct element delta)
 {
-	return integer_max(cx, dim_ceildiv(dim_sub(limit, start), delta), 0);
-}
+	if (!dtype_is_float(dtype))
+		return integer_max(cx, dim_ceildiv(dim_sub(limit.dim, start.dim), delta.dim), 0);
 
-/* The division is done in doubles, and the subtraction in `precision`. */
-static dim_t count_real_steps(struct infer *cx, enum dtype precision, struct element start,
-			      struct element limit, struct element delta)
-{
-	struct element span = element_binary(cx, OP_SUB, precision, limit, start);
+	struct element span = element_binary(cx, OP_SUB, dtype, limit, start);
 	struct element steps = element_binary(cx, OP_DIV, DTYPE_FLOAT64, span, delta);
 
 	steps = element_unary(cx, OP_CEIL, DTYPE_FLOAT64, steps);
@@ -124,13 +127,13 @@ static dim_t range_length(struct infer *cx, enum dtype dtype, const struct eleme
 		if (element_is_unknown(bounds[i]))
 			return infer_size_from(cx, i);
 	if (!dtype_is_float(dtype))
-		return count_integer_steps(cx, bounds[0].dim, bounds[1].dim, bounds[2].dim);
+		return range_steps(cx, dtype, bounds[0], bounds[1], bounds[2]);
 
-	dim_t length = count_real_steps(cx, DTYPE_FLOAT64, bounds[0], bounds[1], bounds[2]);
+	dim_t length = range_steps(cx, DTYPE_FLOAT64, bounds[0], bounds[1], bounds[2]);
 
 	if (length != DIM_UNKNOWN &&
 	    (dtype == DTYPE_FLOAT64 ||
-	     length == count_real_steps(cx, DTYPE_FLOAT32, bounds[0], bounds[1], bounds[2])))
+	     length == range_steps(cx, DTYPE_FLOAT32, bounds[0], bounds[1], bounds[2])))
 		return length;
 	infer_lose(cx, "the length depends on how floats are rounded");
 	return DIM_UNKNOWN;
@@ -164,6 +167,14 @@ static struct extremes range_extremes(struct infer *cx, dim_t start, dim_t limit
 	return infer_proves_le(cx, delta, 0) ? (struct extremes){ last, start } : EXTREMES_UNKNOWN;
 }
 
+void range_elements(struct infer *cx, struct element start, struct element limit,
+		    struct element delta, struct fact *out)
+{
+	range_contents(cx, start, delta, out);
+	if (!out->contents && dtype_is_integer(out->dtype))
+		contents_set_extremes(cx, out, range_extremes(cx, start.dim, limit.dim, delta.dim));
+}
+
 bool infer_range(struct infer *cx)
 {
 	struct element bounds[3];
@@ -182,10 +193,7 @@ bool infer_range(struct infer *cx)
 	dim_t length = range_length(cx, dtype, bounds);
 	struct fact out = fact_tensor(dtype, dims_of(&length, 1));
 
-	range_contents(cx, bounds[0], bounds[2], &out);
-	if (!out.contents && dtype_is_integer(dtype))
-		contents_set_extremes(
-			cx, &out, range_extremes(cx, bounds[0].dim, bounds[1].dim, bounds[2].dim));
+	range_elements(cx, bounds[0], bounds[1], bounds[2], &out);
 	return contents_output(cx, 0, &out);
 }
 

@@ -1,6 +1,7 @@
 /* Concat and Split. */
 #include "ir/shapes/rules/contents.h"
 #include "ir/shapes/rules/integer.h"
+#include "ir/shapes/rules/movement.h"
 #include "ir/shapes/rules/operands.h"
 
 static bool is_empty(struct dims shape)
@@ -72,7 +73,7 @@ static bool unify_axis(struct infer *cx, int rank, int axis, dim_t *size)
 	return true;
 }
 
-static void concat_contents(struct infer *cx, int axis, struct fact *out)
+static void concat_contents(struct infer *cx, struct facts parts, int axis, struct fact *out)
 {
 	struct element *contents = contents_add(cx, out);
 
@@ -83,8 +84,8 @@ static void concat_contents(struct infer *cx, int axis, struct fact *out)
 	int inner = contents_count(dims_slice(out->shape, axis + 1, out->shape.count));
 	int row_length = out->n_contents / rows, offset = 0;
 
-	for (int i = 0; i < infer_input_count(cx); i++) {
-		const struct fact *in = infer_input(cx, i);
+	for (int i = 0; i < parts.count; i++) {
+		const struct fact *in = parts.at[i];
 		dim_t size = axis < in->shape.count ? in->shape.at[axis] : DIM_UNKNOWN;
 
 		if (size < 0 || size > (row_length - offset) / inner)
@@ -99,12 +100,12 @@ static void concat_contents(struct infer *cx, int axis, struct fact *out)
 	}
 }
 
-static struct extremes concat_extremes(struct infer *cx)
+static struct extremes concat_extremes(struct infer *cx, struct facts parts)
 {
 	struct extremes all = EXTREMES_UNKNOWN;
 
-	for (int i = 0; i < infer_input_count(cx); i++) {
-		const struct fact *in = infer_input(cx, i);
+	for (int i = 0; i < parts.count; i++) {
+		const struct fact *in = parts.at[i];
 
 		if ((!in->contents && !in->extremes) || !contents_exist(cx, in->shape))
 			return EXTREMES_UNKNOWN;
@@ -115,6 +116,13 @@ static struct extremes concat_extremes(struct infer *cx)
 		all.greatest = i ? integer_max(cx, all.greatest, own.greatest) : own.greatest;
 	}
 	return all;
+}
+
+void concat_elements(struct infer *cx, struct facts parts, int axis, struct fact *out)
+{
+	concat_contents(cx, parts, axis, out);
+	if (!out->contents)
+		contents_set_extremes(cx, out, concat_extremes(cx, parts));
 }
 
 bool infer_concat(struct infer *cx)
@@ -152,9 +160,7 @@ bool infer_concat(struct infer *cx)
 			return false;
 	}
 	out.shape = dims_of(sizes, rank);
-	concat_contents(cx, axis, &out);
-	if (!out.contents)
-		contents_set_extremes(cx, &out, concat_extremes(cx));
+	concat_elements(cx, input_facts(cx), axis, &out);
 	return contents_output(cx, 0, &out);
 }
 

@@ -1,5 +1,6 @@
 /* Ops that reorder or repeat elements. */
 #include "ir/shapes/rules/contents.h"
+#include "ir/shapes/rules/movement.h"
 #include "ir/shapes/rules/operands.h"
 
 /* The side of a block whose square still fits a size. */
@@ -21,21 +22,13 @@ static bool check_permutation(struct infer *cx, struct dims perm, int rank)
 	return true;
 }
 
-bool infer_transpose(struct infer *cx)
+struct fact permuted_fact(struct infer *cx, const struct fact *in, const int64_t *from, int rank)
 {
-	const struct fact *in = infer_input(cx, 0);
-	struct dims perm = infer_attr_ints(cx, "perm");
-	int rank = dims_known(in->shape) ? in->shape.count : perm.count;
-	int64_t from[MAX_RANK], index[MAX_RANK], source[MAX_RANK];
-	dim_t sizes[MAX_RANK];
+	int64_t index[MAX_RANK], source[MAX_RANK];
+	dim_t *sizes = infer_new_dims(cx, rank);
 
-	if (!operand_check_length(cx, perm, "perm") ||
-	    (dims_known(perm) && !check_permutation(cx, perm, rank)))
-		return false;
-	for (int axis = 0; axis < rank; axis++) {
-		from[axis] = dims_known(perm) ? perm.at[axis] : rank - 1 - axis;
-		sizes[axis] = dims_known(in->shape) ? in->shape.at[from[axis]] : DIM_UNKNOWN;
-	}
+	for (int axis = 0; axis < in->shape.count; axis++)
+		sizes[axis] = in->shape.at[from[axis]];
 
 	struct fact out = fact_tensor(in->dtype, rank < 0 ? DIMS_UNKNOWN : dims_of(sizes, rank));
 	struct element *contents = in->contents ? contents_add(cx, &out) : NULL;
@@ -47,7 +40,44 @@ bool infer_transpose(struct infer *cx)
 		contents[i] = contents_at(in, source);
 	}
 	out.extremes = in->extremes;
+	return out;
+}
+
+bool infer_transpose(struct infer *cx)
+{
+	const struct fact *in = infer_input(cx, 0);
+	struct dims perm = infer_attr_ints(cx, "perm");
+	int rank = dims_known(in->shape) ? in->shape.count : perm.count;
+	int64_t from[MAX_RANK];
+
+	if (!operand_check_length(cx, perm, "perm") ||
+	    (dims_known(perm) && !check_permutation(cx, perm, rank)))
+		return false;
+	for (int axis = 0; axis < rank; axis++)
+		from[axis] = dims_known(perm) ? perm.at[axis] : rank - 1 - axis;
+
+	struct fact out = permuted_fact(cx, in, from, rank);
+
 	return infer_output(cx, 0, &out);
+}
+
+struct fact repeated_fact(struct infer *cx, const struct fact *in, struct dims shape)
+{
+	struct fact out = fact_tensor(in->dtype, shape);
+	struct element *contents = in->n_contents ? contents_add(cx, &out) : NULL;
+	int64_t index[MAX_RANK];
+
+	for (int i = 0; contents && i < out.n_contents; i++) {
+		int64_t *own = index + shape.count - in->shape.count;
+
+		contents_index(shape, i, index);
+		for (int axis = 0; axis < in->shape.count; axis++)
+			own[axis] %= in->shape.at[axis];
+		contents[i] = contents_at(in, own);
+	}
+	if (!contents)
+		contents_set_extremes(cx, &out, contents_extremes(cx, in));
+	return out;
 }
 
 bool infer_expand(struct infer *cx)
@@ -65,13 +95,7 @@ bool infer_expand(struct infer *cx)
 					  infer_dims_text(cx, target));
 	if (!infer_broadcast(cx, in->shape, operand_sizes(cx, target, 1), &out.shape))
 		return false;
-
-	struct element *contents = in->contents ? contents_add(cx, &out) : NULL;
-
-	for (int i = 0; contents && i < out.n_contents; i++)
-		contents[i] = contents_broadcast(in, out.shape, i);
-	if (!contents)
-		contents_set_extremes(cx, &out, contents_extremes(cx, in));
+	out = repeated_fact(cx, in, out.shape);
 	return contents_output(cx, 0, &out);
 }
 
@@ -96,7 +120,6 @@ bool infer_tile(struct infer *cx)
 	const struct fact *in = infer_input(cx, 0);
 	struct dims repeats = infer_input_ints(cx, 1);
 	int rank = in->shape.count;
-	int64_t index[MAX_RANK];
 	dim_t sizes[MAX_RANK];
 
 	if (rank < 0)
@@ -113,17 +136,8 @@ bool infer_tile(struct infer *cx)
 				      known ? repeats.at[axis] : infer_size_from(cx, 1));
 	}
 
-	struct fact out = fact_tensor(in->dtype, dims_of(sizes, rank));
-	struct element *contents = in->n_contents ? contents_add(cx, &out) : NULL;
+	struct fact out = repeated_fact(cx, in, dims_of(sizes, rank));
 
-	for (int i = 0; contents && i < out.n_contents; i++) {
-		contents_index(out.shape, i, index);
-		for (int axis = 0; axis < rank; axis++)
-			index[axis] %= in->shape.at[axis];
-		contents[i] = contents_at(in, index);
-	}
-	if (!contents)
-		contents_set_extremes(cx, &out, contents_extremes(cx, in));
 	return contents_output(cx, 0, &out);
 }
 

@@ -1,6 +1,5 @@
 /* Ops that fold elements along axes. */
-#include "ir/shapes/rules/contents.h"
-#include "ir/shapes/rules/operands.h"
+#include "ir/shapes/rules/computed.h"
 
 /* ONNX Runtime sums integers in doubles. */
 #define MAX_EXACT_SUM ((int64_t)1 << 53)
@@ -56,10 +55,9 @@ static struct element fold(struct infer *cx, enum op op, enum dtype dtype, struc
 	return !narrow.divisor && narrow.real == wide.real ? result : ELEMENT_UNKNOWN;
 }
 
-static void reduce_contents(struct infer *cx, const struct fact *in, axis_set axes,
+static void reduce_contents(struct infer *cx, enum op op, const struct fact *in, axis_set axes,
 			    struct fact *out)
 {
-	enum op op = folding_op(infer_node(cx)->op);
 	struct element *contents = op == OP_UNKNOWN ? NULL : contents_add(cx, out);
 
 	if (!contents)
@@ -89,6 +87,15 @@ static void reduce_contents(struct infer *cx, const struct fact *in, axis_set ax
 				      : in->contents[i];
 		begun[target] = true;
 	}
+}
+
+struct fact reduced_fact(struct infer *cx, enum op op, const struct fact *in, axis_set axes,
+			 bool keep)
+{
+	struct fact out = fact_tensor(in->dtype, reduced_shape(cx, in->shape, axes, keep));
+
+	reduce_contents(cx, op, in, axes, &out);
+	return out;
 }
 
 static struct dims shape_without_axes(struct infer *cx, struct dims in, int count, bool keep)
@@ -131,9 +138,8 @@ bool infer_reduce(struct infer *cx)
 			return false;
 	}
 
-	struct fact out = fact_tensor(in->dtype, reduced_shape(cx, in->shape, reduced, keep));
+	struct fact out = reduced_fact(cx, folding_op(infer_node(cx)->op), in, reduced, keep);
 
-	reduce_contents(cx, in, reduced, &out);
 	return contents_output(cx, 0, &out);
 }
 
@@ -151,12 +157,12 @@ bool infer_arg_extreme(struct infer *cx)
 		reduced_shape(cx, in, (axis_set)1 << axis, infer_attr_int(cx, "keepdims", 1)));
 }
 
-static void running_totals(struct infer *cx, const struct fact *in, int axis, struct fact *out)
+static void running_totals(struct infer *cx, struct running running, const struct fact *in,
+			   int axis, struct fact *out)
 {
 	struct element *contents = contents_add(cx, out);
-	enum op op = folding_op(infer_node(cx)->op);
-	bool reverse = infer_attr_int(cx, "reverse", 0),
-	     exclusive = infer_attr_int(cx, "exclusive", 0);
+	enum op op = running.op;
+	bool reverse = running.reverse, exclusive = running.exclusive;
 	int64_t index[MAX_RANK];
 
 	for (int done = 0; done < out->n_contents; done++) {
@@ -177,20 +183,30 @@ static void running_totals(struct infer *cx, const struct fact *in, int axis, st
 }
 
 /* The running sum of a tensor of ones is how some models count positions. */
-static struct extremes running_extremes(struct infer *cx, const struct fact *in, int axis)
+static struct extremes running_extremes(struct running running, const struct fact *in, int axis)
 {
-	bool exclusive = infer_attr_int(cx, "exclusive", 0);
-
-	if (infer_node(cx)->op != OP_CUM_SUM || dtype_bits(in->dtype) < 32 || !in->extremes ||
+	if (running.op != OP_ADD || dtype_bits(in->dtype) < 32 || !in->extremes ||
 	    in->extremes->least != 1 || in->extremes->greatest != 1)
 		return EXTREMES_UNKNOWN;
-	return (struct extremes){ !exclusive, dim_sub(in->shape.at[axis], exclusive) };
+	return (struct extremes){ !running.exclusive,
+				  dim_sub(in->shape.at[axis], running.exclusive) };
+}
+
+struct fact running_fact(struct infer *cx, struct running running, const struct fact *in, int axis)
+{
+	struct fact out = fact_tensor(in->dtype, in->shape);
+
+	if (in->contents)
+		running_totals(cx, running, in, axis, &out);
+	contents_set_extremes(cx, &out, running_extremes(running, in, axis));
+	return out;
 }
 
 bool infer_cumulative(struct infer *cx)
 {
 	const struct fact *in = infer_input(cx, 0);
-	struct fact out = fact_tensor(in->dtype, in->shape);
+	struct running running = { folding_op(infer_node(cx)->op), infer_attr_int(cx, "reverse", 0),
+				   infer_attr_int(cx, "exclusive", 0) };
 	int64_t axis = infer_input_int(cx, 1);
 
 	if (!operand_check_indices(cx, 1, "the axis"))
@@ -199,8 +215,8 @@ bool infer_cumulative(struct infer *cx)
 		return infer_same_as_input(cx);
 	if (!infer_axis(cx, &axis, in->shape.count))
 		return false;
-	if (in->contents)
-		running_totals(cx, in, axis, &out);
-	contents_set_extremes(cx, &out, running_extremes(cx, in, axis));
+
+	struct fact out = running_fact(cx, running, in, axis);
+
 	return contents_output(cx, 0, &out);
 }

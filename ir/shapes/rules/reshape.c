@@ -1,6 +1,7 @@
 /* Ops that give the same elements, in the same order, another shape. */
 #include "ir/shapes/rules/contents.h"
 #include "ir/shapes/rules/integer.h"
+#include "ir/shapes/rules/movement.h"
 #include "ir/shapes/rules/operands.h"
 
 /* Two products of sizes, less the factors that they share. */
@@ -117,7 +118,8 @@ static bool fill_open_axis(struct infer *cx, struct dims in, dim_t *sizes, int r
 struct target {
 	struct dims in, entries;
 	bool zero_copies;
-	int open; /* the entry that is -1; negative if there is none */
+	int input; /* that holds the entries */
+	int open;  /* the entry that is -1; negative if there is none */
 };
 
 static bool find_open_axis(struct infer *cx, struct target *target)
@@ -259,28 +261,28 @@ static dim_t doubtful_size(struct infer *cx, const struct target *target, const 
 	if (size != DIM_UNKNOWN)
 		return size;
 	if (entry == DIM_UNKNOWN)
-		return infer_size_from(cx, 1);
+		return infer_size_from(cx, target->input);
 	if (dims_known(target->in))
 		infer_lose(cx, "a size in the target shape may be 0 or -1");
 	return DIM_UNKNOWN;
 }
 
-bool infer_reshape(struct infer *cx)
+bool reshape_shape(struct infer *cx, struct dims in, struct dims entries, bool zero_copies,
+		   int input, struct dims *result)
 {
-	const struct fact *in = infer_input(cx, 0);
-	struct target target = { in->shape, operand_list(cx, "shape", 1),
-				 .zero_copies = !infer_attr_int(cx, "allowzero", 0) };
-	int rank = target.entries.count;
-	dim_t sizes[MAX_RANK];
+	struct target target = { in, entries, zero_copies, input };
+	int rank = entries.count;
 
-	if (!infer_has_input(cx, 1) && !infer_attr(cx, "shape"))
-		return infer_fail(cx, "the target shape is missing");
-	if (!operand_check_dtype(cx, 1, DTYPE_INT64, "the target shape") ||
-	    !operand_check_length(cx, target.entries, "the target shape") ||
-	    !find_open_axis(cx, &target))
+	if (!operand_check_length(cx, entries, "the target shape") || !find_open_axis(cx, &target))
 		return false;
-	if (rank < 0)
-		return contents_output_reshaped(cx, in, operand_sizes(cx, target.entries, 1));
+	if (rank < 0) {
+		*result = operand_sizes(cx, entries, input);
+		return true;
+	}
+
+	dim_t *sizes = infer_new_dims(cx, rank);
+
+	*result = dims_of(sizes, rank);
 	for (int axis = 0; axis < rank; axis++) {
 		sizes[axis] = plain_size(cx, &target, axis);
 		if (sizes[axis] != DIM_UNKNOWN || !zero_asks_too_much(cx, &target, axis))
@@ -292,14 +294,25 @@ bool infer_reshape(struct infer *cx)
 	for (int axis = 0; axis < rank; axis++)
 		if (sizes[axis] == DIM_UNKNOWN)
 			sizes[axis] = doubtful_size(cx, &target, sizes, axis);
-	if (!dims_known(in->shape)) {
-		if (target.open >= 0)
-			sizes[target.open] = DIM_UNKNOWN;
-	} else if (target.open >= 0 ? !fill_open_axis(cx, in->shape, sizes, rank, target.open)
-				    : !demand_same_count(cx, in->shape, dims_of(sizes, rank))) {
-		return false;
-	}
-	return contents_output_reshaped(cx, in, dims_of(sizes, rank));
+	if (dims_known(in))
+		return target.open >= 0 ? fill_open_axis(cx, in, sizes, rank, target.open)
+					: demand_same_count(cx, in, *result);
+	if (target.open >= 0)
+		sizes[target.open] = DIM_UNKNOWN;
+	return true;
+}
+
+bool infer_reshape(struct infer *cx)
+{
+	const struct fact *in = infer_input(cx, 0);
+	struct dims shape;
+
+	if (!infer_has_input(cx, 1) && !infer_attr(cx, "shape"))
+		return infer_fail(cx, "the target shape is missing");
+	return operand_check_dtype(cx, 1, DTYPE_INT64, "the target shape") &&
+	       reshape_shape(cx, in->shape, operand_list(cx, "shape", 1),
+			     !infer_attr_int(cx, "allowzero", 0), 1, &shape) &&
+	       contents_output_reshaped(cx, in, shape);
 }
 
 bool infer_flatten(struct infer *cx)

@@ -1,14 +1,13 @@
 /* Ops that pick elements by their values. */
-#include "ir/shapes/rules/contents.h"
+#include "ir/shapes/rules/computed.h"
 #include "ir/shapes/rules/integer.h"
-#include "ir/shapes/rules/operands.h"
 
 static dim_t is_nonzero(struct infer *cx, const struct fact *in, int position)
 {
 	return element_cast(cx, in->dtype, DTYPE_BOOL, in->contents[position]).dim;
 }
 
-static dim_t count_nonzero(struct infer *cx, const struct fact *in)
+dim_t nonzero_count(struct infer *cx, const struct fact *in)
 {
 	dim_t count = in->contents ? 0 : DIM_UNKNOWN, all = dims_product(in->shape);
 
@@ -24,7 +23,7 @@ static dim_t count_nonzero(struct infer *cx, const struct fact *in)
 		return 0;
 	if (infer_proves_le(cx, 1, range.least) || infer_proves_le(cx, range.greatest, -1))
 		return all;
-	return infer_count_of_input(cx, all);
+	return DIM_UNKNOWN;
 }
 
 bool infer_non_zero(struct infer *cx)
@@ -32,7 +31,11 @@ bool infer_non_zero(struct infer *cx)
 	const struct fact *in = infer_input(cx, 0);
 	int rank = in->shape.count, found = 0;
 	/* ONNX Runtime takes a scalar for a vector of one element. */
-	dim_t sizes[2] = { rank < 0 ? DIM_UNKNOWN : MAX(rank, 1), count_nonzero(cx, in) };
+	dim_t sizes[2] = { rank < 0 ? DIM_UNKNOWN : MAX(rank, 1), nonzero_count(cx, in) };
+
+	if (sizes[1] == DIM_UNKNOWN)
+		sizes[1] = infer_count_of_input(cx, dims_product(in->shape));
+
 	struct fact out = fact_tensor(DTYPE_INT64, dims_of(sizes, 2));
 	struct element *contents = in->contents ? contents_add(cx, &out) : NULL;
 	int64_t index[MAX_RANK] = { 0 };

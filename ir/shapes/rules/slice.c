@@ -1,12 +1,8 @@
 /* Ops that cut or extend a tensor along some of its axes. */
 #include "ir/shapes/rules/contents.h"
 #include "ir/shapes/rules/integer.h"
+#include "ir/shapes/rules/movement.h"
 #include "ir/shapes/rules/operands.h"
-
-/* The part of an axis that a slice takes: `size` elements from `first` on. */
-struct cut {
-	dim_t first, step, size;
-};
 
 static bool is_past_any_end(dim_t position)
 {
@@ -57,7 +53,7 @@ static struct cut cut_backward(struct infer *cx, dim_t size, dim_t start, dim_t 
 			     integer_max(cx, dim_ceildiv(dim_sub(from, to), dim_sub(0, step)), 0) };
 }
 
-static struct cut cut_axis(struct infer *cx, dim_t size, dim_t start, dim_t end, dim_t step)
+struct cut cut_axis(struct infer *cx, dim_t size, dim_t start, dim_t end, dim_t step)
 {
 	if (dim_is_const(step))
 		step = CLAMP(step, -MAX_ELEMENTS, MAX_ELEMENTS);
@@ -119,7 +115,7 @@ static struct extremes sliced_extremes(struct infer *cx, const struct fact *in,
 	if (!cut_count)
 		return contents_extremes(cx, in);
 	if (cut_count > 1 || (in->dtype != DTYPE_INT64 && in->dtype != DTYPE_INT32) ||
-	    cuts[axis].step != 1 || !dim_is_const(in->shape.at[axis]))
+	    cuts[axis].step != 1 || !dim_is_const(in->shape.at[axis]) || in != infer_input(cx, 0))
 		return EXTREMES_UNKNOWN;
 
 	struct dims all = infer_input_ints(cx, 0);
@@ -135,11 +131,11 @@ static struct extremes sliced_extremes(struct infer *cx, const struct fact *in,
 	return (struct extremes){ least, dim_add(least, dim_sub(cuts[axis].size, 1)) };
 }
 
-static bool output_cuts(struct infer *cx, const struct fact *in, const struct cut *cuts)
+struct fact cut_fact(struct infer *cx, const struct fact *in, const struct cut *cuts)
 {
 	int rank = in->shape.count;
 	int64_t index[MAX_RANK];
-	dim_t sizes[MAX_RANK];
+	dim_t *sizes = infer_new_dims(cx, rank);
 
 	for (int axis = 0; axis < rank; axis++)
 		sizes[axis] = cuts[axis].size;
@@ -156,7 +152,7 @@ static bool output_cuts(struct infer *cx, const struct fact *in, const struct cu
 	}
 	if (!contents)
 		contents_set_extremes(cx, &out, sliced_extremes(cx, in, cuts));
-	return contents_output(cx, 0, &out);
+	return out;
 }
 
 /* Stands in for a size that the starts, the ends or the steps keep from us. */
@@ -214,7 +210,10 @@ bool infer_slice(struct infer *cx)
 		if (cuts[axis].size == DIM_UNKNOWN)
 			cuts[axis].size = hidden_size(cx, start, end, step);
 	}
-	return output_cuts(cx, in, cuts);
+
+	struct fact out = cut_fact(cx, in, cuts);
+
+	return contents_output(cx, 0, &out);
 }
 
 static void pad_contents(struct infer *cx, const struct fact *in, const dim_t *before,
@@ -241,7 +240,7 @@ static void pad_contents(struct infer *cx, const struct fact *in, const dim_t *b
 }
 
 /* Padding to an even size gives 2*((n+1)//2): unlike 2*(n-n//2), it merges with later divisions. */
-static dim_t padded_size(dim_t size, dim_t padding)
+dim_t padded_size(dim_t size, dim_t padding)
 {
 	if (!dim_is_const(padding) && dim_same(padding, dim_mod(size, 2)))
 		return dim_mul(2, dim_ceildiv(size, 2));

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "ir/graph/torch.h"
-#include "ir/shapes/rule.h"
+#include "ir/shapes/rules/contents.h"
 
 struct argument {
 	/* Never NULL. One that is left out is None; an optional that is surely there is unwrapped.
@@ -50,11 +50,6 @@ static inline struct dims argument_shape(struct argument argument)
 {
 	return argument.fact->shape;
 }
-
-struct facts {
-	int count; /* negative when it is not known */
-	const struct fact *const *at;
-};
 
 /* Those of a list or a tuple, as they are: a member may be None. */
 struct facts argument_members(struct infer *cx, struct argument argument);
