@@ -49,6 +49,17 @@ bool operand_axis_set(struct infer *cx, struct dims axes, int rank, axis_set *se
 	return true;
 }
 
+struct dims shape_with_size(struct infer *cx, struct dims shape, int axis, dim_t size)
+{
+	if (!dims_known(shape))
+		return shape;
+
+	dim_t *sizes = infer_copy_dims(cx, shape);
+
+	sizes[axis] = size;
+	return dims_of(sizes, shape.count);
+}
+
 struct dims operand_sizes(struct infer *cx, struct dims sizes, int input)
 {
 	if (!dims_known(sizes)) {

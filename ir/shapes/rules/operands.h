@@ -23,6 +23,8 @@ bool operand_check_indices(struct infer *cx, int input, const char *name);
 bool operand_axis_set(struct infer *cx, struct dims axes, int rank, axis_set *set);
 /* The shape without these axes, or with a size of 1 for each. */
 struct dims reduced_shape(struct infer *cx, struct dims in, axis_set axes, bool keep);
+/* With another size for one axis; unknown if the shape is. */
+struct dims shape_with_size(struct infer *cx, struct dims shape, int axis, dim_t size);
 /* A copy of the sizes that an input holds, with a fresh symbol for each one that is unknown. */
 struct dims operand_sizes(struct infer *cx, struct dims sizes, int input);
 /* `count` fresh symbols, for sizes that the elements of an input decide. */

@@ -65,17 +65,6 @@ static bool read_optional_axis(struct infer *cx, struct dims *shape, int64_t *ax
 	return !dims_known(*shape) || infer_axis(cx, axis, shape->count);
 }
 
-static struct dims with_size(struct infer *cx, struct dims shape, int axis, dim_t size)
-{
-	if (!dims_known(shape))
-		return shape;
-
-	dim_t *sizes = infer_copy_dims(cx, shape);
-
-	sizes[axis] = size;
-	return dims_of(sizes, shape.count);
-}
-
 /* How many of the first `size` entries of the condition hold. */
 static dim_t count_chosen(struct infer *cx, struct dims condition, dim_t size)
 {
@@ -97,7 +86,8 @@ bool infer_compress(struct infer *cx)
 	    !read_optional_axis(cx, &shape, &axis))
 		return false;
 	if (dims_known(shape))
-		shape = with_size(cx, shape, axis, count_chosen(cx, condition, shape.at[axis]));
+		shape = shape_with_size(cx, shape, axis,
+					count_chosen(cx, condition, shape.at[axis]));
 
 	struct fact out = fact_tensor(in->dtype, shape);
 	struct element *contents = in->contents && shape.count == 1 ? contents_add(cx, &out) : NULL;
@@ -121,7 +111,7 @@ bool infer_unique(struct infer *cx)
 					     : infer_data_size(cx, contents_exist(cx, shape), size);
 
 	return infer_output_tensor(cx, 0, infer_input_dtype(cx, 0),
-				   with_size(cx, shape, axis, count)) &&
+				   shape_with_size(cx, shape, axis, count)) &&
 	       infer_output_tensor(cx, 1, DTYPE_INT64, DIMS(count)) &&
 	       infer_output_tensor(cx, 2, DTYPE_INT64, DIMS(size)) &&
 	       infer_output_tensor(cx, 3, DTYPE_INT64, DIMS(count));
@@ -183,7 +173,7 @@ bool infer_top_k(struct infer *cx)
 		if (!infer_axis(cx, &axis, in->shape.count) ||
 		    !infer_demand_at_most(cx, k, in->shape.at[axis], "k and the size of the axis"))
 			return false;
-		values.shape = places.shape = with_size(
+		values.shape = places.shape = shape_with_size(
 			cx, in->shape, axis, k == DIM_UNKNOWN ? infer_size_from(cx, 1) : k);
 	}
 	if (in->contents && fact_is_constant(in) && infer_attr_int(cx, "sorted", 1))

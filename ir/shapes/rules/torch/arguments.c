@@ -226,7 +226,7 @@ struct facts argument_members(struct infer *cx, struct argument argument)
 	return (struct facts){ fact->length, members };
 }
 
-dim_t argument_size_from(struct infer *cx, struct argument argument)
+int argument_source(const struct infer *cx, struct argument argument)
 {
 	const struct literal *literal = argument.literal;
 
@@ -234,8 +234,13 @@ dim_t argument_size_from(struct infer *cx, struct argument argument)
 		for_each_item (item, literal)
 			if (item->kind == LITERAL_INPUT &&
 			    !infer_input(cx, item->integer)->contents)
-				return infer_size_from(cx, item->integer);
-	return infer_size_from(cx, argument.input);
+				return item->integer;
+	return argument.input;
+}
+
+dim_t argument_size_from(struct infer *cx, struct argument argument)
+{
+	return infer_size_from(cx, argument_source(cx, argument));
 }
 
 bool torch_overload_is(const struct infer *cx, const char *overload)

@@ -53,6 +53,8 @@ static inline struct dims argument_shape(struct argument argument)
 
 /* Those of a list or a tuple, as they are: a member may be None. */
 struct facts argument_members(struct infer *cx, struct argument argument);
+/* The input that keeps its elements from being known, or -1. */
+int argument_source(const struct infer *cx, struct argument argument);
 /* A fresh symbol for a size that the argument's elements decide; see infer_size_from. */
 dim_t argument_size_from(struct infer *cx, struct argument argument);
 
