@@ -4,7 +4,7 @@
 #include "ir/graph/torch.h"
 #include "repl/pipeline.h"
 #include "repl/prompt.h"
-#include "repl/stepper.h"
+#include "repl/runner.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -76,6 +76,7 @@ bool repl_load(struct repl *repl, const char *path, const char *method, GError *
 	g_autofree char *earlier_method = repl->method;
 
 	repl->method = g_strdup(method);
+	g_clear_pointer(&repl->runner, runner_free);
 	g_clear_pointer(&repl->stepper, stepper_free);
 	g_clear_pointer(&repl->history, history_free);
 	g_clear_pointer(&repl->shapes, shapes_free);
@@ -84,6 +85,7 @@ bool repl_load(struct repl *repl, const char *path, const char *method, GError *
 	repl->shapes = shapes_new(graph);
 	repl->history = history_new(graph);
 	repl->stepper = stepper_new(repl);
+	repl->runner = runner_new();
 	repl->warned_stale = false;
 	g_clear_pointer(&repl->saved_over, data_file_free);
 	repl_mark_saved(repl);

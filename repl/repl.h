@@ -22,6 +22,7 @@ struct repl {
 	struct history *history;
 	struct history_mark saved; /* the state of the graph that is on disk */
 	struct stepper *stepper;
+	struct runner *runner;
 	struct engines *engines;
 	GHashTable *pipelines; /* name -> struct pipeline */
 	struct out *out;       /* of the command that is running */

@@ -1,7 +1,8 @@
 /* The run that is paused, or the inputs of the last one: where commands get the data of values. */
 #pragma once
 
-#include "repl/repl.h"
+#include "ir/engines/run.h"
+#include "repl/stepper.h"
 
 /*
  * `data` lasts for the call. It is NULL if the run never came to the value, as in a branch that was
@@ -26,3 +27,27 @@ bool runner_has_run(const struct repl *repl);
 const struct node *runner_paused_at(const struct repl *repl);
 /* Whether a run would stop before this node. */
 bool runner_breaks_at(struct repl *repl, const struct node *node);
+
+/* For the commands that start and move a run. */
+
+struct runner *runner_new(void);
+void runner_free(struct runner *runner);
+
+struct run_start {
+	const char *archive; /* may be NULL */
+	uint64_t seed;
+	bool pauses; /* before the first node */
+};
+
+/* These two go on until the run ends or is stopped, and write the answer. */
+bool runner_start(struct repl *repl, struct run_start start, GError **err);
+bool runner_advance(struct repl *repl, enum stride stride, uint64_t count, GError **err);
+void runner_abort(struct repl *repl);
+bool runner_where(struct repl *repl, GError **err);
+
+/* New inputs for this sample, chosen as the last run's were. Says what the user should know. */
+struct feed *runner_new_feed(struct repl *repl, int sample, GError **err);
+/* A request for a run of the graph as it is now. */
+struct run_request runner_request(struct repl *repl, const struct feed *feed, enum run_grain grain);
+/* Passes on what the engine or the model has printed. */
+void runner_relay_output(struct repl *repl, struct run *run);

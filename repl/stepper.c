@@ -3,7 +3,10 @@
 #include "ir/graph/journal.h"
 #include "passes/events.h"
 #include "repl/pipeline.h"
+#include "repl/runner.h"
 #include "repl/selector.h"
+
+#include <math.h>
 
 #define NO_RUN G_MAXUINT
 
@@ -31,6 +34,7 @@ static void breakpoint_free(gpointer data)
 
 	forget_pass(breakpoint);
 	g_clear_pointer(&breakpoint->given, selection_free);
+	g_clear_pointer(&breakpoint->in_run, selection_free);
 	g_free(breakpoint->text);
 	g_free(breakpoint);
 }
@@ -52,18 +56,20 @@ void stepper_free(struct stepper *stepper)
 
 const char *stepper_paused_in(const struct stepper *stepper)
 {
-	return stepper->name;
+	return runner_paused_at(stepper->repl) ? "run" : stepper->name;
 }
 
 bool stepper_check_idle(const struct stepper *stepper, GError **err)
 {
-	return !stepper->name ||
-	       fail(err, "%s is paused; `continue` or `abort` first", stepper->name);
+	const char *paused = stepper_paused_in(stepper);
+
+	return !paused || fail(err, "%s is paused; `continue` or `abort` first", paused);
 }
 
 bool stepper_check_paused(const struct stepper *stepper, GError **err)
 {
-	return stepper->name || fail(err, "nothing is paused; start with `pass --step NAME`");
+	return stepper->name ||
+	       fail(err, "nothing is paused; start with `run --step` or `pass --step NAME`");
 }
 
 struct stop stepper_where(const struct stepper *stepper)
@@ -155,9 +161,9 @@ static bool hits_breakpoint(struct stepper *stepper)
 	for (guint i = 0; i < stepper->breakpoints->len && !stepper->hit; i++) {
 		struct breakpoint *breakpoint = stepper->breakpoints->pdata[i];
 
-		if (breakpoint->at_pass
-			    ? is_at_start_of(change, stepper->run, breakpoint->text)
-			    : has_rewrite && next_rewrite_touches(stepper, breakpoint)) {
+		if (breakpoint->at_pass ? is_at_start_of(change, stepper->run, breakpoint->text)
+					: has_rewrite && breakpoint->given &&
+						  next_rewrite_touches(stepper, breakpoint)) {
 			breakpoint->hits++;
 			stepper->hit = breakpoint;
 		}
@@ -227,6 +233,28 @@ const GPtrArray *stepper_breakpoints(const struct stepper *stepper)
 	return stepper->breakpoints;
 }
 
+static const struct breakpoint *add(struct stepper *stepper, struct breakpoint breakpoint,
+				    const char *text)
+{
+	breakpoint.text = g_strdup(text);
+	breakpoint.number = ++stepper->last_number;
+	g_ptr_array_add(stepper->breakpoints, g_memdup2(&breakpoint, sizeof(breakpoint)));
+	return stepper->breakpoints->pdata[stepper->breakpoints->len - 1];
+}
+
+const struct breakpoint *stepper_watch(struct stepper *stepper, const char *text, GError **err)
+{
+	char *end;
+	struct breakpoint watch = { .run = NO_RUN, .limit = g_ascii_strtod(text, &end) };
+
+	if (*end || end == text || watch.limit < 0) {
+		error_set(err, "expected nan, inf or a magnitude such as 65504, not `%s`", text);
+		return NULL;
+	}
+	watch.alarm = isnan(watch.limit) ? ALARM_NAN : isinf(watch.limit) ? ALARM_INF : ALARM_LARGE;
+	return add(stepper, watch, text);
+}
+
 const struct breakpoint *stepper_break(struct stepper *stepper, const char *text, GError **err)
 {
 	struct breakpoint breakpoint = { .at_pass = pass_find(text), .run = NO_RUN };
@@ -235,10 +263,7 @@ const struct breakpoint *stepper_break(struct stepper *stepper, const char *text
 	    !(breakpoint.given =
 		      selector_apply(stepper->repl->graph, stepper->repl->shapes, text, err)))
 		return NULL;
-	breakpoint.text = g_strdup(text);
-	breakpoint.number = ++stepper->last_number;
-	g_ptr_array_add(stepper->breakpoints, g_memdup2(&breakpoint, sizeof(breakpoint)));
-	return stepper->breakpoints->pdata[stepper->breakpoints->len - 1];
+	return add(stepper, breakpoint, text);
 }
 
 void stepper_delete(struct stepper *stepper, guint index)

@@ -13,12 +13,19 @@ struct breakpoint {
 	/* What the selector meant when it was given, and before and after the pass in `run`. */
 	struct selection *given, *before, *after;
 	guint run;
+	/* And what it means to a run of the model. */
+	struct selection *in_run;
+	struct history_mark in_run_at;
+
+	/* Of a watch, which has no selection. */
+	unsigned alarm; /* enum alarm */
+	double limit;
 };
 
 struct stepper *stepper_new(struct repl *repl);
 void stepper_free(struct stepper *stepper);
 
-/* The first word of the paused plan; NULL if nothing is paused. */
+/* "run", or the first word of the paused plan; NULL if nothing is paused. */
 const char *stepper_paused_in(const struct stepper *stepper);
 bool stepper_check_idle(const struct stepper *stepper, GError **err);
 bool stepper_check_paused(const struct stepper *stepper, GError **err);
@@ -46,4 +53,6 @@ void stepper_abort(struct stepper *stepper);
 /* Of struct breakpoint, by number. */
 const GPtrArray *stepper_breakpoints(const struct stepper *stepper);
 const struct breakpoint *stepper_break(struct stepper *stepper, const char *text, GError **err);
+/* Takes nan, inf or a magnitude. */
+const struct breakpoint *stepper_watch(struct stepper *stepper, const char *text, GError **err);
 void stepper_delete(struct stepper *stepper, guint index);

@@ -11,6 +11,17 @@ struct engines *engines_new(void)
 	return engines;
 }
 
+struct engines *engines_like(const struct engines *engines)
+{
+	struct engines *twin = g_new0(struct engines, 1);
+
+	twin->settings = engines->settings;
+	for (int kind = 0; kind < ENGINE_COUNT; kind++)
+		twin->settings.paths[kind] = g_strdup(engines->settings.paths[kind]);
+	g_ptr_array_ref(twin->settings.libraries);
+	return twin;
+}
+
 void engines_free(struct engines *engines)
 {
 	engines_stop(engines);

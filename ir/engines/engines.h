@@ -23,6 +23,8 @@ typedef struct engines {
 } Engines;
 
 struct engines *engines_new(void);
+/* With the same settings, and workers of their own. */
+struct engines *engines_like(const struct engines *engines);
 void engines_free(struct engines *engines);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engines, engines_free)
 

@@ -47,8 +47,19 @@ struct draft *draft_new(const char *path, const char *like, GError **err)
 	return NULL;
 }
 
+struct draft *draft_in_memory(void)
+{
+	struct draft draft = { .fd = -1,
+			       .buffer = g_malloc(BUFFER_SIZE),
+			       .memory = g_string_new(NULL) };
+
+	return g_memdup2(&draft, sizeof(draft));
+}
+
 void draft_free(struct draft *draft)
 {
+	if (draft->memory)
+		g_string_free(draft->memory, true);
 	if (draft->fd >= 0)
 		close(draft->fd);
 	if (draft->temporary)
@@ -62,6 +73,11 @@ void draft_free(struct draft *draft)
 
 static void flush(struct draft *draft)
 {
+	if (draft->memory) {
+		g_string_append_len(draft->memory, (char *)draft->buffer, (gssize)draft->held);
+		draft->held = 0;
+		return;
+	}
 	for (size_t done = 0; done < draft->held && !draft->error && keep_going(&draft->error);) {
 		ssize_t written = write(draft->fd, draft->buffer + done, draft->held - done);
 
@@ -112,7 +128,7 @@ bool draft_finish(struct draft *draft, GError **err)
 		g_propagate_error(err, g_steal_pointer(&draft->error));
 		return false;
 	}
-	if (fsync(draft->fd) < 0 && errno != EINVAL)
+	if (!draft->memory && fsync(draft->fd) < 0 && errno != EINVAL)
 		return cannot_write(draft->path, err);
 	return keep_going(err);
 }

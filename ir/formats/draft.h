@@ -10,11 +10,14 @@ typedef struct draft {
 	uint8_t *buffer;
 	size_t held;
 	uint64_t size;
-	GError *error; /* the first; what is written after it is dropped */
+	GString *memory; /* in place of a file */
+	GError *error;   /* the first; what is written after it is dropped */
 } Draft;
 
 /* It gets the owner and permissions of the file `like`, if there is one. */
 struct draft *draft_new(const char *path, const char *like, GError **err);
+/* One that gathers its bytes in `memory`, and is never placed. */
+struct draft *draft_in_memory(void);
 /* Removes the file unless it has been put in place. */
 void draft_free(struct draft *draft);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)

@@ -3,8 +3,8 @@
 #include "passes/events.h"
 #include "repl/baseline.h"
 #include "repl/command.h"
+#include "repl/runner.h"
 #include "repl/selector.h"
-#include "repl/stepper.h"
 #include "views/diff.h"
 
 enum {
@@ -56,6 +56,8 @@ static bool move(struct repl *repl, const struct args *args, bool back, GError *
 	struct history *history = repl->history;
 	uint64_t count;
 
+	if (runner_paused_at(repl))
+		return stepper_check_idle(repl->stepper, err);
 	if (history->open)
 		return move_while_paused(repl, args, back, err);
 	if (!parse_steps(args, (back ? history_can_undo : history_can_redo)(history, by_rewrite),

@@ -1,11 +1,11 @@
-/* Moving through a paused pass. */
+/* Moving through a paused pass or run. */
 #include "repl/command.h"
-#include "repl/pipeline.h"
-#include "repl/stepper.h"
-#include "views/table.h"
+#include "repl/runner.h"
 
 static bool advance(struct repl *repl, enum stride stride, uint64_t count, GError **err)
 {
+	if (runner_paused_at(repl))
+		return runner_advance(repl, stride, count, err);
 	if (!stepper_check_paused(repl->stepper, err))
 		return false;
 	const struct change *change = repl->history->open;
@@ -32,8 +32,8 @@ static bool step_run(struct repl *repl, const struct args *args, GError **err)
 const struct command cmd_step = {
 	.name = "step",
 	.topic = "Paused",
-	.summary = "make the next rewrite, and show it with its reason",
-	.details = "Every question works while paused, and `undo` steps back.",
+	.summary = "make the next rewrite, or compute the next node",
+	.details = "Every question works while paused, and in a pass `undo` steps back.",
 	.example = "pass --step simplify; step 2",
 	.params = { { "N", .optional = true } },
 	.traits = CMD_NEEDS_GRAPH,
@@ -48,8 +48,10 @@ static bool next_run(struct repl *repl, const struct args *args, GError **err)
 const struct command cmd_next = {
 	.name = "next",
 	.topic = "Paused",
-	.summary = "finish the current pass",
-	.details = "Pauses before the next pass that has work to do, or at a breakpoint.",
+	.summary = "finish the current pass, or run over a module or a block",
+	.details = "Pauses before the next pass that has work to do. In a run it computes the node "
+		   "in hand with its blocks, or the outermost module that begins there. A "
+		   "breakpoint stops it sooner.",
 	.example = "pass --step simplify; next",
 	.traits = CMD_NEEDS_GRAPH,
 	.run = next_run,
@@ -64,7 +66,7 @@ const struct command cmd_continue = {
 	.name = "continue",
 	.topic = "Paused",
 	.summary = "run on to a breakpoint or to the end",
-	.details = "At the end, the whole command becomes one entry of the history.",
+	.details = "At the end of a pass, the whole command becomes one entry of the history.",
 	.example = "pass --step simplify; continue",
 	.traits = CMD_NEEDS_GRAPH,
 	.run = continue_run,
@@ -72,6 +74,14 @@ const struct command cmd_continue = {
 
 static bool abort_run(struct repl *repl, const struct args *args, GError **err)
 {
+	if (runner_paused_at(repl)) {
+		runner_abort(repl);
+		if (repl->out->json)
+			out_json(repl->out, json_pack("{sn si}", "stopped", "undone", 0));
+		else
+			out_line(repl->out, "aborted the run");
+		return true;
+	}
 	if (!stepper_check_paused(repl->stepper, err))
 		return false;
 	guint undone = repl->history->open->done;
@@ -96,6 +106,8 @@ const struct command cmd_abort = {
 
 static bool where_run(struct repl *repl, const struct args *args, GError **err)
 {
+	if (runner_paused_at(repl))
+		return runner_where(repl, err);
 	view_where(repl->out, stepper_where(repl->stepper));
 	return true;
 }
@@ -104,98 +116,10 @@ const struct command cmd_where = {
 	.name = "where",
 	.topic = "Paused",
 	.summary = "say where we are paused",
-	.details = "The pass, the node in hand, and the reason for the next rewrite.",
+	.details = "The node in hand. In a pass, the reason for the next rewrite; in a run, its "
+		   "inputs, its module, its source line and the calls, branches and iterations "
+		   "around it.",
 	.example = "pass --step simplify; where",
 	.traits = CMD_NEEDS_GRAPH,
 	.run = where_run,
-};
-
-static void list_breakpoints(struct repl *repl, guint first, bool in_text)
-{
-	const GPtrArray *breakpoints = stepper_breakpoints(repl->stepper);
-	json_auto_t *list = json_array();
-	g_autoptr(Table) table = table_new(repl->out, "lll");
-
-	for (guint i = first; i < breakpoints->len; i++) {
-		const struct breakpoint *breakpoint = breakpoints->pdata[i];
-
-		json_array_append_new(list, json_pack("{sI ss so sI}", "number",
-						      (json_int_t)breakpoint->number, "kind",
-						      breakpoint->at_pass ? "pass" : "selection",
-						      "at", json_text(breakpoint->text), "hits",
-						      (json_int_t)breakpoint->hits));
-		if (repl->out->json || !in_text)
-			continue;
-		table_printf(table, STYLE_FAINT, "breakpoint %u", breakpoint->number);
-		table_printf(table, STYLE_PLAIN,
-			     breakpoint->at_pass ? "at the pass %s" : "before a rewrite of %s",
-			     breakpoint->text);
-		if (breakpoint->hits)
-			table_printf(table, STYLE_FAINT, "hit %" G_GUINT64_FORMAT " time%s",
-				     breakpoint->hits, plural((gint64)breakpoint->hits));
-		else
-			table_text(table, STYLE_FAINT, "");
-	}
-	if (repl->out->json)
-		out_json(repl->out, json_pack("{sO}", "breakpoints", list));
-	else if (!breakpoints->len && in_text)
-		out_line(repl->out, "no breakpoints");
-}
-
-static bool break_run(struct repl *repl, const struct args *args, GError **err)
-{
-	const GPtrArray *breakpoints = stepper_breakpoints(repl->stepper);
-	guint before = breakpoints->len;
-
-	for (guint i = 0; i < args_count(args); i++) {
-		if (stepper_break(repl->stepper, args_word(args, i), err))
-			continue;
-		while (breakpoints->len > before)
-			stepper_delete(repl->stepper, before);
-		return false;
-	}
-	list_breakpoints(repl, args_count(args) ? before : 0, true);
-	return true;
-}
-
-const struct command cmd_break = {
-	.name = "break",
-	.topic = "Paused",
-	.summary = "stop at a pass, or before a rewrite that touches a selection",
-	.details = "A rewrite touches what it makes, changes or removes. With no argument, lists "
-		   "the breakpoints.",
-	.example = "break scope:layer4",
-	.params = { { "PASS|SEL", ARG_SELECTOR, .optional = true, .repeats = true,
-		      .complete = complete_pass } },
-	.traits = CMD_NEEDS_GRAPH,
-	.run = break_run,
-};
-
-static bool delete_run(struct repl *repl, const struct args *args, GError **err)
-{
-	const GPtrArray *breakpoints = stepper_breakpoints(repl->stepper);
-	guint before = breakpoints->len;
-	uint64_t number = 0;
-
-	if (args_count(args) && !parse_count(args_word(args, 0), "N", 1, &number, err))
-		return false;
-	for (guint i = before; i-- > 0;)
-		if (!number || ((struct breakpoint *)breakpoints->pdata[i])->number == number)
-			stepper_delete(repl->stepper, i);
-	if (number && breakpoints->len == before)
-		return fail(err, "there is no breakpoint %" G_GUINT64_FORMAT "; `break` lists them",
-			    number);
-	list_breakpoints(repl, 0, false);
-	return true;
-}
-
-const struct command cmd_delete = {
-	.name = "delete",
-	.topic = "Paused",
-	.summary = "delete a breakpoint, or all of them",
-	.details = "`break` lists them with their numbers.",
-	.example = "break op:Conv; delete 1",
-	.params = { { "N", .optional = true } },
-	.traits = CMD_NEEDS_GRAPH,
-	.run = delete_run,
 };

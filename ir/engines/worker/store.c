@@ -104,7 +104,7 @@ struct object *stored_object(struct stored *stored, GError **err)
 {
 	if (stored->object)
 		return stored->object;
-	stored->object = object_make(stored->literal, NULL, err);
+	stored->object = object_make(&stored->literal->items[0], NULL, err);
 	if (!stored->object)
 		return NULL;
 	stored->object->writes = object_writes(stored->object);

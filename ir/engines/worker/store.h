@@ -12,7 +12,7 @@ struct stored;
 GPtrArray *store_hold(const struct literal *packed);
 void store_trim(void);
 
-/* Made on first use, and borrowed. */
+/* Of a pair: the constant, and what tells it from equal ones. Made on first use, and borrowed. */
 struct object *stored_object(struct stored *stored, GError **err);
 /* The kernel for inputs of these types. */
 struct engine_kernel *stored_kernel(struct stored *stored, struct engine_object *const *inputs,

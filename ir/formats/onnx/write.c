@@ -129,8 +129,8 @@ static void write_attr(struct writer *writer, struct message *outer, uint32_t fi
 	message_close(&message);
 }
 
-static void write_node(struct writer *writer, struct message *outer, uint32_t field,
-		       const struct node *node)
+void write_node(struct writer *writer, struct message *outer, uint32_t field,
+		const struct node *node)
 {
 	struct message message = message_open(outer, field, node->notes);
 
@@ -188,8 +188,7 @@ static void write_block(struct writer *writer, struct message *outer, uint32_t f
 	message_close(&graph);
 }
 
-static void write_opsets(struct message *outer, uint32_t field, const struct opset *opsets,
-			 uint32_t count)
+void write_opsets(struct message *outer, uint32_t field, const struct opset *opsets, uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++) {
 		struct message message = message_open(outer, field, opsets[i].notes);
@@ -205,8 +204,7 @@ static bool has_default(const struct attr *attr)
 	return attr->kind != ATTR_NONE || attr->source_kind || attr->notes;
 }
 
-static void write_function(struct writer *writer, struct message *model,
-			   const struct function *function)
+void write_function(struct writer *writer, struct message *model, const struct function *function)
 {
 	const struct block *body = function->body;
 	struct message message = message_open(model, MODEL_FUNCTIONS, body->notes);
@@ -294,10 +292,10 @@ static void add_remarks(const struct writer *writer, GPtrArray *remarks)
 							 writer->shapeless->name));
 }
 
-struct writer *onnx_writer_new(const struct graph *graph, struct shapes *shapes,
-			       struct save_options options, GPtrArray *remarks, GError **err)
+struct writer *writer_new(const struct graph *graph, struct shapes *shapes,
+			  struct save_options options)
 {
-	g_autoptr(Writer) writer = g_new(struct writer, 1);
+	struct writer *writer = g_new(struct writer, 1);
 
 	*writer = (struct writer){ graph, shapes, options, .location = "" };
 	writer->encoder.lengths = g_array_new(false, false, sizeof(uint32_t));
@@ -305,6 +303,14 @@ struct writer *onnx_writer_new(const struct graph *graph, struct shapes *shapes,
 	declarations_init(writer);
 	types_init(writer);
 	weights_init(writer);
+	return writer;
+}
+
+struct writer *onnx_writer_new(const struct graph *graph, struct shapes *shapes,
+			       struct save_options options, GPtrArray *remarks, GError **err)
+{
+	g_autoptr(Writer) writer = writer_new(graph, shapes, options);
+
 	write_model(writer, NULL);
 	if (writer->encoder.size > MAX_MODEL_SIZE && options.weights == WEIGHTS_AS_LOADED) {
 		writer->options.weights = WEIGHTS_EXTERNAL;

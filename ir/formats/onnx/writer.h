@@ -36,6 +36,13 @@ struct writer {
 
 /* write.c */
 
+struct writer *writer_new(const struct graph *graph, struct shapes *shapes,
+			  struct save_options options);
+void write_node(struct writer *writer, struct message *outer, uint32_t field,
+		const struct node *node);
+void write_opsets(struct message *outer, uint32_t field, const struct opset *opsets,
+		  uint32_t count);
+void write_function(struct writer *writer, struct message *model, const struct function *function);
 void write_doc(struct message *message, uint32_t field, const struct notes *notes);
 void write_property(struct message *message, uint32_t field, const struct property *property);
 void write_properties(struct message *message, uint32_t field, const struct notes *notes);

@@ -1,0 +1,242 @@
+/* Branches, loops and calls, of ONNX and of PyTorch alike. */
+#include "ir/engines/compiler.h"
+#include "ir/graph/bounds.h"
+
+static bool is_branch(const struct node *node)
+{
+	return node->op == OP_IF || node->op == OP_PRIM_IF;
+}
+
+bool run_enters(const struct block *block)
+{
+	for (; block->owner; block = block->owner->block)
+		if (!is_branch(block->owner) && block->owner->op != OP_LOOP &&
+		    block->owner->op != OP_PRIM_LOOP && block->owner->op != OP_PRIM_CALL)
+			return false;
+	return !block->function;
+}
+
+/* Random nodes get their seeds only where they are kernels of their own. */
+bool compile_enters(const struct compiler *compiler, const struct node *node)
+{
+	if (compiler->is_torch)
+		return node->has_blocks || node->op == OP_CALL;
+	return node->op == OP_IF ||
+	       (node->op == OP_LOOP && (compiler->enters_loops || node_is_random(node)));
+}
+
+static bool all_given(struct value *const *values, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		if (!values[i])
+			return false;
+	return true;
+}
+
+static bool check_block(struct compiler *compiler, const struct node *node,
+			const struct block *block, uint32_t n_inputs, uint32_t n_results)
+{
+	return (block && block->n_inputs == n_inputs && block->ret.n_in >= n_results &&
+		all_given(block->ret.in, block->ret.n_in)) ||
+	       compile_fail(compiler, node,
+			    "a block is missing, or does not fit its inputs and outputs");
+}
+
+static void move(struct compiler *compiler, const struct node *node, bool starts, struct slots from,
+		 struct slots to)
+{
+	compile_emit(compiler, node, starts, (struct order){ DO_MOVE, 0, from, to });
+}
+
+static void compile_arm(struct compiler *compiler, const struct node *node,
+			const struct block *block, struct slots outputs)
+{
+	compile_block(compiler, block);
+	move(compiler, node, false, compile_reads(compiler, node, block->ret.in, outputs.count),
+	     outputs);
+}
+
+static void compile_branch(struct compiler *compiler, const struct node *node)
+{
+	const struct block *then =
+		attr_block(node_attr(node, compiler->is_torch ? "then" : "then_branch"));
+	const struct block *other =
+		attr_block(node_attr(node, compiler->is_torch ? "else" : "else_branch"));
+
+	if (!check_block(compiler, node, node_input(node, 0) ? then : NULL, 0, node->n_out) ||
+	    !check_block(compiler, node, other, 0, node->n_out))
+		return;
+	struct slots condition = compile_reads(compiler, node, node->in, 1);
+	struct slots outputs = compile_writes(compiler, node->out, node->n_out);
+
+	assembler_open(compiler->assembler, false);
+	uint32_t to_other =
+		compile_emit(compiler, node, true, (struct order){ DO_JUMP_UNLESS, 0, condition });
+
+	compile_arm(compiler, node, then, outputs);
+	uint32_t to_end = compile_emit(compiler, node, false, (struct order){ DO_JUMP });
+
+	assembler_land(compiler->assembler, to_other);
+	compile_arm(compiler, node, other, outputs);
+	assembler_land(compiler->assembler, to_end);
+	assembler_close(compiler->assembler);
+	compile_computed(compiler, node->out, node->n_out);
+}
+
+static void compile_call(struct compiler *compiler, const struct node *node,
+			 const struct block *body)
+{
+	const struct node *site = compiler->site;
+
+	if (!check_block(compiler, node, all_given(node->in, node->n_in) ? body : NULL, node->n_in,
+			 node->n_out))
+		return;
+	struct slots arguments = compile_reads(compiler, node, node->in, node->n_in);
+
+	move(compiler, node, true, arguments,
+	     compile_writes(compiler, body->inputs, body->n_inputs));
+	compile_computed(compiler, body->inputs, body->n_inputs);
+	if (node->op == OP_CALL && !site)
+		compiler->site = node;
+	compile_block(compiler, body);
+	compiler->site = site;
+	struct slots results = compile_reads(compiler, node, body->ret.in, node->n_out);
+
+	move(compiler, node, false, results, compile_writes(compiler, node->out, node->n_out));
+	compile_computed(compiler, node->out, node->n_out);
+}
+
+/* A scalar, or a vector of one where the body declares that, as ONNX Runtime has it. */
+static uint32_t scalar_for(struct compiler *compiler, const struct value *input, enum dtype dtype,
+			   int64_t number)
+{
+	const struct type *type = value_declared_type(input);
+
+	return compile_constant(compiler, literal_tensor(tensor_new(&compiler->arena, dtype,
+								    type && type->rank == 1,
+								    (int64_t[]){ 1 }, &number)));
+}
+
+/* The scan output of a loop that makes no round: the sizes that are not known count as 0. */
+static uint32_t nothing_stacked(struct compiler *compiler, const struct value *result)
+{
+	const struct fact *fact = shapes_fact(compiler->request->shapes, result);
+	int64_t dims[MAX_RANK + 1] = { 0 };
+
+	for (int i = 0; i < fact->shape.count; i++)
+		dims[i + 1] = dim_is_const(fact->shape.at[i]) ? fact->shape.at[i] : 0;
+	return compile_constant(
+		compiler,
+		literal_tensor(tensor_new(
+			&compiler->arena,
+			fact->dtype && fact->dtype != DTYPE_STRING ? fact->dtype : DTYPE_FLOAT32,
+			MAX(fact->shape.count, 0) + 1, dims, NULL)));
+}
+
+/* The slots of a loop. Its state is the condition and then the carried values. */
+struct loop {
+	const struct node *node;
+	const struct block *body;
+	uint32_t n_carried, n_scanned;
+	uint32_t count, zero, round;
+	struct slots state, collections;
+};
+
+static void enter_loop(struct compiler *compiler, struct loop *loop)
+{
+	const struct node *node = loop->node;
+	struct value *const *inputs = loop->body->inputs;
+	struct value **state = arena_new(&compiler->arena, struct value *, loop->n_carried + 1);
+	struct slots given = compile_reads(compiler, node, node->in, node->n_in);
+	uint32_t *first = (uint32_t *)given.at + 1;
+
+	/* Only in ONNX does the body see the condition. */
+	for (uint32_t i = compiler->is_torch; i <= loop->n_carried; i++)
+		state[i] = inputs[i + !compiler->is_torch];
+	if (*first == NO_SLOT)
+		*first = scalar_for(compiler, inputs[!compiler->is_torch], DTYPE_BOOL, true);
+	loop->count = given.at[0];
+	loop->zero = compiler->is_torch ? compile_constant(compiler, literal_int(0))
+					: scalar_for(compiler, inputs[0], DTYPE_INT64, 0);
+	loop->round = assembler_slot(compiler->assembler, inputs[0]);
+	loop->state = compile_writes(compiler, state, loop->n_carried + 1);
+	loop->collections = compile_writes(
+		compiler, arena_new(&compiler->arena, struct value *, loop->n_scanned),
+		loop->n_scanned);
+	move(compiler, node, true, (struct slots){ loop->state.count, first }, loop->state);
+	compile_emit(compiler, node, false, (struct order){ DO_ENTER_LOOP });
+}
+
+static void compile_rounds(struct compiler *compiler, const struct loop *loop)
+{
+	const struct node *node = loop->node;
+
+	assembler_open(compiler->assembler, true);
+	uint32_t top = compile_emit(
+		compiler, node, false,
+		(struct order){ DO_NEXT_ROUND, 0, SLOTS(loop->count, loop->state.at[0], loop->zero),
+				SLOTS(loop->round) });
+
+	compile_computed(compiler, loop->body->inputs, loop->body->n_inputs);
+	compile_block(compiler, loop->body);
+	struct slots results =
+		compile_reads(compiler, node, loop->body->ret.in, loop->body->ret.n_in);
+
+	for (uint32_t i = 0; i < loop->n_scanned; i++)
+		compile_emit(compiler, node, false,
+			     (struct order){ DO_COLLECT, 0,
+					     SLOTS(results.at[loop->state.count + i]),
+					     SLOTS(loop->collections.at[i]) });
+	move(compiler, node, false, (struct slots){ loop->state.count, results.at }, loop->state);
+	assembler_end_round(compiler->assembler);
+	compile_emit(compiler, node, false, (struct order){ DO_JUMP, top });
+	assembler_land(compiler->assembler, top);
+	assembler_close(compiler->assembler);
+}
+
+static void compile_loop(struct compiler *compiler, const struct node *node)
+{
+	struct loop loop = { node, attr_block(node_attr(node, "body")), node->n_in - 2 };
+	bool has_inputs = node->n_in >= 2 && all_given(node->in + 2, loop.n_carried);
+
+	if (!check_block(compiler, node, has_inputs ? loop.body : NULL,
+			 node->n_in - compiler->is_torch, 1 + MAX(loop.n_carried, node->n_out)))
+		return;
+	uint32_t n_moved = MIN(loop.n_carried, node->n_out);
+
+	loop.n_scanned = node->n_out - n_moved;
+	enter_loop(compiler, &loop);
+	compile_rounds(compiler, &loop);
+	struct slots outputs = compile_writes(compiler, node->out, node->n_out);
+
+	move(compiler, node, false, (struct slots){ n_moved, loop.state.at + 1 },
+	     (struct slots){ n_moved, outputs.at });
+	for (uint32_t i = 0; i < loop.n_scanned; i++)
+		compile_emit(
+			compiler, node, false,
+			(struct order){
+				DO_STACK, 0,
+				SLOTS(loop.collections.at[i],
+				      nothing_stacked(compiler,
+						      loop.body->ret.in[loop.state.count + i])),
+				SLOTS(outputs.at[n_moved + i]) });
+	compile_computed(compiler, node->out, node->n_out);
+	compile_deliver_kept(compiler);
+}
+
+void compile_control(struct compiler *compiler, const struct node *node)
+{
+	if (++compiler->depth > 2 * MAX_NESTING || ++compiler->n_inlined > MAX_INLINED_NODES)
+		compile_fail(compiler, node, "its blocks and calls are too many or too deep");
+	else if (is_branch(node))
+		compile_branch(compiler, node);
+	else if (node->op == OP_LOOP || node->op == OP_PRIM_LOOP)
+		compile_loop(compiler, node);
+	else if (node->op == OP_PRIM_CALL)
+		compile_call(compiler, node, node_block(node, 0));
+	else if (node->op == OP_CALL)
+		compile_call(compiler, node, node->type->function->body);
+	else
+		compile_fail(compiler, node, "nndb does not know how this op runs its blocks");
+	compiler->depth--;
+}

@@ -1,0 +1,405 @@
+#include "ir/engines/run.h"
+
+#include "ir/engines/compiler.h"
+#include "ir/engines/sketch.h"
+#include "ir/engines/torch_code.h"
+#include "ir/engines/worker.h"
+#include "ir/graph/aliases.h"
+#include "ir/graph/error.h"
+#include "ir/graph/progress.h"
+#include "ir/graph/torch.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+struct run {
+	struct run_request request;
+	enum engine_kind kind;
+	uint64_t worker; /* its serial */
+	int64_t machine;
+	struct program *program;
+	struct run_state state;
+	uint32_t n_awaited; /* wanted values */
+};
+
+static struct worker *worker_of(const struct run *run)
+{
+	struct worker *worker = run->request.engines->workers[run->kind];
+
+	return worker && worker_serial(worker) == run->worker && worker_is_alive(worker) ? worker
+											 : NULL;
+}
+
+bool run_is_alive(const struct run *run)
+{
+	return worker_of(run);
+}
+
+static struct worker *living_worker(const struct run *run, GError **err)
+{
+	struct worker *worker = worker_of(run);
+
+	if (!worker)
+		error_set(err, "the run is lost, as %s has ended; `run` starts again",
+			  engine_title(run->kind));
+	return worker;
+}
+
+#define TASK(run, name, ...)                                                                       \
+	RECORD(FIELD("do", literal_string(name)), FIELD("machine", literal_int((run)->machine)),   \
+	       __VA_ARGS__)
+#define NOTHING_MORE FIELD("slots", literal_none())
+
+static const struct literal *ask(struct run *run, struct literal request, struct arena *arena,
+				 GError **err)
+{
+	struct worker *worker = living_worker(run, err);
+
+	return worker ? worker_ask(worker, request, arena, err) : NULL;
+}
+
+static struct literal packed_list(const GPtrArray *packed, struct arena *arena)
+{
+	struct literal *items = arena_new(arena, struct literal, packed->len);
+
+	for (guint i = 0; i < packed->len; i++)
+		items[i] = literal_bytes(g_bytes_get_data(packed->pdata[i], NULL),
+					 g_bytes_get_size(packed->pdata[i]));
+	return literal_items(LITERAL_LIST, items, packed->len);
+}
+
+static struct literal input_list(const struct feed *feed, struct arena *arena)
+{
+	struct literal *items = arena_new(arena, struct literal, feed->count);
+
+	for (uint32_t i = 0; i < feed->count; i++) {
+		const struct type *type = value_declared_type(feed->inputs[i]);
+
+		items[i] = RECORD(FIELD("name", literal_string(feed->inputs[i]->name)),
+				  FIELD("type", literal_string(type ? type->spelling : NULL)),
+				  FIELD("data", feed->data[i]));
+		items[i] = literal_copy(arena, &items[i]);
+	}
+	return literal_items(LITERAL_LIST, items, feed->count);
+}
+
+static struct literal array_bytes(GArray *array)
+{
+	return literal_bytes(array->data, (size_t)array->len * g_array_get_element_size(array));
+}
+
+static bool load(struct run *run, GError **err)
+{
+	const struct run_request *request = &run->request;
+	struct program *program = run->program;
+	g_auto(Arena) arena = { 0 };
+	struct literal first = run->kind == ENGINE_LIBTORCH
+				       ? torch_run_request(request->graph, &arena)
+				       : literal_none();
+
+	if (first.kind != LITERAL_NONE &&
+	    !engines_serve(request->engines, run->kind, first, &arena, err))
+		return false;
+	bool loaded =
+		ask(run,
+		    TASK(run, "load", FIELD("code", array_bytes(program->code)),
+			 FIELD("operands", array_bytes(program->operands)),
+			 FIELD("slots", literal_int(program->values->len)),
+			 FIELD("constants", packed_list(program->constants, &arena)),
+			 FIELD("kernels", packed_list(program->kernels, &arena)),
+			 FIELD("inputs", input_list(request->feed, &arena)),
+			 FIELD("seed", literal_int((int64_t)request->feed->seed)),
+			 FIELD("records", literal_bool(request->records)),
+			 FIELD("tracks_writes", literal_bool(request->grain == RUN_TO_DEBUG))),
+		    &arena, err);
+
+	g_ptr_array_set_size(program->constants, 0);
+	g_ptr_array_set_size(program->kernels, 0);
+	return loaded;
+}
+
+struct run *run_new(const struct run_request *request, GError **err)
+{
+	static int64_t last_machine;
+	g_autoptr(Run) run = g_new(struct run, 1);
+
+	*run = (struct run){
+		*request, graph_is_torch(request->graph) ? ENGINE_LIBTORCH : ENGINE_ONNXRUNTIME,
+		.machine = ++last_machine,
+		.state = { HALT_STEPS, .rounds = g_array_new(false, false, sizeof(int64_t)) },
+		.n_awaited = request->wanted ? bitset_count(request->wanted) : 0
+	};
+	struct worker *worker = engines_worker(request->engines, run->kind, err);
+
+	if (!worker || !(run->program = compile_run(request, err)))
+		return NULL;
+	run->worker = worker_serial(worker);
+	return load(run, err) ? g_steal_pointer(&run) : NULL;
+}
+
+void run_free(struct run *run)
+{
+	g_auto(Arena) arena = { 0 };
+	bool was_interrupted = interrupted;
+
+	/* Ctrl-C between two requests need not cost the worker, and other runs with it. */
+	interrupted = false;
+	ask(run, TASK(run, "drop", NOTHING_MORE), &arena, NULL);
+	interrupted |= was_interrupted;
+	g_clear_pointer(&run->program, program_free);
+	g_array_unref(run->state.rounds);
+	g_free(run);
+}
+
+const struct run_state *run_state(const struct run *run)
+{
+	return &run->state;
+}
+
+char *run_take_output(struct run *run)
+{
+	return run_is_alive(run) ? worker_take_output(worker_of(run)) : g_strdup("");
+}
+
+/* An instruction that only tidies up counts as part of the node before it. */
+static struct origin origin_near(const struct program *program, uint32_t at)
+{
+	for (at = MIN(at, program->code->len); at && !program_origin(program, at).node; at--)
+		continue;
+	return program_origin(program, at);
+}
+
+static char *describe_origin(struct origin origin)
+{
+	g_autofree char *first =
+		origin.node ? node_designation(origin.node) : g_strdup("the model");
+
+	return origin.count > 1
+		       ? g_strdup_printf("%s or %s after it", first,
+					 origin.count > 2 ? "one of the nodes" : "the node")
+		       : g_steal_pointer(&first);
+}
+
+static void report_progress(void *data)
+{
+	const struct run *run = data;
+	const struct worker *worker = run->request.engines->workers[run->kind];
+	uint32_t at = worker_beacon(worker)->at;
+	const struct node *node = origin_near(run->program, at).node;
+	g_autofree char *name = node ? node_designation(node) : NULL;
+	g_autofree char *what = g_strconcat("running ", name, NULL);
+
+	progress_report(what, at, run->program->code->len);
+}
+
+static void append_inputs(GString *text, const struct literal *sketches, struct arena *arena)
+{
+	const char *separator = "; it was given ";
+
+	for_each_item (sketch, sketches) {
+		const struct type *type = sketch_type(sketch, arena);
+
+		if (!type || type->kind == TYPE_OPAQUE || type->kind == TYPE_OPTIONAL ||
+		    type->spelling)
+			continue;
+		sketch_format(g_string_append(text, separator), type);
+		separator = ", ";
+	}
+}
+
+/* The failure of a kernel of many nodes is traced to one by running again, a node at a time. */
+static bool fails_by_node(const struct run *run, GError **err)
+{
+	struct run_request request = run->request;
+
+	request.grain = RUN_BY_NODE;
+	request.receive = NULL;
+	g_autoptr(Run) again = run_new(&request, NULL);
+
+	return again && !run_resume(again, RUN_TO_END, err);
+}
+
+static bool fail_at(struct run *run, uint32_t at, const char *cause, const struct literal *answer,
+		    GError **err)
+{
+	struct origin origin = origin_near(run->program, at);
+	g_autofree char *where = describe_origin(origin);
+	g_autoptr(GString) text = g_string_new(NULL);
+	const GArray *rounds = run->state.rounds;
+	g_auto(Arena) arena = { 0 };
+
+	if (interrupted)
+		return fail(err, "interrupted in %s", where);
+	if (run->request.grain == RUN_AT_SPEED && (origin.count > 1 || origin.is_whole) &&
+	    fails_by_node(run, err))
+		return false;
+	g_string_printf(text, "%s failed", where);
+	if (answer && rounds->len)
+		g_string_append_printf(text, " in iteration %" PRId64,
+				       g_array_index(rounds, int64_t, rounds->len - 1));
+	g_string_append_printf(text, ": %s", cause);
+	if (g_str_has_suffix(text->str, "."))
+		g_string_truncate(text, text->len - 1);
+	append_inputs(text, literal_field(answer, "sketches"), &arena);
+	return fail(err, "%s", text->str);
+}
+
+static const struct value *value_in(const struct run *run, const struct literal *slot)
+{
+	uint32_t index = literal_as_int(slot, NO_SLOT);
+
+	return index < run->program->values->len ? run->program->values->pdata[index] : NULL;
+}
+
+static void take_state(struct run *run, const struct literal *answer)
+{
+	struct run_state *state = &run->state;
+	struct blob rounds = literal_field(answer, "rounds")->text;
+
+	state->halt = literal_field(answer, "halt")->integer;
+	state->last = program_origin(run->program, literal_field(answer, "last")->integer).node;
+	state->next = program_origin(run->program, literal_field(answer, "at")->integer).node;
+	state->steps = literal_field(answer, "steps")->integer;
+	state->seconds = literal_field(answer, "seconds")->number.real;
+	state->preparing_seconds = literal_field(answer, "preparing_seconds")->number.real;
+	state->raised = literal_as_int(literal_field(answer, "raised"), 0);
+	state->alarming = value_in(run, literal_field(answer, "slot"));
+	state->source = value_in(run, literal_field(answer, "source"));
+	g_array_append_vals(g_array_set_size(state->rounds, 0), rounds.data,
+			    rounds.size / sizeof(int64_t));
+}
+
+static bool deliver(struct run *run, const struct literal *answer, GError **err)
+{
+	const struct run_request *request = &run->request;
+	uint32_t id = program_at(run->program, literal_field(answer, "at")->integer - 1)->argument;
+
+	if (!--run->n_awaited && request->only_wanted)
+		run->state.halt = HALT_END;
+	return !request->receive || !literal_field(answer, "held")->integer ||
+	       request->receive(graph_value(request->graph, id), literal_field(answer, "data"),
+				request->context, err);
+}
+
+static bool go_to_halt(struct run *run, struct literal request, GError **err)
+{
+	struct worker *worker = living_worker(run, err);
+	g_autoptr(GError) error = NULL;
+	g_auto(Arena) arena = { 0 };
+
+	if (!worker)
+		return false;
+	const struct literal *answer = worker_exchange(
+		worker, request, (struct waiting){ report_progress, run }, &arena, &error);
+	const char *cause = literal_as_string(literal_field(answer, "error"), NULL);
+
+	if (!answer)
+		return fail_at(run, worker_beacon(worker)->at, error->message, NULL, err);
+	take_state(run, answer);
+	if (cause)
+		return fail_at(run, literal_field(answer, "at")->integer, cause, answer, err);
+	return run->state.halt != HALT_DELIVERY || deliver(run, answer, err);
+}
+
+static uint8_t *stops_by_instruction(const struct program *program, const struct bitset *nodes)
+{
+	uint8_t *stops = g_malloc0(program->code->len + 1);
+
+	for (guint at = 0; at < program->code->len; at++)
+		stops[at] = program_at(program, at)->flags & STARTS_NODE &&
+			    bitset_has(nodes, program_origin(program, at).node->id);
+	return stops;
+}
+
+bool run_resume(struct run *run, struct run_goal goal, GError **err)
+{
+	g_autofree uint8_t *stops =
+		goal.stops ? stops_by_instruction(run->program, goal.stops) : NULL;
+	uint64_t until = run->state.steps + MIN(goal.steps, INT64_MAX - run->state.steps);
+	uint64_t first_step = run->state.steps;
+
+	do {
+		if (!go_to_halt(
+			    run,
+			    TASK(run, "resume", FIELD("until_step", literal_int((int64_t)until)),
+				 FIELD("stops",
+				       stops ? literal_bytes(stops, run->program->code->len)
+					     : literal_none()),
+				 FIELD("leaves_stop", literal_bool(goal.leaves_stop &&
+								   run->state.steps == first_step)),
+				 FIELD("alarms", literal_int(goal.alarms)),
+				 FIELD("limit",
+				       literal_float(goal.alarms & ALARM_LARGE ? goal.limit
+									       : INFINITY))),
+			    err))
+			return false;
+	} while (run->state.halt == HALT_DELIVERY);
+	return true;
+}
+
+const struct type **run_types(struct run *run, struct value *const *values, uint32_t count,
+			      struct arena *arena, GError **err)
+{
+	const struct type **types = arena_new(arena, const struct type *, count + 1);
+	uint32_t *slots = arena_new(arena, uint32_t, count + 1);
+
+	for (uint32_t i = 0; i < count; i++)
+		slots[i] = values[i] ? run->program->slots[values[i]->id] : NO_SLOT;
+	const struct literal *answer = ask(
+		run,
+		TASK(run, "sketch", FIELD("slots", literal_bytes(slots, count * sizeof(*slots)))),
+		arena, err);
+
+	for (uint32_t i = 0; answer && i < count; i++)
+		types[i] = sketch_type(&literal_field(answer, "sketches")->items[i], arena);
+	return answer ? types : NULL;
+}
+
+const struct literal *run_fetch(struct run *run, const struct value *value, struct arena *arena,
+				bool *changed, GError **err)
+{
+	uint32_t slot = run->program->slots[value->id];
+	const struct literal *answer =
+		slot == NO_SLOT ? NULL
+				: ask(run, TASK(run, "fetch", FIELD("slot", literal_int(slot))),
+				      arena, err);
+
+	*changed = literal_as_int(literal_field(answer, "changed"), false);
+	return literal_as_int(literal_field(answer, "held"), false) ? literal_field(answer, "data")
+								    : NULL;
+}
+
+const struct type **run_records(struct run *run, struct arena *arena, GError **err)
+{
+	static const struct type varies = { TYPE_UNKNOWN, .rank = -1 };
+	g_auto(Arena) scratch = { 0 };
+	const struct literal *answer = ask(run, TASK(run, "records", NOTHING_MORE), &scratch, err);
+
+	if (!answer)
+		return NULL;
+	const struct literal *sketches = literal_field(answer, "sketches");
+	const struct type **types =
+		arena_new(arena, const struct type *, run->request.graph->values->len + 1);
+
+	for (uint32_t slot = 0; slot < sketches->count; slot++) {
+		const struct value *value = run->program->values->pdata[slot];
+		const struct type *type = sketch_type(&sketches->items[slot], arena);
+
+		if (value && !value->block->function && sketches->items[slot].kind != LITERAL_NONE)
+			types[value->id] = type ? type : &varies;
+	}
+	return types;
+}
+
+bool graph_runs_need_own_workers(const struct graph *graph)
+{
+	g_autoptr(Aliases) aliases = graph_is_torch(graph) ? aliases_new(graph) : NULL;
+
+	for_each_graph_node (node, graph)
+		if (node->op == OP_PRIM_SET_ATTR || (!node->has_blocks && node_is_random(node)))
+			return true;
+	for (uint32_t i = 0; aliases && i < graph->main->n_params; i++)
+		if (aliases_is_written(aliases, graph->main->params[i]))
+			return true;
+	return false;
+}

@@ -1,0 +1,95 @@
+/* One run of a graph on an engine, which can be paused and looked into. */
+#pragma once
+
+#include "ir/engines/engines.h"
+#include "ir/engines/feed.h"
+#include "ir/engines/protocol.h"
+#include "ir/graph/bitset.h"
+#include "ir/shapes/shapes.h"
+
+enum run_grain {
+	RUN_AT_SPEED, /* the engine may take many nodes at once */
+	RUN_BY_NODE,
+	RUN_TO_DEBUG, /* by node, and what a loop's round computes is kept until it ends */
+};
+
+/* `data` lasts for the call. */
+typedef bool (*run_receiver)(const struct value *value, const struct literal *data, void *context,
+			     GError **err);
+
+/* The run borrows all of it, and the graph must not change while it goes on. */
+struct run_request {
+	struct engines *engines;
+	const struct graph *graph;
+	struct shapes *shapes;
+	const struct feed *feed;
+	enum run_grain grain;
+	bool records; /* the type and shape of every value; see run_records */
+
+	/*
+	 * Each of these values is handed over once, as soon as it can be: as its node gave it,
+	 * after the last round of any loop around it, and a model's output as the run leaves it.
+	 */
+	const struct bitset *wanted;
+	bool only_wanted; /* the run may leave out what these do not need */
+	run_receiver receive;
+	void *context;
+};
+
+/* Where to halt, if before the end. */
+struct run_goal {
+	uint64_t steps;             /* after this many nodes; UINT64_MAX for no such limit */
+	const struct bitset *stops; /* before any of these nodes; may be NULL */
+	bool leaves_stop;           /* but not before the one in hand */
+	unsigned alarms;            /* after a node that gives rise to any of these */
+	double limit;               /* for ALARM_LARGE */
+};
+
+#define RUN_TO_END ((struct run_goal){ UINT64_MAX })
+
+struct run_state {
+	enum halt halt;
+	const struct node *last, *next; /* either may be NULL */
+	uint64_t steps;
+	GArray *rounds; /* int64_t: of the loops under way, outermost first */
+	double seconds, preparing_seconds;
+
+	/* After HALT_WATCH. `source` is a weight or an input that had it already, or NULL. */
+	unsigned raised;
+	const struct value *alarming, *source;
+};
+
+typedef struct run Run;
+
+/* It starts out paused before the first node. */
+struct run *run_new(const struct run_request *request, GError **err);
+void run_free(struct run *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
+
+/* The error names the node, and after one the run is of no further use. */
+bool run_resume(struct run *run, struct run_goal goal, GError **err);
+const struct run_state *run_state(const struct run *run);
+/* False once its worker has ended. */
+bool run_is_alive(const struct run *run);
+/* What the engine or the model has printed since the last call. Free it. */
+char *run_take_output(struct run *run);
+
+/* The type and shape of each of the values that it holds now, and NULL for the others. */
+const struct type **run_types(struct run *run, struct value *const *values, uint32_t count,
+			      struct arena *arena, GError **err);
+/*
+ * The data that it holds of a value, or NULL with no error if it holds none. `changed` tells
+ * whether a later node has written into it.
+ */
+const struct literal *run_fetch(struct run *run, const struct value *value, struct arena *arena,
+				bool *changed, GError **err);
+/*
+ * By value id, what held each time that the value was computed, with -1 for a size that varied.
+ * NULL for a value that the run never came to, and for a weight.
+ */
+const struct type **run_records(struct run *run, struct arena *arena, GError **err);
+
+/* Whether a second run in the same worker would disturb a paused one, through state or chance. */
+bool graph_runs_need_own_workers(const struct graph *graph);
+/* Whether a run can pause in the block, and see its values. */
+bool run_enters(const struct block *block);

@@ -1,0 +1,298 @@
+#include "repl/runner_state.h"
+
+#include "passes/inputs.h"
+#include "passes/strides.h"
+#include "repl/selector.h"
+#include "views/running.h"
+
+#include <math.h>
+
+struct runner *runner_new(void)
+{
+	struct runner *runner = g_new0(struct runner, 1);
+
+	runner->declarations = g_ptr_array_new();
+	return runner;
+}
+
+static void drop_run(struct runner *runner)
+{
+	g_clear_pointer(&runner->run, run_free);
+	runner->is_paused = false;
+}
+
+void runner_free(struct runner *runner)
+{
+	drop_run(runner);
+	g_clear_pointer(&runner->feed, feed_free);
+	g_ptr_array_unref(runner->declarations);
+	g_free(runner->archive);
+	g_free(runner);
+}
+
+static bool is_now(const struct repl *repl, struct history_mark mark)
+{
+	struct history_mark now = history_mark(repl->history);
+
+	return now.serial == mark.serial && now.done == mark.done;
+}
+
+struct run *runner_current(const struct repl *repl)
+{
+	const struct runner *runner = repl->runner;
+
+	return runner->run && is_now(repl, runner->made_at) && run_is_alive(runner->run)
+		       ? runner->run
+		       : NULL;
+}
+
+bool runner_has_run(const struct repl *repl)
+{
+	return repl->runner && repl->runner->feed;
+}
+
+const struct node *runner_paused_at(const struct repl *repl)
+{
+	if (!repl->runner || !repl->runner->is_paused)
+		return NULL;
+	const struct run_state *state = run_state(repl->runner->run);
+
+	return state->halt == HALT_WATCH ? state->last : state->next;
+}
+
+static struct feed *choose_inputs(struct repl *repl, struct feed_request request, GError **err)
+{
+	struct feed *feed = feed_new(repl->graph, repl->shapes, request, err);
+
+	for (guint i = 0; feed && i < feed->remarks->len; i++)
+		repl_note(repl, "%s", (const char *)feed->remarks->pdata[i]);
+	return feed;
+}
+
+struct feed *runner_new_feed(struct repl *repl, int sample, GError **err)
+{
+	return choose_inputs(repl, (struct feed_request){ NULL, sample, repl->runner->seed }, err);
+}
+
+static void list_declarations(const struct graph *graph, GPtrArray *list)
+{
+	g_ptr_array_set_size(list, 0);
+	for (uint32_t i = 0; i < graph->main->n_inputs; i++) {
+		if (!value_is_model_input(graph->main->inputs[i]))
+			continue;
+		g_ptr_array_add(list, graph->main->inputs[i]);
+		g_ptr_array_add(list, (void *)graph->main->inputs[i]->declared);
+	}
+}
+
+static void keep_feed(struct repl *repl, struct feed *feed)
+{
+	struct runner *runner = repl->runner;
+
+	drop_run(runner);
+	g_clear_pointer(&runner->feed, feed_free);
+	runner->feed = feed;
+	runner->bindings = repl->graph->bindings;
+	list_declarations(repl->graph, runner->declarations);
+}
+
+static bool feed_fits(const struct repl *repl)
+{
+	const struct runner *runner = repl->runner;
+	g_autoptr(GPtrArray) now = g_ptr_array_new();
+
+	list_declarations(repl->graph, now);
+	return runner->feed && runner->bindings == repl->graph->bindings &&
+	       now->len == runner->declarations->len &&
+	       (!now->len ||
+		!memcmp(now->pdata, runner->declarations->pdata, now->len * sizeof(void *)));
+}
+
+const struct feed *runner_feed(struct repl *repl, GError **err)
+{
+	struct runner *runner = repl->runner;
+	struct feed_request request = { runner->archive, 0, runner->seed };
+	struct feed *feed = NULL;
+
+	if (feed_fits(repl))
+		return runner->feed;
+	if (runner->archive && !(feed = choose_inputs(repl, request, NULL))) {
+		repl_note(repl, "%s no longer fits the model's inputs, so it is not used",
+			  runner->archive);
+		g_clear_pointer(&runner->archive, g_free);
+	}
+	if (!feed && !(feed = runner_new_feed(repl, 0, err)))
+		return NULL;
+	keep_feed(repl, feed);
+	return feed;
+}
+
+struct run_request runner_request(struct repl *repl, const struct feed *feed, enum run_grain grain)
+{
+	return (struct run_request){ repl->engines, repl->graph, repl->shapes, feed, grain };
+}
+
+void runner_relay_output(struct repl *repl, struct run *run)
+{
+	g_autofree char *output = run_take_output(run);
+	g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
+
+	for (char **line = lines; *line; line++)
+		repl_note(repl, "%s", *line);
+}
+
+/* A selector is applied anew, so that op:Gemm also catches the nodes that a pass has made since. */
+static const struct bitset *nodes_of(struct repl *repl, struct breakpoint *breakpoint)
+{
+	if (!breakpoint->given)
+		return NULL;
+	if (!breakpoint->in_run || !is_now(repl, breakpoint->in_run_at)) {
+		g_clear_pointer(&breakpoint->in_run, selection_free);
+		breakpoint->in_run =
+			selector_apply(repl->graph, repl->shapes, breakpoint->text, NULL);
+		breakpoint->in_run_at = history_mark(repl->history);
+	}
+	return (breakpoint->in_run ? breakpoint->in_run : breakpoint->given)->nodes;
+}
+
+static struct breakpoint *breakpoint_at(struct repl *repl, const struct node *node)
+{
+	const GPtrArray *breakpoints = stepper_breakpoints(repl->stepper);
+
+	for (guint i = 0; i < breakpoints->len; i++) {
+		const struct bitset *nodes = nodes_of(repl, breakpoints->pdata[i]);
+
+		if (nodes && bitset_has(nodes, node->id))
+			return breakpoints->pdata[i];
+	}
+	return NULL;
+}
+
+bool runner_breaks_at(struct repl *repl, const struct node *node)
+{
+	return breakpoint_at(repl, node);
+}
+
+static struct breakpoint *watch_for(const struct repl *repl, unsigned raised, double limit)
+{
+	const GPtrArray *breakpoints = stepper_breakpoints(repl->stepper);
+
+	for (guint i = 0; i < breakpoints->len; i++) {
+		struct breakpoint *watch = breakpoints->pdata[i];
+
+		if (watch->alarm & raised && (watch->alarm != ALARM_LARGE || watch->limit == limit))
+			return watch;
+	}
+	return NULL;
+}
+
+/* Adds the breakpoints to `stops`, which may be NULL. False if nothing can stop a run. */
+static bool aim(struct repl *repl, struct run_goal *goal, struct bitset *stops)
+{
+	const GPtrArray *breakpoints = stepper_breakpoints(repl->stepper);
+	bool can_stop = false;
+
+	goal->limit = INFINITY;
+	for (guint i = 0; i < breakpoints->len; i++) {
+		struct breakpoint *breakpoint = breakpoints->pdata[i];
+		const struct bitset *nodes = nodes_of(repl, breakpoint);
+
+		can_stop |= nodes || breakpoint->alarm;
+		goal->alarms |= breakpoint->alarm;
+		if (breakpoint->alarm == ALARM_LARGE)
+			goal->limit = MIN(goal->limit, breakpoint->limit);
+		if (nodes && stops)
+			for_each_bit (id, nodes)
+				bitset_add(stops, id);
+	}
+	goal->stops = stops;
+	return can_stop;
+}
+
+static struct run_report report_of(const struct repl *repl)
+{
+	const struct runner *runner = repl->runner;
+
+	return (struct run_report){ repl->graph, runner->run, runner->is_paused, runner->hit };
+}
+
+static bool go(struct repl *repl, struct run_goal goal, GError **err)
+{
+	struct runner *runner = repl->runner;
+	bool done = run_resume(runner->run, goal, err);
+	const struct run_state *state = run_state(runner->run);
+	struct breakpoint *hit = NULL;
+
+	runner_relay_output(repl, runner->run);
+	if (!done) {
+		drop_run(runner);
+		return false;
+	}
+	if (state->halt == HALT_WATCH)
+		hit = watch_for(repl, state->raised, goal.limit);
+	else if (state->halt == HALT_STOP)
+		hit = breakpoint_at(repl, state->next);
+	if (hit)
+		hit->hits++;
+	runner->hit = hit ? hit->number : 0;
+	runner->is_paused = state->halt != HALT_END;
+	return true;
+}
+
+bool runner_start(struct repl *repl, struct run_start start, GError **err)
+{
+	struct runner *runner = repl->runner;
+	struct feed *feed =
+		choose_inputs(repl, (struct feed_request){ start.archive, 0, start.seed }, err);
+	g_autoptr(Bitset) stops = bitset_new(repl->graph->nodes->len);
+	struct run_goal goal = { start.pauses ? 0 : UINT64_MAX };
+	bool debugs = aim(repl, &goal, stops) || start.pauses;
+
+	if (!feed)
+		return false;
+	keep_feed(repl, feed);
+	g_free(runner->archive);
+	runner->archive = g_strdup(start.archive);
+	runner->seed = start.seed;
+	struct run_request request =
+		runner_request(repl, feed, debugs ? RUN_TO_DEBUG : RUN_AT_SPEED);
+
+	runner->made_at = history_mark(repl->history);
+	runner->run = run_new(&request, err);
+	return runner->run && go(repl, goal, err) && view_run(repl->out, report_of(repl), err);
+}
+
+bool runner_advance(struct repl *repl, enum stride stride, uint64_t count, GError **err)
+{
+	const struct run_state *state = run_state(repl->runner->run);
+	struct run_goal goal = { stride == STRIDE_REWRITES ? count : UINT64_MAX,
+				 .leaves_stop = state->halt != HALT_WATCH };
+	uint64_t steps_before = state->steps;
+	g_autoptr(Bitset) stops = goal.steps > 1 ? bitset_new(repl->graph->nodes->len) : NULL;
+	struct stride_over over = { 0 };
+
+	if (stride == STRIDE_PASS) {
+		over = stride_over_next(repl->graph, state->last,
+					state->halt == HALT_WATCH ? NULL : state->next, stops);
+		goal.steps = over.scope || over.owner ? goal.steps : 1;
+	}
+	aim(repl, &goal, stops);
+	if (!go(repl, goal, err))
+		return false;
+	struct run_report report = report_of(repl);
+
+	report.n_run = stride == STRIDE_ALL ? 0 : state->steps - steps_before;
+	report.over = repl->runner->hit ? NULL : over.scope;
+	report.shown = over.owner && !repl->runner->hit ? over.owner : state->last;
+	return view_run(repl->out, report, err);
+}
+
+void runner_abort(struct repl *repl)
+{
+	drop_run(repl->runner);
+}
+
+bool runner_where(struct repl *repl, GError **err)
+{
+	return view_run_place(repl->out, report_of(repl), err);
+}
