@@ -148,6 +148,7 @@ static bool parse_printout(const struct out *out, const struct args *args,
 	*request = (struct printout_request){
 		.look = { choice, out->unicode && !args_flag(args, "ascii") },
 		.width = MIN(width, G_MAXINT),
+		.good_width = width_text ? MIN(width, G_MAXINT) : out->width,
 		.may_lower = !detail,
 		.may_fold = !detail && !args_flag(args, "limit"),
 	};

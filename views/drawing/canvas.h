@@ -21,6 +21,7 @@ enum detail {
 struct canvas_look {
 	enum detail detail;
 	bool unicode; /* otherwise every cell is ASCII */
+	int abreast;  /* the most boxes side by side; 0 for any number */
 };
 
 /* What a cell shows, for the caller to choose a colour by. */
@@ -77,6 +78,12 @@ bool canvas_can_draw(GError **err);
  */
 struct canvas *canvas_new(const struct picture *picture, struct canvas_look look,
 			  const int *columns);
+/*
+ * The same, with `look->abreast` lowered until the drawing is no wider than `width`. With 1 the
+ * boxes form a list, with lanes down its left, which is as narrow as a drawing gets.
+ */
+struct canvas *canvas_fitted(const struct picture *picture, struct canvas_look *look,
+			     const int *columns, int width);
 void canvas_free(struct canvas *canvas);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Canvas, canvas_free)
 

@@ -4,6 +4,7 @@
 #include "ir/graph/neighbours.h"
 #include "views/drawing/lines.h"
 #include "views/spell.h"
+#include "views/words.h"
 
 enum {
 	LISTED_ATTRS = 6,
@@ -15,6 +16,7 @@ enum {
 	WEIGHT_COLUMNS = 24,
 	PATH_COLUMNS = 32,
 	BRIEF_COLUMNS = 22,
+	SHAPE_COLUMNS = 52,
 	TIP_COLUMNS = 400,
 	CAPTION_COLUMNS = 80,
 };
@@ -413,7 +415,18 @@ static const char *sizes_text(const struct labeller *labeller, const struct fact
 	const char *sizes = fact->kind == TYPE_TENSOR ? strchr(text->str, '[') : NULL;
 
 	return text_fit(labeller->arena, sizes && sizes[1] != ']' ? sizes : text->str,
-			PATH_COLUMNS);
+			SHAPE_COLUMNS);
+}
+
+static void label_briefly(const struct labeller *labeller, struct edge *edge,
+			  const struct fact *fact)
+{
+	const char *prefix = output_prefix(labeller, edge->from, edge->values[0]);
+	g_autofree char *type = short_fact_text(prefix, fact);
+
+	edge->sizes = sizes_text(labeller, fact);
+	if (text_width(type) <= SHAPE_COLUMNS)
+		edge->type = text_fit(labeller->arena, type, SHAPE_COLUMNS);
 }
 
 static void label_edge(const struct labeller *labeller, struct edge *edge, GHashTable *times_shown)
@@ -437,8 +450,8 @@ static void label_edge(const struct labeller *labeller, struct edge *edge, GHash
 		if (value->kind == VALUE_DETACHED || !node_is_live(value->block->owner))
 			continue;
 		edge->is_unknown |= is_unknown(fact);
-		if (!i)
-			edge->sizes = sizes_text(labeller, fact);
+		if (edge->n_values == 1)
+			label_briefly(labeller, edge, fact);
 		if (times < LABELLED_USES || is_ambiguous)
 			add_fact(labeller, &lines, output_prefix(labeller, edge->from, value),
 				 value);

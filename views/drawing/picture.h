@@ -89,6 +89,7 @@ struct edge {
 	struct line *lines;
 	const char *tip;       /* the first value's name */
 	const char *sizes;     /* its shape alone; may be NULL */
+	const char *type;      /* its `lines` as one, if that is not too long; or NULL */
 	const char *slot_text; /* NULL for the first input, and where the order does not matter */
 };
 

@@ -97,6 +97,19 @@ static void print_text(struct out *out, const struct canvas *canvas, enum detail
 						detail_name(detail), printout->width));
 }
 
+/* Lowers the detail until the drawing fits. */
+static struct canvas *fit(const struct picture *picture, const struct printout_request *printout,
+			  struct canvas_look *look)
+{
+	for (*look = printout->look;; look->detail--) {
+		g_autoptr(Canvas) canvas = canvas_fitted(picture, look, NULL, printout->good_width);
+
+		if (canvas->width <= printout->width || !printout->may_lower || !look->detail ||
+		    interrupted)
+			return g_steal_pointer(&canvas);
+	}
+}
+
 bool print_picture(struct out *out, const struct picture_request *request,
 		   const struct printout_request *printout, GError **err)
 {
@@ -104,20 +117,11 @@ bool print_picture(struct out *out, const struct picture_request *request,
 
 	attempt.parts_values = true;
 	for (;;) {
+		struct canvas_look look;
 		g_autoptr(Picture) picture = picture_new(&attempt, err);
-		struct canvas_look look = printout->look;
+		g_autoptr(Canvas) canvas = picture ? fit(picture, printout, &look) : NULL;
 
-		if (!picture)
-			return false;
-		g_autoptr(Canvas) canvas = canvas_new(picture, look, NULL);
-
-		while (canvas->width > printout->width && printout->may_lower && look.detail &&
-		       !interrupted) {
-			look.detail--;
-			canvas_free(canvas);
-			canvas = canvas_new(picture, look, NULL);
-		}
-		if (!keep_going(err))
+		if (!canvas || !keep_going(err))
 			return false;
 		if (canvas->width > printout->width && printout->may_fold &&
 		    picture->boxes->len > MIN_BOX_LIMIT) {

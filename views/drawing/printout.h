@@ -11,7 +11,8 @@ enum {
 
 struct printout_request {
 	struct canvas_look look;
-	int width;
+	int width;      /* not to be passed */
+	int good_width; /* over this, fewer boxes stand side by side */
 	/* What is too wide gets less detail, then is folded further, and at last is cut off. */
 	bool may_lower, may_fold;
 };

@@ -12,6 +12,7 @@ enum {
 	NEAR_BOXES = 80,
 	CORE_PERCENT = 55, /* the nearest of those nodes, among which the cursor moves freely */
 	EASY_BOXES = 80,   /* with more, folds away from the cursor close */
+	USUAL_WIDTH = 80,
 	MAX_TUCKED_DEPTH = 16,
 };
 
@@ -30,6 +31,7 @@ struct scene {
 	struct shapes *shapes;
 	enum scene_mode mode;
 	struct canvas_look look;
+	int width;
 
 	GArray *marked;      /* struct marked_node */
 	GArray *marks;       /* the same, as a byte for each node id */
@@ -73,6 +75,7 @@ struct scene *scene_new(struct graph *graph, struct shapes *shapes)
 		shapes,
 		SCENE_NEAR,
 		{ DETAIL_NORMAL },
+		.width = USUAL_WIDTH,
 		.marked = g_array_new(false, false, sizeof(struct marked_node)),
 		.marks = g_array_new(false, true, sizeof(uint8_t)),
 		.removed =
@@ -98,16 +101,36 @@ void scene_free(struct scene *scene)
 	g_free(scene);
 }
 
+/*
+ * Once a drawing has had to be narrowed, the next ones are too, so that they look alike. A change
+ * that the user asks for starts afresh.
+ */
+static void start_afresh(struct scene *scene)
+{
+	scene->look.abreast = 0;
+	scene->is_stale = true;
+}
+
 void scene_set_mode(struct scene *scene, enum scene_mode mode)
 {
-	scene->is_stale |= mode != scene->mode;
+	if (mode != scene->mode)
+		start_afresh(scene);
 	scene->mode = mode;
 }
 
 void scene_set_look(struct scene *scene, struct canvas_look look)
 {
-	scene->is_stale |= look.detail != scene->look.detail || look.unicode != scene->look.unicode;
+	if (look.detail == scene->look.detail && look.unicode == scene->look.unicode)
+		return;
 	scene->look = look;
+	start_afresh(scene);
+}
+
+void scene_set_width(struct scene *scene, int columns)
+{
+	if (columns != scene->width)
+		start_afresh(scene);
+	scene->width = columns;
 }
 
 void scene_refresh(struct scene *scene)
@@ -360,7 +383,7 @@ static struct point redraw(struct scene *scene, struct spot cursor)
 	}
 	g_autofree int *columns = old_columns(&scene->drawing, drawing.picture);
 
-	drawing.canvas = canvas_new(drawing.picture, scene->look, columns);
+	drawing.canvas = canvas_fitted(drawing.picture, &scene->look, columns, scene->width);
 	for (size_t i = 0; i < G_N_ELEMENTS(anchors) && !is_known; i++)
 		shift = moved(&scene->drawing, anchors[i][0], &drawing, anchors[i][1], &is_known);
 	drawing_clear(&scene->drawing);

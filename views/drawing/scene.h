@@ -35,6 +35,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scene, scene_free)
 /* These take effect at the next scene_show. Setting what is already set costs nothing. */
 void scene_set_mode(struct scene *scene, enum scene_mode mode);
 void scene_set_look(struct scene *scene, struct canvas_look look);
+/* Of the pane; at first 80. It decides how many boxes stand side by side, whatever the look says.
+ */
+void scene_set_width(struct scene *scene, int columns);
 /* Replaces all marks. A detached node with MARK_REMOVED is drawn where it was. */
 void scene_set_marks(struct scene *scene, const struct marked_node *marks, size_t count);
 /* For when the facts have changed with no edit to the graph. */

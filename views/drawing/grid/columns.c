@@ -17,8 +17,10 @@ enum {
 	FRAME_PULL = 4,
 	FORK_PULL = 16, /* between a lane and a box */
 	SIZES_PULL = 32,
+	ALONE_PULL = 64, /* between boxes that have their ranks to themselves */
 	DATA_PULL = 128,
 	LANE_PULL = 256,
+	LIST_PULL = 4096,
 };
 
 static int round_up(int columns)
@@ -79,15 +81,15 @@ static void spread_nets(struct item *item, enum detail detail)
 	bool is_outlined = box_is_outlined(item->box, detail);
 	int offset = PIN_INSET;
 
-	item->rect.width = item->face.width + (is_outlined ? 4 : 2);
-	item->rect.height = item->face.height + (is_outlined ? 2 : 0);
 	g_ptr_array_sort(item->nets, by_destination);
 	for_each_in (struct net, net, item->nets) {
 		net->offset = offset;
-		item->rect.width = MAX(item->rect.width, offset + 1 + PIN_INSET);
-		item->reach = offset + (net->label.width ? LABEL_INSET + net->label.width : 1);
-		offset = round_up(item->reach + (net->label.width ? 2 : 1));
+		offset += STEP;
 	}
+	item->rect.width = MAX(item->face.width + (is_outlined ? 4 : 2), offset + 1);
+	item->rect.height = item->face.height + (is_outlined ? 2 : 0);
+	for_each_in (struct net, net, item->nets)
+		item->reach = MAX(item->reach, net_label_x(net) + net->label.width);
 }
 
 static void spread_ports(struct item *item)
@@ -113,17 +115,19 @@ static void keep_apart(struct dot *dot, const struct item *left, const struct it
 		columns = MAX(columns, left->rect.width + SIDE_GAP);
 	else if (left->kind == ITEM_LANE && right->box)
 		columns = left->reach + SIDE_GAP;
-	dot_add_edge(dot, left->id, right->id, round_up(columns) / STEP, 0);
+	dot_add_edge(dot, left->unknown, right->unknown, round_up(columns) / STEP, 0);
 }
 
 /* Costs `weight` for each step between two points, which lie at these offsets in their items. */
 static void pull(struct dot *dot, const struct item *a, int a_offset, const struct item *b,
 		 int b_offset, int weight)
 {
+	if (a->unknown == b->unknown)
+		return;
 	int between = dot_add_node(dot), lead = (b_offset - a_offset) / STEP;
 
-	dot_add_edge(dot, between, a->id, MAX(lead, 0), weight);
-	dot_add_edge(dot, between, b->id, MAX(-lead, 0), weight);
+	dot_add_edge(dot, between, a->unknown, MAX(lead, 0), weight);
+	dot_add_edge(dot, between, b->unknown, MAX(-lead, 0), weight);
 }
 
 static void pull_net(struct dot *dot, const struct net *net)
@@ -161,18 +165,37 @@ static void leave_room_for_title(const struct layout *layout, struct dot *dot,
 			last = items->pdata[place];
 	int offset = last->box ? PIN_INSET * MAX(last->ports->len, 1) : 0;
 
-	dot_add_edge(dot, last->id, frame->right->id,
-		     round_up(offset + frame->title.width + 5) / STEP, 0);
-	dot_add_edge(dot, frame->left->id, frame->right->id, 1, FRAME_PULL);
+	dot_add_edge(dot, last->unknown, frame->right->unknown,
+		     round_up(offset + frame->title.width + 6) / STEP, 0);
+	dot_add_edge(dot, frame->left->unknown, frame->right->unknown, 1, FRAME_PULL);
+}
+
+/* NULL if the rank has several. */
+static const struct item *only_box(const struct rank *rank)
+{
+	const struct item *only = NULL;
+
+	for_each_in (struct item, item, rank->items) {
+		if (item->box && only)
+			return NULL;
+		only = item->box ? item : only;
+	}
+	return only;
 }
 
 static void solve(struct layout *layout)
 {
-	struct dot *dot = dot_new(layout->items->len);
+	struct dot *dot = dot_new(0);
 	int margin = dot_add_node(dot), least = G_MAXINT;
 
-	for_each_in (struct item, item, layout->items)
-		dot_add_edge(dot, margin, item->id, 0, 1);
+	for_each_in (struct item, item, layout->items) {
+		if (layout_is_list(layout) && item->net && item != item->net->lanes[0]) {
+			item->unknown = item->net->lanes[0]->unknown;
+			continue;
+		}
+		item->unknown = dot_add_node(dot);
+		dot_add_edge(dot, margin, item->unknown, 0, 1);
+	}
 	for (int rank = 0; rank < layout->n_ranks; rank++) {
 		const GPtrArray *items = layout->ranks[rank].items;
 
@@ -181,14 +204,22 @@ static void solve(struct layout *layout)
 	}
 	for_each_in (struct net, net, layout->nets)
 		pull_net(dot, net);
+	for (int rank = 1; rank < layout->n_ranks; rank++) {
+		const struct item *above = only_box(&layout->ranks[rank - 1]),
+				  *below = only_box(&layout->ranks[rank]);
+
+		if (above && below)
+			pull(dot, above, 0, below, 0,
+			     layout_is_list(layout) ? LIST_PULL : ALONE_PULL);
+	}
 	for (guint i = 0; i < layout->picture->clusters->len; i++)
 		leave_room_for_title(layout, dot, &layout->frames[i]);
 	g_autofree int *steps = dot_ranks(dot);
 
 	for_each_in (struct item, item, layout->items)
-		least = MIN(least, steps[item->id]);
+		least = MIN(least, steps[item->unknown]);
 	for_each_in (struct item, item, layout->items) {
-		item->rect.x = (steps[item->id] - least) * STEP;
+		item->rect.x = (steps[item->unknown] - least) * STEP;
 		layout->width = MAX(layout->width, item->rect.x + item->reach);
 	}
 }
@@ -230,7 +261,7 @@ static bool enter_side(const struct layout *layout, struct port *port, GArray *t
 		x < left ? (struct stretch){ x, left - 1 } : (struct stretch){ right + 1, x };
 
 	if (port_is_upstream(port) || port->slot.width > 1 || stretch.to - stretch.from < 2 ||
-	    (target->ports->len < 2 && !lane) ||
+	    (target->ports->len < 2 && !lane && port_feeder(port)->box) ||
 	    (lane && feeder_x(port) > left && feeder_x(port) < right) ||
 	    !is_clear(&layout->ranks[target->rank], taken, stretch, lane, x))
 		return false;
@@ -240,8 +271,20 @@ static bool enter_side(const struct layout *layout, struct port *port, GArray *t
 	return true;
 }
 
+/* A line that leaves the box above would first have to make way. */
+static bool is_below_other(const struct layout *layout, const struct port *port)
+{
+	if (!port->target->rank)
+		return false;
+	for_each_in (struct item, item, layout->ranks[port->target->rank - 1].items)
+		if (item->box && item->nets->len == 1 && item->nets->pdata[0] != port->net &&
+		    net_pin(item->nets->pdata[0]) == port->x)
+			return true;
+	return false;
+}
+
 /* Each comes down where its line already is, as far as their order and the box allow. */
-static void slide_ports(const struct item *item)
+static void slide_ports(const struct layout *layout, const struct item *item)
 {
 	int first = item->rect.x + PIN_INSET, end = item->rect.x + item->rect.width - 1;
 	int next = first;
@@ -253,6 +296,8 @@ static void slide_ports(const struct item *item)
 		port->x = MAX(feeder_x(port), next);
 		if (port->x >= end && item->ports->len == 1)
 			port->x = first;
+		if (is_below_other(layout, port))
+			port->x += STEP;
 		next = port->x + port_width(port);
 	}
 	for (guint i = item->ports->len; i-- > 0;) {
@@ -276,7 +321,7 @@ static void place_ports(const struct layout *layout, const struct rank *rank)
 			enter_side(layout, item->ports->pdata[0], taken);
 		if (item->ports->len > 1)
 			enter_side(layout, item->ports->pdata[item->ports->len - 1], taken);
-		slide_ports(item);
+		slide_ports(layout, item);
 	}
 }
 

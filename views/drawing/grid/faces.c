@@ -144,7 +144,11 @@ static bool is_stub(const struct box *box)
 
 bool box_is_outlined(const struct box *box, enum detail detail)
 {
-	return detail >= DETAIL_NORMAL && !is_stub(box);
+	const struct line *second = box->lines->next;
+
+	if (box_is_terminal(box) && !(second && second->next))
+		return detail == DETAIL_FULL && !is_stub(box);
+	return detail >= DETAIL_NORMAL;
 }
 
 enum mark box_mark(const struct box *box)
@@ -201,7 +205,8 @@ struct face box_face(struct arena *arena, const struct box *box, struct canvas_l
 		add_op(&writer, box, look.detail);
 	} else if (box->kind == BOX_FOLD) {
 		add(&writer, INK_TITLE, box->lines->text, LINE_COLUMNS);
-		add(&writer, INK_NAME, look.detail > DETAIL_BARE ? second->text : NULL,
+		add(&writer, INK_NAME,
+		    look.detail > DETAIL_BARE ? arena_printf(arena, "(%s)", second->text) : NULL,
 		    TITLE_COLUMNS);
 	} else {
 		add_terminal(&writer, box, look.detail);
@@ -223,7 +228,9 @@ struct face edge_face(struct arena *arena, const struct edge *edge, struct canva
 	if (edge->n_values > 1)
 		add_row(&writer, INK_NAME, arena_printf(arena, "%u values", edge->n_values));
 	else if (look.detail == DETAIL_LOW)
-		add(&writer, ink, edge->sizes, TITLE_COLUMNS);
+		add(&writer, ink, edge->sizes, LINE_COLUMNS);
+	else if (look.detail > DETAIL_LOW && edge->type)
+		add_row(&writer, ink, edge->type);
 	else if (look.detail > DETAIL_LOW)
 		for (const struct line *line = edge->lines; line; line = line->next)
 			add_row(&writer, ink, line->text);

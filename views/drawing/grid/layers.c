@@ -1,15 +1,9 @@
 /*
- * Ranks the boxes and orders each rank. dot would give every long edge a lane of its own, so it is
- * asked twice: for the ranks, and then for the order of the boxes and of one lane for each value.
+ * Makes the items and orders each rank. dot would give every long edge a lane of its own, so it is
+ * given the ranked boxes with one lane for each value.
  */
 #include "views/drawing/grid/dot.h"
 #include "views/drawing/grid/layout.h"
-
-enum {
-	SIZES_WEIGHT = 1,
-	DATA_WEIGHT = 3,
-	STUB_WEIGHT = 8,
-};
 
 static GPtrArray *new_array(struct layout *layout)
 {
@@ -23,7 +17,8 @@ static struct item *add_item(struct layout *layout, enum item_kind kind, struct 
 {
 	struct item *item = arena_new(&layout->arena, struct item, 1);
 
-	*item = (struct item){ kind, layout->items->len, frame, .rect.width = 1, .reach = 1 };
+	*item = (struct item){ kind, layout->items->len, .frame = frame, .rect.width = 1,
+			       .reach = 1 };
 	g_ptr_array_add(layout->items, item);
 	return item;
 }
@@ -82,24 +77,6 @@ static void add_nets(struct layout *layout)
 	}
 }
 
-static void rank_boxes(struct layout *layout)
-{
-	struct dot *dot = dot_new(layout->items->len);
-
-	for_each_in (const struct edge, edge, layout->picture->edges)
-		if (edge->from != edge->to)
-			dot_add_edge(dot, edge->from->index, edge->to->index, 1,
-				     box_is_terminal(edge->to) ? STUB_WEIGHT
-				     : edge->is_sizes          ? SIZES_WEIGHT
-							       : DATA_WEIGHT);
-	g_autofree int *ranks = dot_ranks(dot);
-
-	for_each_in (struct item, item, layout->items) {
-		item->rank = ranks[item->id];
-		layout->n_ranks = MAX(layout->n_ranks, item->rank + 1);
-	}
-}
-
 static void measure_frames(struct layout *layout)
 {
 	const GPtrArray *clusters = layout->picture->clusters;
@@ -140,23 +117,63 @@ static bool spans(const struct frame *frame, int rank)
 	return rank >= frame->top && rank <= frame->bottom;
 }
 
-/* The innermost frame around all that the lane still leads to. */
-static struct frame *lane_frame(const struct net *net, int rank)
+/* The innermost frame that holds all the items and has this rank; may be NULL. */
+static struct frame *frame_around(const GPtrArray *items, int rank)
 {
-	struct frame *frame = NULL;
-	bool is_first = true;
+	struct frame *frame = items->len ? ((struct item *)items->pdata[0])->frame : NULL;
 
-	for_each_in (struct port, port, net->ports) {
-		if (rank > net->source->rank ? port->target->rank <= rank
-					     : port->target->rank > rank)
-			continue;
-		if (is_first)
-			frame = port->target->frame;
-		is_first = false;
-		while (frame && !(spans(frame, rank) && is_within(port->target->frame, frame)))
+	for_each_in (struct item, item, items)
+		while (frame && !(spans(frame, rank) && is_within(item->frame, frame)))
 			frame = frame->parent;
-	}
 	return frame;
+}
+
+/* A lane stands in the frame of all that it still leads to; in a list, of all that it joins. */
+static struct frame *lane_frame(const struct layout *layout, const struct net *net, int rank)
+{
+	g_autoptr(GPtrArray) targets = g_ptr_array_new();
+
+	if (layout_is_list(layout))
+		g_ptr_array_add(targets, net->source);
+	for_each_in (struct port, port, net->ports)
+		if (layout_is_list(layout) ||
+		    (rank > net->source->rank ? port->target->rank >= rank
+					      : port->target->rank <= rank))
+			g_ptr_array_add(targets, port->target);
+	return frame_around(targets, rank);
+}
+
+/* A terminal joins the frame of its nearest neighbour, or one around it that has its rank. */
+static void adopt_terminal(struct item *item)
+{
+	const struct item *nearest = NULL;
+
+	for_each_in (struct port, port, item->ports)
+		if (!nearest || port->net->source->rank > nearest->rank)
+			nearest = port->net->source;
+	for_each_in (struct net, net, item->nets)
+		for_each_in (struct port, port, net->ports)
+			if (!nearest || port->target->rank < nearest->rank)
+				nearest = port->target;
+	item->frame = nearest ? nearest->frame : NULL;
+	while (item->frame && !spans(item->frame, item->rank))
+		item->frame = item->frame->parent;
+}
+
+/* Of a box's two inputs, the one from further up gets a lane beside it, to enter from the side. In
+ * a list all do, so that no new lane takes a column in which one ends. */
+static bool wants_side(const struct layout *layout, const struct port *port)
+{
+	const GPtrArray *ports = port->target->ports;
+
+	if (port->target->rank <= port->net->source->rank + 1)
+		return false;
+	if (ports->len != 2 || layout_is_list(layout))
+		return layout_is_list(layout);
+	const struct port *other = ports->pdata[ports->pdata[0] == port];
+	int lead = other->net->source->rank - port->net->source->rank;
+
+	return lead ? lead > 0 : port < other;
 }
 
 static void add_lanes(struct layout *layout, struct net *net)
@@ -165,12 +182,14 @@ static void add_lanes(struct layout *layout, struct net *net)
 	net->top = net->bottom + 1;
 	for_each_in (struct port, port, net->ports) {
 		net->top = MIN(net->top, port->target->rank);
-		net->bottom = MAX(net->bottom, port->target->rank - 1);
+		net->bottom = MAX(net->bottom, port->target->rank - !wants_side(layout, port));
 	}
 	net->lanes = arena_new(&layout->arena, struct item *, net->bottom - net->top + 1);
 	net->runs = arena_new(&layout->arena, struct run, net->bottom - net->top + 2);
 	for (int rank = net->top; rank <= net->bottom; rank++) {
-		net->lanes[rank - net->top] = add_item(layout, ITEM_LANE, lane_frame(net, rank));
+		net->lanes[rank - net->top] =
+			add_item(layout, ITEM_LANE, lane_frame(layout, net, rank));
+		net_lane(net, rank)->net = net;
 		net_lane(net, rank)->rank = rank;
 	}
 }
@@ -189,8 +208,11 @@ static int node_number(const struct layout *layout, const struct item *item)
 static void tie(const struct layout *layout, struct dot *dot, const struct item *tail,
 		const struct item *head)
 {
-	dot_add_edge(dot, node_number(layout, tail), node_number(layout, head),
-		     head->rank - tail->rank, 1);
+	/* A second edge makes a crossing cost more. Lanes then stay put, and their branches cross.
+	 */
+	for (int i = 0; i <= (tail->kind == head->kind && tail->rank != head->rank); i++)
+		dot_add_edge(dot, node_number(layout, tail), node_number(layout, head),
+			     head->rank - tail->rank, 1);
 }
 
 static void tie_net(const struct layout *layout, struct dot *dot, const struct net *net)
@@ -210,14 +232,6 @@ static void tie_net(const struct layout *layout, struct dot *dot, const struct n
 		tie(layout, dot, port_feeder(port), port->target);
 }
 
-static int by_number(const void *a, const void *b, void *data)
-{
-	const struct item *first = *(struct item *const *)a, *second = *(struct item *const *)b;
-	const int *numbers = data;
-
-	return numbers[first->id] - numbers[second->id];
-}
-
 static void tie_in_old_order(const struct layout *layout, struct dot *dot, const int *columns)
 {
 	for (int rank = 0; rank < layout->n_ranks; rank++) {
@@ -226,7 +240,7 @@ static void tie_in_old_order(const struct layout *layout, struct dot *dot, const
 		for_each_in (struct item, item, layout->ranks[rank].items)
 			if (item->box && columns[item->id] >= 0)
 				g_ptr_array_add(old, item);
-		g_ptr_array_sort_with_data(old, by_number, (void *)columns);
+		g_ptr_array_sort_with_data(old, item_by_number, (void *)columns);
 		for (guint i = 1; i < old->len; i++)
 			tie(layout, dot, old->pdata[i - 1], old->pdata[i]);
 	}
@@ -238,16 +252,11 @@ static void number_places(const GPtrArray *items)
 		((struct item *)items->pdata[i])->place = i;
 }
 
-static void order_ranks(struct layout *layout, const int *columns)
+static void order_by_dot(struct layout *layout, const int *columns)
 {
 	struct dot *dot = dot_new(layout->items->len);
 	g_autofree int *places = g_new(int, layout->items->len);
 
-	layout->ranks = arena_new(&layout->arena, struct rank, layout->n_ranks);
-	for (int rank = 0; rank < layout->n_ranks; rank++)
-		layout->ranks[rank].items = new_array(layout);
-	for_each_in (struct item, item, layout->items)
-		g_ptr_array_add(layout->ranks[item->rank].items, item);
 	for_each_in (struct net, net, layout->nets)
 		tie_net(layout, dot, net);
 	if (columns)
@@ -256,8 +265,33 @@ static void order_ranks(struct layout *layout, const int *columns)
 
 	for_each_in (struct item, item, layout->items)
 		places[item->id] = orders[node_number(layout, item)];
+	for (int rank = 0; rank < layout->n_ranks; rank++)
+		g_ptr_array_sort_with_data(layout->ranks[rank].items, item_by_number, places);
+}
+
+/* Long lanes go around short ones. */
+static int by_length(const void *a, const void *b)
+{
+	const struct net *first = (*(struct item *const *)a)->net;
+	const struct net *second = (*(struct item *const *)b)->net;
+
+	if (!first || !second)
+		return !first - !second;
+	return (second->bottom - second->top) - (first->bottom - first->top);
+}
+
+static void order_ranks(struct layout *layout, const int *columns)
+{
+	layout->ranks = arena_new(&layout->arena, struct rank, layout->n_ranks);
+	for (int rank = 0; rank < layout->n_ranks; rank++)
+		layout->ranks[rank].items = new_array(layout);
+	for_each_in (struct item, item, layout->items)
+		g_ptr_array_add(layout->ranks[item->rank].items, item);
+	if (!layout_is_list(layout))
+		order_by_dot(layout, columns);
 	for (int rank = 0; rank < layout->n_ranks; rank++) {
-		g_ptr_array_sort_with_data(layout->ranks[rank].items, by_number, places);
+		if (layout_is_list(layout))
+			g_ptr_array_sort(layout->ranks[rank].items, by_length);
 		number_places(layout->ranks[rank].items);
 	}
 }
@@ -320,8 +354,12 @@ static void gather(const struct layout *layout, int rank, const struct frame *ou
 
 		if (frame->parent != outer || !spans(frame, rank))
 			continue;
-		g_array_append_vals(members,
-				    &(struct member){ NULL, mean_share(layout, items, frame) }, 1);
+		g_array_append_vals(
+			members,
+			&(struct member){ NULL, layout_is_list(layout)
+							? 1
+							: mean_share(layout, items, frame) },
+			1);
 		g_ptr_array_add(frames, frame);
 	}
 	g_array_sort(members, by_place);
@@ -357,7 +395,7 @@ static void gather_frames(struct layout *layout)
 	}
 }
 
-void layout_layers(struct layout *layout, const int *columns)
+void layout_layers(struct layout *layout)
 {
 	const struct picture *picture = layout->picture;
 
@@ -367,10 +405,29 @@ void layout_layers(struct layout *layout, const int *columns)
 	layout->frames = arena_new(&layout->arena, struct frame, picture->clusters->len);
 	add_boxes(layout);
 	add_nets(layout);
-	rank_boxes(layout);
+	layout_ranks(layout);
 	measure_frames(layout);
+	for_each_in (struct item, item, layout->items)
+		if (box_is_terminal(item->box) && !item->frame)
+			adopt_terminal(item);
 	for_each_in (struct net, net, layout->nets)
 		add_lanes(layout, net);
+}
+
+int layout_least_width(const struct layout *layout)
+{
+	g_autofree int *widths = g_new0(int, layout->n_ranks);
+	int least = 0;
+
+	for_each_in (struct item, item, layout->items) {
+		widths[item->rank] += item->face.width + 2;
+		least = MAX(least, widths[item->rank] - 1);
+	}
+	return least;
+}
+
+void layout_order(struct layout *layout, const int *columns)
+{
 	order_ranks(layout, columns);
 	gather_frames(layout);
 }

@@ -22,11 +22,13 @@ enum item_kind {
 struct item {
 	enum item_kind kind;
 	int id;
+	int unknown;         /* stands for its column while that is sought */
 	struct frame *frame; /* that it stands in, or is a side of; may be NULL */
 	int rank, place;     /* its place counts from the left */
 	struct rect rect;
-	int reach; /* its width with the labels below it */
-	/* These are a box's. */
+	int reach;       /* its width with the labels below it */
+	struct net *net; /* a lane's */
+			 /* These are a box's. */
 	const struct box *box;
 	struct face face;
 	GPtrArray *nets, *ports; /* from left to right */
@@ -99,14 +101,34 @@ struct layout {
 };
 
 /* These run in this order. `columns` is that of canvas_new. */
-void layout_layers(struct layout *layout, const int *columns);
+void layout_layers(struct layout *layout);
+void layout_order(struct layout *layout, const int *columns);
 void layout_columns(struct layout *layout);
 void layout_rows(struct layout *layout);
+/* Known after layout_layers. */
+int layout_least_width(const struct layout *layout);
+/* The part of layout_layers that ranks the boxes, which are all the items so far. */
+void layout_ranks(struct layout *layout);
+
+/* For g_ptr_array_sort_with_data, with an int for each item. */
+static inline int item_by_number(const void *a, const void *b, void *data)
+{
+	const struct item *first = *(struct item *const *)a, *second = *(struct item *const *)b;
+	const int *numbers = data;
+
+	return numbers[first->id] - numbers[second->id];
+}
 
 #define for_each_in(type, each, array)                                                             \
 	for (type **each##_at = (type **)(array)->pdata,                                           \
 		  **each##_end = each##_at ? each##_at + (array)->len : NULL, *each;               \
 	     each##_at != each##_end && (each = *each##_at); each##_at++)
+
+/* With one box to a rank, the boxes form a list, and every lane runs straight down its left. */
+static inline bool layout_is_list(const struct layout *layout)
+{
+	return layout->look.abreast == 1;
+}
 
 static inline struct item *net_lane(const struct net *net, int rank)
 {
@@ -128,6 +150,14 @@ static inline int net_pin(const struct net *net)
 static inline bool port_is_upstream(const struct port *port)
 {
 	return port->target->rank <= port->net->source->rank;
+}
+
+/* The labels of a box's nets all stand beyond the last of them. */
+static inline int net_label_x(const struct net *net)
+{
+	const GPtrArray *nets = net->source->nets;
+
+	return net_pin(nets->pdata[nets->len - 1]) + LABEL_INSET + (nets->len > 1);
 }
 
 /* The box or lane that the edge comes from last. */

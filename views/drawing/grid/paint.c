@@ -115,6 +115,7 @@ static void paint_box(const struct painter *painter, const struct item *item)
 			     box->index,
 			     -1 };
 
+	painter->canvas->boxes[box->index] = rect;
 	for (int y = 0; y < rect.height; y++)
 		for (int x = 0; x < rect.width; x++)
 			put(painter, rect.x + x, rect.y + y, " ", like);
@@ -218,6 +219,17 @@ static void paint_edge(struct painter *painter, const struct port *port)
 	    edge_cell(painter, port));
 }
 
+/* Dots lead from a line to its label, behind the lines in between. */
+static void paint_label(const struct painter *painter, const struct net *net)
+{
+	struct cell like = edge_cell(painter, net->ports->pdata[0]);
+
+	put_face(painter, net_label_x(net), net->label_y, &net->label, like);
+	like.ink = INK_NAME;
+	for (int x = net_pin(net) + 1; net->label.height && x < net_label_x(net) - 1; x += 2)
+		put(painter, x, net->label_y, painter->unicode ? "·" : ".", like);
+}
+
 static struct rect frame_rect(const struct frame *frame)
 {
 	int x = frame->left->rect.x;
@@ -232,7 +244,7 @@ static const struct cell frame_cell = { "", INK_CLUSTER, .box = -1, .edge = -1 }
 static void paint_title(const struct painter *painter, const struct frame *frame)
 {
 	struct rect rect = frame_rect(frame);
-	int needed = frame->title.width + 2, start = 0, length = 0;
+	int needed = frame->title.width + 4, start = 0, length = 0;
 
 	for (int x = rect.x + 1, free = 0; x < rect.x + rect.width - 1 && length < needed; x++) {
 		free = cell_at(painter, x, rect.y)->ink == INK_CLUSTER ? free + 1 : 0;
@@ -246,6 +258,7 @@ static void paint_title(const struct painter *painter, const struct frame *frame
 
 	if (!title.width)
 		return;
+	start += MIN(length - title.width - 2, 2);
 	put(painter, start, rect.y, " ", frame_cell);
 	put_face(painter, start + 1, rect.y, &title, frame_cell);
 	put(painter, start + 1 + title.width, rect.y, " ", frame_cell);
@@ -265,8 +278,7 @@ void paint(struct canvas *canvas, const struct layout *layout)
 	for (guint i = 0; i < picture->boxes->len; i++)
 		paint_box(&painter, layout->items->pdata[i]);
 	for_each_in (struct net, net, layout->nets)
-		put_face(&painter, net_pin(net) + LABEL_INSET, net->label_y, &net->label,
-			 edge_cell(&painter, net->ports->pdata[0]));
+		paint_label(&painter, net);
 	for (guint i = 0; i < picture->clusters->len; i++)
 		paint_title(&painter, &layout->frames[i]);
 }

@@ -3,5 +3,5 @@
 
 #include "views/drawing/grid/layout.h"
 
-/* Fills the cells, which are blank, and the paths, which are empty. */
+/* Fills a blank canvas of the layout's size. */
 void paint(struct canvas *canvas, const struct layout *layout);

@@ -22,6 +22,7 @@ struct channel {
 	GArray *segments; /* struct segment */
 	GPtrArray *spare; /* arrays of columns to free */
 	int n_tracks;
+	bool has_arrows;
 };
 
 #define column_at(columns, i) g_array_index(columns, int, i)
@@ -66,17 +67,24 @@ static void add_run(struct channel *channel, const struct net *net, struct run *
 {
 	const struct item *above = net_lane(net, channel->rank - 1);
 	const struct item *below = net_lane(net, channel->rank);
+	bool goes_on = channel->rank <= net->source->rank;
 
 	*run = (struct run){ new_columns(channel), new_columns(channel), .dogleg_x = -1 };
 	if (net->source->rank == channel->rank - 1)
 		add_column(run->upper, net_pin(net));
 	if (above)
 		add_column(run->upper, above->rect.x);
-	if (below)
-		add_column(run->lower, below->rect.x);
-	for_each_in (struct port, port, net->ports)
-		if (port->target->rank == channel->rank)
+	for_each_in (struct port, port, net->ports) {
+		int goal = port->target->rank;
+
+		if (goal == channel->rank)
 			add_column(run->lower, port->x);
+		channel->has_arrows |= goal == channel->rank && port->side == SIDE_TOP;
+		goes_on |= goal > channel->rank;
+	}
+	if (below && goes_on)
+		add_column(run->lower, below->rect.x);
+
 	struct segment segment = new_segment(run, run->upper, run->lower);
 
 	g_ptr_array_add(channel->runs, run);
@@ -239,6 +247,8 @@ static bool place_label(const struct channel *channel, struct rows rows, struct 
 	int first = rows.start > rank->y + rank->height ? rows.start
 							: rank->y + net->source->rect.height;
 
+	if (!net->label.height)
+		return true;
 	for (int y = first; y < rows.frames && (goes_on || y <= rows.tracks); y++) {
 		net->label_y = y;
 		if (label_fits(channel, rows, net, y))
@@ -252,10 +262,9 @@ static bool place_labels(const struct channel *channel, struct rows rows)
 	if (!channel->rank)
 		return true;
 	for_each_in (struct item, item, channel->layout->ranks[channel->rank - 1].items)
-		if (item->box)
-			for_each_in (struct net, net, item->nets)
-				if (net->label.height && !place_label(channel, rows, net))
-					return false;
+		if (item->box && item->nets->len == 1 &&
+		    !place_label(channel, rows, item->nets->pdata[0]))
+			return false;
 	return true;
 }
 
@@ -273,13 +282,15 @@ static struct rows choose_rows(const struct channel *channel, int y)
 		if (frame->bottom == channel->rank - 1)
 			closing = MAX(closing, frame->closes_within + 1);
 	}
-	bool has_arrows = channel->rank < layout->n_ranks && (channel->rank || channel->runs->len);
+	bool is_between = channel->rank && channel->rank < layout->n_ranks;
+	bool needs_row = channel->has_arrows ||
+			 (is_between && (!channel->n_tracks || !layout->look.unicode));
 	struct rows rows = { y + closing, y + closing };
 
 	/* In ASCII a corner right below a box would look like a line that leaves it. */
 	rows.tracks += !layout->look.unicode && channel->n_tracks && channel->rank && !closing;
 	for (;; rows.tracks++) {
-		rows.end = rows.tracks + channel->n_tracks + MAX(opening, has_arrows);
+		rows.end = rows.tracks + channel->n_tracks + MAX(opening, needs_row);
 		rows.frames = rows.end - opening;
 		if (place_labels(channel, rows))
 			return rows;
@@ -323,6 +334,20 @@ static int route(struct layout *layout, int rank, int y)
 	return rows.end;
 }
 
+/* Several nets have their labels one below the other, from the right. Gives the rows of these. */
+static int stack_labels(const struct item *item)
+{
+	int rows = 0;
+
+	for (guint i = item->box && item->nets->len > 1 ? item->nets->len : 0; i-- > 0;) {
+		struct net *net = item->nets->pdata[i];
+
+		net->label_y = item->rect.y + item->rect.height + rows;
+		rows += net->label.height;
+	}
+	return rows;
+}
+
 void layout_rows(struct layout *layout)
 {
 	int y = 0;
@@ -333,7 +358,9 @@ void layout_rows(struct layout *layout)
 		rank->y = route(layout, i, y);
 		for_each_in (struct item, item, rank->items) {
 			item->rect.y = rank->y;
-			rank->height = MAX(rank->height, item->rect.height);
+			int height = item->rect.height + stack_labels(item);
+
+			rank->height = MAX(rank->height, height);
 		}
 		y = rank->y + rank->height;
 	}
