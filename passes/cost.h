@@ -23,6 +23,12 @@ struct cost_row {
 	double sampled_macs, sampled_peak;
 };
 
+/* A node's own cost at the sample sizes, or a sum of such. */
+struct figures {
+	double macs, parameters;
+	bool has_doubt;
+};
+
 typedef struct cost {
 	enum cost_grouping grouping;
 	struct cost_row total;
@@ -31,11 +37,14 @@ typedef struct cost {
 	GArray *doubts;       /* struct doubt */
 	struct peak peak;
 	struct sample sample;
-	GArray *symbols; /* dim_t: those that the sample has to give sizes to */
+	GArray *symbols;         /* dim_t: those that the sample has to give sizes to */
+	struct figures *by_node; /* by id; only from cost_of_nodes */
 } Cost;
 
 /* A node's blocks are selected with it. NULL after Ctrl-C. */
 struct cost *cost_find(const struct selection *selection, struct shapes *shapes,
 		       enum cost_grouping grouping, GError **err);
+/* Of the whole model, but with only `by_node`, the sample and its symbols. NULL after Ctrl-C. */
+struct cost *cost_of_nodes(const struct graph *graph, struct shapes *shapes);
 void cost_free(struct cost *cost);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cost, cost_free)

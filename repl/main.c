@@ -28,6 +28,7 @@ static const char usage[] =
 	"  -D NAME=VALUE       define $NAME for commands\n"
 	"      --json          print one line of JSON for each command\n"
 	"      --method NAME   open this method of a TorchScript module\n"
+	"      --tui           open the full-screen view\n"
 	"      --color=WHEN    auto, always or never\n"
 	"      --no-init       skip the init file\n"
 	"  -h, --help          print this text\n"
@@ -43,7 +44,7 @@ struct job {
 struct options {
 	GArray *jobs;
 	const char *model, *method;
-	bool interactive, no_init, colour_given;
+	bool interactive, tui, no_init, colour_given;
 	const char *reply; /* to --help or --version */
 };
 
@@ -51,6 +52,7 @@ enum {
 	OPTION_JSON = 256,
 	OPTION_COLOR,
 	OPTION_NO_INIT,
+	OPTION_TUI,
 	OPTION_METHOD,
 };
 
@@ -90,6 +92,8 @@ static bool take_option(struct repl *repl, struct options *options, int option, 
 		return true;
 	case OPTION_JSON:
 		return repl->json = true;
+	case OPTION_TUI:
+		return options->tui = true;
 	case OPTION_NO_INIT:
 		return options->no_init = true;
 	case OPTION_METHOD:
@@ -113,6 +117,7 @@ static bool parse_options(struct repl *repl, struct options *options, int argc, 
 		{ "interactive", no_argument, NULL, 'i' },
 		{ "keep-going", no_argument, NULL, 'k' },
 		{ "json", no_argument, NULL, OPTION_JSON },
+		{ "tui", no_argument, NULL, OPTION_TUI },
 		{ "color", required_argument, NULL, OPTION_COLOR },
 		{ "method", required_argument, NULL, OPTION_METHOD },
 		{ "no-init", no_argument, NULL, OPTION_NO_INIT },
@@ -128,6 +133,8 @@ static bool parse_options(struct repl *repl, struct options *options, int argc, 
 	options->model = argv[optind];
 	if (options->method && !options->model)
 		return fail(err, "--method needs a MODEL");
+	if (options->tui && !options->model && !options->jobs->len && !options->reply)
+		return fail(err, "--tui needs a MODEL");
 	return argc - optind <= 1 || fail(err, "only one model can be open, but `%s` follows `%s`",
 					  argv[optind + 1], argv[optind]);
 }
@@ -189,7 +196,8 @@ static bool run_job(struct repl *repl, const struct job *job)
 
 static bool run_all(struct repl *repl, struct options *options)
 {
-	bool prompts = options->interactive || (!options->jobs->len && isatty(STDIN_FILENO));
+	bool prompts = options->interactive ||
+		       (!options->jobs->len && !options->tui && isatty(STDIN_FILENO));
 	struct out out = repl_out(repl, stdout, isatty(STDOUT_FILENO));
 	g_autoptr(GError) error = NULL;
 	bool all_well = true;
@@ -204,11 +212,14 @@ static bool run_all(struct repl *repl, struct options *options)
 		out_line(&out, "No model is open. Use `load FILE`, or `help`.");
 	for (guint i = 0; i < options->jobs->len && run_goes_on(repl, all_well); i++)
 		all_well &= run_job(repl, &g_array_index(options->jobs, struct job, i));
+	repl->ends_with_view = options->tui && !prompts;
+	if (options->tui && run_goes_on(repl, all_well))
+		all_well &= run_line(repl, "tui", NULL);
 	if (prompts && !repl->quitting) {
 		prompt_run(repl);
 		return true;
 	}
-	return options->jobs->len ? all_well : run_stream(repl, stdin, "<stdin>");
+	return options->jobs->len || options->tui ? all_well : run_stream(repl, stdin, "<stdin>");
 }
 
 /* A reader that has left, as head does, is no failure; a full disk is. */

@@ -17,6 +17,8 @@ enum {
 /* readline's callbacks take no data. */
 static struct {
 	struct repl *repl;
+	char *history;
+	const char *lead; /* what completion takes to stand before the line */
 	char *line;
 	bool has_line, abandoned;
 	volatile sig_atomic_t resumed;
@@ -144,7 +146,7 @@ static char **as_matches(const GPtrArray *words, const char *typed)
 
 static char **complete_at_cursor(const char *typed, int start, int end)
 {
-	g_autofree char *line = g_strndup(rl_line_buffer, end);
+	g_autofree char *line = g_strdup_printf("%s%.*s", editor.lead, end, rl_line_buffer);
 	g_autoptr(GPtrArray) words = complete_line(editor.repl, line);
 
 	rl_attempted_completion_over = true;
@@ -152,15 +154,15 @@ static char **complete_at_cursor(const char *typed, int start, int end)
 }
 
 /* Each line is appended at once, so that two open prompts do not lose each other's history. */
-static void remember(const char *line, const char *path)
+void prompt_remember(const char *line)
 {
 	const HIST_ENTRY *last = history_get(history_base + history_length - 1);
 
 	if (!line[strspn(line, " \t")] || (last && !strcmp(last->line, line)))
 		return;
 	add_history(line);
-	if (append_history(1, path))
-		write_history(path);
+	if (append_history(1, editor.history))
+		write_history(editor.history);
 }
 
 static char *open_history(void)
@@ -175,26 +177,34 @@ static char *open_history(void)
 }
 
 /* A paste can hold several lines. */
-static void run_typed(struct repl *repl, const char *text, const char *history)
+static void run_typed(struct repl *repl, const char *text)
 {
 	g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
 	bool all_well = true;
 
 	for (char **line = lines; *line && run_goes_on(repl, all_well); line++) {
-		remember(*line, history);
+		prompt_remember(*line);
 		all_well = run_line(repl, *line, NULL);
 	}
 }
 
-void prompt_run(struct repl *repl)
+void prompt_complete_after(const char *words)
 {
-	g_autofree char *history = open_history();
+	editor.lead = words;
+}
 
-	sigaction(SIGCONT, &(struct sigaction){ .sa_handler = on_resume, .sa_flags = SA_RESTART },
-		  NULL);
-	fflush(stdout);
+void prompt_follow_size(void)
+{
+	rl_reset_screen_size();
+}
+
+void prompt_prepare(struct repl *repl)
+{
+	if (editor.repl)
+		return;
 	editor.repl = repl;
-	repl->at_prompt = true;
+	editor.history = open_history();
+	editor.lead = "";
 	rl_readline_name = "nndb";
 	rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
 	rl_catch_signals = false;
@@ -203,6 +213,16 @@ void prompt_run(struct repl *repl)
 	rl_completer_word_break_characters = " \t;>|";
 	rl_completer_quote_characters = "'\"";
 	rl_char_is_quoted_p = is_quoted;
+	rl_initialize();
+}
+
+void prompt_run(struct repl *repl)
+{
+	sigaction(SIGCONT, &(struct sigaction){ .sa_handler = on_resume, .sa_flags = SA_RESTART },
+		  NULL);
+	fflush(stdout);
+	prompt_prepare(repl);
+	repl->at_prompt = true;
 	while (!repl->quitting && !ferror(stdout)) {
 		const char *paused = repl->stepper ? stepper_paused_in(repl->stepper) : NULL;
 		g_autofree char *prompt =
@@ -214,7 +234,7 @@ void prompt_run(struct repl *repl)
 			repl->quitting = repl_may_drop_edits(repl, "quit", NULL);
 			continue;
 		}
-		run_typed(repl, line, history);
+		run_typed(repl, line);
 		if (interrupted)
 			clearerr(stdout);
 	}

@@ -5,6 +5,7 @@
 #include "repl/pipeline.h"
 #include "repl/prompt.h"
 #include "repl/runner.h"
+#include "views/tui/tui.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -77,6 +78,10 @@ bool repl_load(struct repl *repl, const char *path, const char *method, GError *
 
 	repl->method = g_strdup(method);
 	g_clear_pointer(&repl->runner, runner_free);
+	if (repl->tui)
+		tui_drop_model(repl->tui);
+	repl->answer_node = NULL;
+	repl->answer_value = NULL;
 	g_clear_pointer(&repl->stepper, stepper_free);
 	g_clear_pointer(&repl->history, history_free);
 	g_clear_pointer(&repl->shapes, shapes_free);
@@ -99,16 +104,21 @@ void repl_mark_saved(struct repl *repl)
 	repl->saved = history_mark(repl->history);
 }
 
+bool repl_has_edits(const struct repl *repl)
+{
+	struct history_mark now = history_mark(repl->history);
+
+	return now.serial != repl->saved.serial || now.done != repl->saved.done;
+}
+
 bool repl_may_drop_edits(struct repl *repl, const char *action, GError **err)
 {
-	if (!repl->at_prompt || !repl->graph || !isatty(STDIN_FILENO))
+	if (!repl->at_prompt || !repl->graph || !isatty(STDIN_FILENO) || !repl_has_edits(repl))
 		return true;
-	struct history_mark now = history_mark(repl->history);
 	g_autofree char *question =
 		g_strdup_printf("The graph has unsaved edits. Drop them and %s? (y or n) ", action);
 
-	if ((now.serial == repl->saved.serial && now.done == repl->saved.done) ||
-	    prompt_confirm(question))
+	if (repl->view_width ? tui_confirm(repl->tui, question) : prompt_confirm(question))
 		return true;
 	return fail(err, "the edits are kept; `save FILE` writes them");
 }
@@ -131,16 +141,29 @@ static bool terminal_takes_colour(void)
 	return !(refusal && *refusal) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
+bool repl_takes_colour(const struct repl *repl, bool is_terminal)
+{
+	return repl->colour == WHEN_ALWAYS ||
+	       (repl->colour == WHEN_AUTO && is_terminal && terminal_takes_colour());
+}
+
+bool repl_is_terminal(const struct repl *repl, FILE *stream)
+{
+	return repl->view_width || isatty(fileno(stream));
+}
+
+/* The full-screen view takes the styles in any case, and drops the colours itself. */
 struct out repl_out(const struct repl *repl, FILE *stream, bool is_terminal)
 {
 	struct winsize size = { 0 };
 
-	if (is_terminal)
+	if (is_terminal && repl->view_width)
+		size.ws_col = MIN(repl->view_width, G_MAXUINT16);
+	else if (is_terminal)
 		ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	return (struct out){
 		.stream = stream,
-		.colour = repl->colour == WHEN_ALWAYS ||
-			  (repl->colour == WHEN_AUTO && is_terminal && terminal_takes_colour()),
+		.colour = (is_terminal && repl->view_width) || repl_takes_colour(repl, is_terminal),
 		.is_terminal = is_terminal,
 		.unicode = g_get_charset(NULL),
 		.width = size.ws_col ? size.ws_col : USUAL_WIDTH,
@@ -150,7 +173,7 @@ struct out repl_out(const struct repl *repl, FILE *stream, bool is_terminal)
 static void report(const struct repl *repl, const char *place, enum style style, const char *label,
 		   const char *message)
 {
-	struct out out = repl_out(repl, stderr, isatty(STDERR_FILENO));
+	struct out out = repl_out(repl, stderr, repl_is_terminal(repl, stderr));
 	bool was_interrupted = interrupted;
 
 	fflush(stdout);
@@ -158,7 +181,9 @@ static void report(const struct repl *repl, const char *place, enum style style,
 	if (place)
 		out_printf(&out, STYLE_BOLD, "%s: ", place);
 	out_text(&out, style, label);
-	out_line(&out, " %s", message);
+	out_text(&out, STYLE_PLAIN, " ");
+	(repl->view_width ? out_wrapped : out_text)(&out, STYLE_PLAIN, message);
+	out_newline(&out);
 	interrupted |= was_interrupted;
 }
 

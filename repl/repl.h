@@ -26,16 +26,22 @@ struct repl {
 	struct engines *engines;
 	GHashTable *pipelines; /* name -> struct pipeline */
 	struct out *out;       /* of the command that is running */
+	struct tui *tui;       /* NULL until the full-screen view has been opened */
+	int view_width;        /* that answers may take in that view; 0 unless it is open */
+	/* A command may leave one of these here, and the view's cursor goes there. */
+	const struct node *answer_node;
+	const struct value *answer_value;
 
 	bool json, keep_going;
 	enum when colour;
 	bool use_pager;
 	GHashTable *variables;
 
-	bool at_prompt;   /* the command was typed, and is not from a script */
-	bool in_init;     /* the init file is running, so standard output is left alone */
-	int source_depth; /* of scripts within scripts */
-	bool redirected;  /* the running command, or a `source` around it, has > or | */
+	bool at_prompt;      /* the command was typed, and is not from a script */
+	bool in_init;        /* the init file is running, so standard output is left alone */
+	int source_depth;    /* of scripts within scripts */
+	bool redirected;     /* the running command, or a `source` around it, has > or | */
+	bool ends_with_view; /* leaving the full-screen view is leaving nndb */
 	bool warned_stale;
 	struct data_file *saved_over; /* what `save` has put in the place of the model's file */
 	bool quitting;
@@ -47,11 +53,15 @@ void repl_init(struct repl *repl);
 /* After a failure, the model that was loaded stays. `method` may be NULL. */
 bool repl_load(struct repl *repl, const char *path, const char *method, GError **err);
 void repl_mark_saved(struct repl *repl);
+bool repl_has_edits(const struct repl *repl);
 /* At the prompt, asks before edits that are not saved are dropped. `action` is "quit" or "load". */
 bool repl_may_drop_edits(struct repl *repl, const char *action, GError **err);
 /* Says once that the model's file is no longer the one that was loaded. */
 void repl_watch_file(struct repl *repl);
 
+/* Whether what is written there goes to a terminal, be it through the full-screen view. */
+bool repl_is_terminal(const struct repl *repl, FILE *stream);
+bool repl_takes_colour(const struct repl *repl, bool is_terminal);
 /* An `out` for the stream, coloured as the settings and the stream say. */
 struct out repl_out(const struct repl *repl, FILE *stream, bool is_terminal);
 /* Lines on standard error. `place` is a script's file and line, or NULL. */

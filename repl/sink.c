@@ -2,6 +2,7 @@
 
 #include "ir/formats/write_file.h"
 #include "repl/pager.h"
+#include "views/tui/tui.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -20,7 +21,7 @@ bool sink_open(struct sink *sink, const struct repl *repl, const struct statemen
 	       GError **err)
 {
 	FILE *stream = repl->in_init ? stderr : stdout;
-	bool is_terminal = !statement->redirection && isatty(fileno(stream));
+	bool is_terminal = !statement->redirection && repl_is_terminal(repl, stream);
 
 	*sink = (struct sink){ .statement = statement };
 	/* The commands of a sourced script write where `source` does. */
@@ -35,7 +36,8 @@ bool sink_open(struct sink *sink, const struct repl *repl, const struct statemen
 		stream = popen(statement->target.text, "we");
 	} else if (statement->redirection) {
 		stream = open_memstream(&sink->held, &sink->held_size);
-	} else if (is_terminal && repl->at_prompt && repl->use_pager && !statement->shell) {
+	} else if (is_terminal && repl->at_prompt && repl->use_pager && !statement->shell &&
+		   !repl->view_width) {
 		stream = pager_open();
 	}
 	sink->out = repl_out(repl, stream, is_terminal);
@@ -73,14 +75,20 @@ bool shell_run(struct repl *repl, const char *command, GError **err)
 {
 	const char *argv[] = { "/bin/sh", "-c", command, NULL };
 	bool captured = repl->out->stream != stdout || repl->out->json;
+	bool borrows_screen = repl->view_width && repl->at_prompt && !captured;
 	g_autofree char *output = NULL;
 	int status;
 
 	fflush(stdout);
-	if (!g_spawn_sync(NULL, (char **)argv, NULL,
-			  repl->at_prompt ? G_SPAWN_CHILD_INHERITS_STDIN : 0, NULL, NULL,
-			  captured ? &output : NULL, NULL, &status, err) ||
-	    !check_status(status, command, err))
+	if (borrows_screen)
+		tui_lend_terminal(repl->tui);
+	bool has_run = g_spawn_sync(NULL, (char **)argv, NULL,
+				    repl->at_prompt ? G_SPAWN_CHILD_INHERITS_STDIN : 0, NULL, NULL,
+				    captured ? &output : NULL, NULL, &status, err);
+
+	if (borrows_screen)
+		tui_reclaim_terminal(repl->tui);
+	if (!has_run || !check_status(status, command, err))
 		return false;
 	if (repl->out->json)
 		out_json(repl->out, json_pack("{so}", "output", json_text(output)));

@@ -15,6 +15,18 @@ const char *node_title(const struct node *node)
 	return *node->name || !output ? node->name : output->name;
 }
 
+const char *block_role(const struct block *block)
+{
+	for (uint32_t i = 0; i < block->owner->n_attrs; i++) {
+		const struct attr *attr = &block->owner->attrs[i];
+
+		for (uint32_t k = 0; attr->kind == ATTR_BLOCK && k < attr->count; k++)
+			if (attr->blocks[k] == block)
+				return attr->name;
+	}
+	return "block";
+}
+
 const char *value_role(const struct value *value)
 {
 	if (value->kind == VALUE_INPUT)

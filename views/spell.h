@@ -8,6 +8,8 @@
 const char *node_title(const struct node *node);
 /* "input", "parameter", "result" and so on; a literal. */
 const char *value_role(const struct value *value);
+/* The name of the attribute that holds a nested block; borrowed. */
+const char *block_role(const struct block *block);
 void append_tensor_type(GString *text, const struct tensor *tensor);
 /* With its dimensions spelled as they are declared. */
 void append_declared_type(GString *text, const struct type *type);

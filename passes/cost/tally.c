@@ -105,13 +105,20 @@ static void list_function_weights(struct tally *tally, const struct node *call,
 	}
 }
 
-static void count_node(struct tally *tally, const struct node *node)
+static struct cost_row weights_of(struct tally *tally, const struct node *node)
 {
 	struct cost_row own = { 0 };
 
 	list_weights(tally, node, &own);
 	if (node->op == OP_CALL)
 		list_function_weights(tally, node, &own);
+	return own;
+}
+
+static void count_node(struct tally *tally, const struct node *node)
+{
+	struct cost_row own = weights_of(tally, node);
+
 	for_each_row (row, tally, node) {
 		row->nodes++;
 		add_stored(&row->parameters, own.parameters);
@@ -233,11 +240,24 @@ static struct bitset *with_nested_nodes(const struct selection *selection)
 	return nodes;
 }
 
+static struct cost *cost_new(const struct graph *graph, struct shapes *shapes)
+{
+	struct cost *cost = g_new0(struct cost, 1);
+
+	cost->rows = g_ptr_array_new_with_free_func(row_free);
+	cost->doubts = g_array_new(false, false, sizeof(struct doubt));
+	cost->symbols = g_array_new(false, false, sizeof(dim_t));
+	sample_init(&cost->sample);
+	shapes_infer_all(shapes);
+	choose_sample(cost, graph, shapes);
+	return cost;
+}
+
 struct cost *cost_find(const struct selection *selection, struct shapes *shapes,
 		       enum cost_grouping grouping, GError **err)
 {
 	const struct graph *graph = selection->graph;
-	g_autoptr(Cost) cost = g_new0(struct cost, 1);
+	g_autoptr(Cost) cost = cost_new(graph, shapes);
 	g_autoptr(Bitset) nodes = with_nested_nodes(selection);
 	g_autoptr(Bitset) counted = bitset_new(graph->values->len);
 	g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
@@ -246,12 +266,6 @@ struct cost *cost_find(const struct selection *selection, struct shapes *shapes,
 	struct tally tally = { cost, rows, named, counted, functions };
 
 	cost->grouping = grouping;
-	cost->rows = g_ptr_array_new_with_free_func(row_free);
-	cost->doubts = g_array_new(false, false, sizeof(struct doubt));
-	cost->symbols = g_array_new(false, false, sizeof(dim_t));
-	sample_init(&cost->sample);
-	shapes_infer_all(shapes);
-	choose_sample(cost, graph, shapes);
 	cost->peak = peak_find(graph, shapes, nodes, &cost->sample);
 	count_weights(&tally, selection, nodes);
 	count_macs(&tally, graph, shapes, nodes);
@@ -265,8 +279,39 @@ struct cost *cost_find(const struct selection *selection, struct shapes *shapes,
 	return keep_going(err) ? g_steal_pointer(&cost) : NULL;
 }
 
+struct cost *cost_of_nodes(const struct graph *graph, struct shapes *shapes)
+{
+	g_autoptr(Cost) cost = cost_new(graph, shapes);
+	g_autoptr(Bitset) nodes = bitset_new(graph->nodes->len);
+	g_autoptr(Bitset) counted = bitset_new(graph->values->len);
+	g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) charges = g_array_new(false, false, sizeof(struct charge));
+	struct tally tally = { cost, .counted = counted, .functions = functions };
+	struct ledger ledger = { graph, shapes, nodes, charges, cost->doubts };
+
+	cost->by_node = g_new0(struct figures, graph->nodes->len + 1);
+	for (const struct node *node = graph->main->first; node && !interrupted;
+	     node = node_following(node)) {
+		cost->by_node[node->id].parameters =
+			(double)weights_of(&tally, node).parameters.elements;
+		bitset_add(nodes, node->id);
+	}
+	for (const struct node *top = graph->main->first; top && !interrupted; top = top->next)
+		charge_node(&ledger, top);
+	for (guint i = 0; i < charges->len && !interrupted; i++) {
+		const struct charge *charge = &g_array_index(charges, struct charge, i);
+
+		cost->by_node[charge->node->id].macs += sample_product(&cost->sample, charge->macs);
+	}
+	for (guint i = 0; i < cost->doubts->len; i++)
+		cost->by_node[g_array_index(cost->doubts, struct doubt, i).node->id].has_doubt =
+			true;
+	return interrupted ? NULL : g_steal_pointer(&cost);
+}
+
 void cost_free(struct cost *cost)
 {
+	g_free(cost->by_node);
 	amount_clear(&cost->total.macs);
 	g_ptr_array_unref(cost->rows);
 	g_array_unref(cost->doubts);

@@ -82,13 +82,25 @@ const struct command cmd_values = {
 	.run = values_run,
 };
 
+/* The first of them becomes the cursor of the full-screen view. */
+static void point_at(struct repl *repl, const struct selection *selection)
+{
+	uint32_t node = bitset_next(selection->nodes, 0), value = bitset_next(selection->values, 0);
+
+	repl->answer_node = node < selection->nodes->size ? graph_node(repl->graph, node) : NULL;
+	repl->answer_value =
+		value < selection->values->size ? graph_value(repl->graph, value) : NULL;
+}
+
 static bool show_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_autoptr(Selection) selection = args_select_some(repl, args, 0, G_MAXUINT, err);
 
-	if (selection)
-		view_details(repl->out, repl->shapes, selection);
-	return selection;
+	if (!selection)
+		return false;
+	view_details(repl->out, repl->shapes, selection);
+	point_at(repl, selection);
+	return true;
 }
 
 const struct command cmd_show = {

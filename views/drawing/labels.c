@@ -196,18 +196,6 @@ static const char *scope_title(const struct scope *scope, const struct cluster *
 	return outer ? scope->path + strlen(outer->path) + 1 : scope->path;
 }
 
-static const char *block_role(const struct block *block)
-{
-	for (uint32_t i = 0; i < block->owner->n_attrs; i++) {
-		const struct attr *attr = &block->owner->attrs[i];
-
-		for (uint32_t k = 0; attr->kind == ATTR_BLOCK && k < attr->count; k++)
-			if (attr->blocks[k] == block)
-				return attr->name;
-	}
-	return "block";
-}
-
 static const char *block_title(const struct labeller *labeller, const struct block *block)
 {
 	return arena_printf(labeller->arena, "%s of %s @%u", fit_name(labeller, block_role(block)),

@@ -2,7 +2,7 @@
 
 #include "ir/graph/error.h"
 
-static const char *colour_of(const struct cell *cell)
+const char *cell_colour(const struct cell *cell)
 {
 	static const char *const families[FAMILY_COUNT] = {
 		[FAMILY_LAYER] = "1;34",  [FAMILY_ACTIVATION] = "35", [FAMILY_NORMALIZATION] = "32",
@@ -38,10 +38,10 @@ static void print_row(struct out *out, const struct canvas *canvas, int y, int w
 	int length = row_length(canvas, y, width);
 
 	for (int x = 0; x < length; x++) {
-		const char *colour = colour_of(canvas_cell(canvas, x, y));
+		const char *colour = cell_colour(canvas_cell(canvas, x, y));
 
 		g_string_append(text, canvas_cell(canvas, x, y)->text);
-		if (x + 1 < length && colour == colour_of(canvas_cell(canvas, x + 1, y)))
+		if (x + 1 < length && colour == cell_colour(canvas_cell(canvas, x + 1, y)))
 			continue;
 		out_coloured(out, colour, text->str);
 		g_string_truncate(text, 0);

@@ -17,5 +17,8 @@ struct printout_request {
 	bool may_lower, may_fold;
 };
 
+/* An SGR code for out_coloured; equal ones compare with ==. */
+const char *cell_colour(const struct cell *cell);
+
 bool print_picture(struct out *out, const struct picture_request *request,
 		   const struct printout_request *printout, GError **err);

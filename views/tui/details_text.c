@@ -1,0 +1,287 @@
+#include "views/tui/details_text.h"
+
+#include "ir/graph/source.h"
+#include "views/spell.h"
+#include "views/tui/graph_pane.h"
+#include "views/tui/outline_pane.h"
+#include "views/words.h"
+
+enum {
+	LISTED = 24,
+	LISTED_USERS = 8,
+	LONGEST_NAME = 160, /* in characters; `show` gives all of it */
+};
+
+static void print_line(struct out *out, enum style style, const char *text)
+{
+	out_text(out, style, text);
+	out_newline(out);
+}
+
+static void print_heading(struct out *out, const char *title)
+{
+	print_line(out, STYLE_BOLD, title);
+}
+
+static void print_name(struct out *out, enum style style, const char *name)
+{
+	g_autofree char *valid = g_utf8_make_valid(name, -1);
+	glong length = g_utf8_strlen(valid, -1);
+
+	if (length <= LONGEST_NAME) {
+		print_line(out, style, name);
+		return;
+	}
+	g_autofree char *start = g_utf8_substring(valid, 0, LONGEST_NAME / 2);
+
+	out_printf(out, style, "%s%s%s", start, glyph(GLYPH_MORE),
+		   g_utf8_offset_to_pointer(valid, length - LONGEST_NAME / 2));
+	out_newline(out);
+}
+
+static void print_rest(struct out *out, uint32_t count)
+{
+	if (count <= LISTED)
+		return;
+	out_printf(out, STYLE_FAINT, "  and %u more", count - LISTED);
+	out_newline(out);
+}
+
+static void print_answer(struct out *out, const char *title, const GString *answer)
+{
+	if (!answer || !answer->len)
+		return;
+	print_heading(out, title);
+	fputs(answer->str, out->stream);
+}
+
+static void print_type(struct out *out, struct shapes *shapes, const struct value *value)
+{
+	g_autofree char *type = fact_text(shapes_fact(shapes, value));
+
+	print_line(out, STYLE_TYPE, type);
+}
+
+static const char *source_word(struct shapes *shapes, const struct value *value)
+{
+	switch (shapes_source(shapes, value)) {
+	case SOURCE_INFERRED:
+		return "inferred";
+	case SOURCE_DECLARED:
+		return value->declared && value->declared->by_user ? "given" : "declared";
+	case SOURCE_STORED:
+		return "stored";
+	}
+	return "";
+}
+
+static void print_outputs(struct out *out, struct shapes *shapes, const struct node *node)
+{
+	const char *loss = shapes_loss(shapes, node);
+
+	print_heading(out, node->n_out == 1 ? "Output" : "Outputs");
+	for (uint32_t i = 0; i < MIN(node->n_out, LISTED); i++) {
+		if (!node->out[i])
+			continue;
+		out_pad(out, 2);
+		print_type(out, shapes, node->out[i]);
+		out_printf(out, STYLE_FAINT, "  %%%u, %s", node->out[i]->id,
+			   source_word(shapes, node->out[i]));
+		/* A name made of the node's own says nothing new. */
+		if (*node->name && g_str_has_prefix(node->out[i]->name, node->name)) {
+			out_newline(out);
+			continue;
+		}
+		out_text(out, STYLE_FAINT, ": ");
+		print_name(out, STYLE_FAINT, node->out[i]->name);
+	}
+	print_rest(out, node->n_out);
+	if (loss) {
+		out_pad(out, 2);
+		print_line(out, STYLE_WARNING, loss);
+	}
+}
+
+static void print_inputs(struct out *out, struct shapes *shapes, const struct node *node)
+{
+	if (node->n_in)
+		print_heading(out, node->n_in == 1 ? "Input" : "Inputs");
+	for (uint32_t i = 0; i < MIN(node->n_in, LISTED); i++) {
+		const struct value *value = node->in[i];
+
+		out_printf(out, STYLE_FAINT, "%u ", i + 1);
+		if (!value) {
+			print_line(out, STYLE_FAINT, "left out");
+			continue;
+		}
+		print_type(out, shapes, value);
+		if (value->producer) {
+			out_printf(out, STYLE_FAINT, "  @%u ", value->producer->id);
+			print_name(out, STYLE_FAINT, value->producer->type->name);
+			continue;
+		}
+		out_printf(out, value->kind == VALUE_UNDEFINED ? STYLE_ERROR : STYLE_FAINT,
+			   "  %%%u %s ", value->id, value_role(value));
+		print_name(out, STYLE_FAINT, value->name);
+	}
+	print_rest(out, node->n_in);
+}
+
+static void print_attrs(struct out *out, const struct node *node)
+{
+	if (node->n_attrs)
+		print_heading(out, "Attributes");
+	for (uint32_t i = 0; i < MIN(node->n_attrs, LISTED); i++) {
+		g_autofree char *text = attr_text(&node->attrs[i]);
+
+		out_printf(out, STYLE_FAINT, "  %s ", node->attrs[i].name);
+		print_line(out, STYLE_PLAIN, text);
+	}
+	print_rest(out, node->n_attrs);
+}
+
+static void print_problems(struct out *out, const GPtrArray *problems)
+{
+	for (guint i = 0; problems && i < MIN(problems->len, LISTED); i++) {
+		const struct problem *problem = problems->pdata[i];
+		bool is_error = problem->severity == SEVERITY_ERROR;
+
+		out_text(out, is_error ? STYLE_ERROR : STYLE_WARNING,
+			 is_error ? "error: " : "warning: ");
+		print_line(out, STYLE_PLAIN, problem->message);
+	}
+}
+
+static void print_figures(struct out *out, const struct tui *tui, struct figures figures)
+{
+	const char *sample = survey_sample(tui);
+
+	if (!sample || !(figures.macs > 0 || figures.parameters > 0 || figures.has_doubt))
+		return;
+	print_heading(out, "Cost");
+	if (figures.parameters > 0)
+		out_line(out, "  %s parameters", count_word(figures.parameters).text);
+	if (figures.macs > 0) {
+		out_printf(out, STYLE_PLAIN, "  %s MACs", count_word(figures.macs).text);
+		out_printf(out, STYLE_FAINT, "%s%s", *sample ? " at " : "", sample);
+		out_newline(out);
+	}
+	if (figures.has_doubt)
+		print_line(out, STYLE_WARNING, "  some work cannot be counted");
+}
+
+static void print_place(struct out *out, const struct node *node)
+{
+	g_autofree char *source = node_source(node);
+
+	if (node->scope) {
+		print_heading(out, "Scope");
+		out_pad(out, 2);
+		print_name(out, STYLE_PLAIN, node->scope->path);
+	}
+	if (source) {
+		print_heading(out, "Source");
+		out_pad(out, 2);
+		print_name(out, STYLE_PLAIN, source);
+	}
+}
+
+static void print_node(struct out *out, struct tui *tui, const struct node *node,
+		       const struct findings_at_cursor *findings)
+{
+	out_printf(out, STYLE_FAINT, "@%u ", node->id);
+	print_name(out, STYLE_OP, node->type->name);
+	if (*node->name)
+		print_name(out, STYLE_BOLD, node->name);
+	if (!node_is_live(node)) {
+		print_line(out, STYLE_REMOVED, "It has been removed.");
+		print_attrs(out, node);
+		print_place(out, node);
+		return;
+	}
+	print_problems(out, survey_problems_of(tui, node));
+	print_answer(out, "Data", findings->own_data);
+	print_outputs(out, tui->now.shapes, node);
+	print_inputs(out, tui->now.shapes, node);
+	print_attrs(out, node);
+	print_place(out, node);
+	if (survey_costs(tui))
+		print_figures(out, tui, survey_costs(tui)[node->id]);
+}
+
+static void print_users(struct out *out, const struct value *value)
+{
+	int count = 0;
+
+	for (const struct use *use = value->uses; use && count <= LISTED_USERS; use = use->next) {
+		if (use->node->op == OP_RETURN)
+			continue;
+		if (!count)
+			print_heading(out, "Users");
+		if (count++ == LISTED_USERS) {
+			print_line(out, STYLE_FAINT, "  and more");
+			continue;
+		}
+		out_printf(out, STYLE_FAINT, "  @%u ", use->node->id);
+		print_name(out, STYLE_PLAIN, use->node->type->name);
+	}
+}
+
+static void print_value(struct out *out, struct shapes *shapes, const struct value *value,
+			const struct findings_at_cursor *findings)
+{
+	out_printf(out, STYLE_FAINT, "%%%u ", value->id);
+	print_line(out, value->kind == VALUE_UNDEFINED ? STYLE_ERROR : STYLE_OP,
+		   value->producer ? "output" : value_role(value));
+	print_name(out, STYLE_BOLD, value->name);
+	out_pad(out, 2);
+	print_type(out, shapes, value);
+	out_printf(out, STYLE_FAINT, "  %s", source_word(shapes, value));
+	if (value->tensor)
+		out_printf(out, STYLE_FAINT, ", %s",
+			   bytes_word((double)tensor_bytes(value->tensor)).text);
+	if (value->tensor && !tensor_is_readable(value->tensor))
+		out_text(out, STYLE_WARNING, ", but the data cannot be read");
+	out_newline(out);
+	print_answer(out, "Data", findings->own_data);
+	print_users(out, value);
+}
+
+/* False unless the cursor stands for several nodes, of which its own is only one. */
+static bool print_group(struct out *out, const struct tui *tui)
+{
+	const struct entry *entry = outline_chosen_scope(tui);
+	const struct box *fold = graph_pane_fold(tui);
+	uint32_t count = entry ? entry->n_nodes : fold ? fold->count : 0;
+
+	if (!entry && (!fold || fold->node->has_blocks))
+		return false;
+	out_printf(out, STYLE_OP, "%s of %u node%s", entry ? "scope" : "fold", count,
+		   plural(count));
+	out_newline(out);
+	if (entry) {
+		print_name(out, STYLE_BOLD, entry->scope->path);
+		print_figures(out, tui, entry->figures);
+	}
+	return true;
+}
+
+GString *details_text(struct tui *tui, const struct findings_at_cursor *findings, int width)
+{
+	GString *text = g_string_new(NULL);
+	struct out out = out_to_string(text, width);
+
+	if (print_group(&out, tui)) {
+		out_newline(&out);
+		out_text(&out, STYLE_FAINT, "In it: ");
+	}
+	if (tui->cursor.node)
+		print_node(&out, tui, tui->cursor.node, findings);
+	else if (tui->cursor.value)
+		print_value(&out, tui->now.shapes, tui->cursor.value, findings);
+	print_answer(&out, "Links", findings->links);
+	print_answer(&out, "Where the shape comes from", findings->why);
+	print_answer(&out, "Data of the inputs", findings->input_data);
+	fclose(out.stream);
+	return text;
+}
