@@ -4,6 +4,7 @@
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
 #include "ir/graph/verify.h"
+#include "passes/training.h"
 
 enum {
 	MAX_DEAD_ENDS_LISTED = 20,
@@ -185,6 +186,7 @@ struct problems *check_model(const struct graph *graph, struct shapes *shapes)
 
 	graph_verify(graph, problems);
 	shapes_list_problems(shapes, problems);
+	check_training_mode(graph, problems);
 	if (may_have_dead_nodes(graph))
 		check_dead_nodes(graph, problems);
 	check_unread(main->inputs, main->n_inputs, VALUE_INPUT, "input", problems);

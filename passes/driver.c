@@ -1,6 +1,7 @@
 #include "passes/driver.h"
 
 #include "ir/graph/error.h"
+#include "ir/graph/torch.h"
 #include "passes/guard.h"
 
 /* Real models settle in a handful. */
@@ -38,19 +39,23 @@ void plan_free(struct plan *plan)
 	g_free(plan);
 }
 
-static const struct option_value *find_given(const struct rewriter *rw, const char *name)
+static const struct option_value *find_given(const struct rewriter *rw, const char *name,
+					     bool is_text)
 {
 	const GArray *given = rw->options->given;
 
-	for (guint i = given ? given->len : 0; i-- > 0;)
-		if (!strcmp(g_array_index(given, struct option_value, i).name, name))
-			return &g_array_index(given, struct option_value, i);
+	for (guint i = given ? given->len : 0; i-- > 0;) {
+		const struct option_value *value = &g_array_index(given, struct option_value, i);
+
+		if (!strcmp(value->name, name) && (value->text != NULL) == is_text)
+			return value;
+	}
 	return NULL;
 }
 
 int64_t rw_option(const struct rewriter *rw, const char *name)
 {
-	const struct option_value *given = find_given(rw, name);
+	const struct option_value *given = find_given(rw, name, false);
 
 	for_each_option (option, rw->options->pass)
 		if (!strcmp(option->name, name))
@@ -60,9 +65,27 @@ int64_t rw_option(const struct rewriter *rw, const char *name)
 
 const struct selection *rw_option_selection(const struct rewriter *rw, const char *name)
 {
-	const struct option_value *given = find_given(rw, name);
+	const struct option_value *given = find_given(rw, name, false);
 
 	return given ? given->selection : NULL;
+}
+
+const char *rw_option_text(const struct rewriter *rw, const char *name)
+{
+	const struct option_value *given = find_given(rw, name, true);
+
+	return given ? given->text : NULL;
+}
+
+void rw_remark(struct rewriter *rw, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *remark = g_strdup_vprintf(format, args);
+	va_end(args);
+	if (!g_ptr_array_find_with_equal_func(rw->options->remarks, remark, g_str_equal, NULL))
+		g_ptr_array_add(rw->options->remarks, g_steal_pointer(&remark));
 }
 
 static bool goes_on(struct rewriter *rw)
@@ -98,6 +121,8 @@ static void sweep_block(struct driver *driver, struct block *block)
 		prefetch_after(rw->graph, node);
 		for (uint32_t i = 0; node->has_blocks && (nested = node_block(node, i)); i++)
 			sweep_block(driver, nested);
+		if (node->op == OP_CALL && pass->enters_modules && graph_is_torch(rw->graph))
+			sweep_block(driver, node->type->function->body);
 		if (driver->offered[node->op] && node->attached && !rw->error &&
 		    (pass->takes_unsound || rw_is_sound(rw, node))) {
 			size_t start = journal_position(rw->graph);
@@ -117,6 +142,22 @@ static void sweep_block(struct driver *driver, struct block *block)
 	}
 }
 
+static void sweep_inputs(struct driver *driver)
+{
+	struct rewriter *rw = driver->rw;
+	const struct block *main = rw->graph->main;
+
+	for (uint32_t i = 0; i < main->n_inputs && goes_on(rw);) {
+		size_t start = journal_position(rw->graph);
+		struct value *input = main->inputs[i];
+
+		rw->at = NULL;
+		if (input->kind == VALUE_INPUT)
+			record(driver, start, driver->options.pass->rewrite_input(rw, input), NULL);
+		i += main->inputs[i] == input;
+	}
+}
+
 static void sweep(struct driver *driver)
 {
 	const struct pass *pass = driver->options.pass;
@@ -124,6 +165,8 @@ static void sweep(struct driver *driver)
 
 	rw->nested_in = NULL;
 	rw->state = pass->begin ? pass->begin(rw) : NULL;
+	if (pass->rewrite_input)
+		sweep_inputs(driver);
 	sweep_block(driver, rw->graph->main);
 	if (pass->rewrite_model && goes_on(rw)) {
 		size_t start = journal_position(rw->graph);
@@ -154,7 +197,8 @@ static bool may_find_work(const struct driver *driver)
 	while (g_hash_table_iter_next(&types, &type, NULL))
 		if (driver->offered[((const struct op_type *)type)->op])
 			return true;
-	return driver->options.pass->rewrite_param || driver->options.pass->rewrite_model;
+	return driver->options.pass->rewrite_input || driver->options.pass->rewrite_param ||
+	       driver->options.pass->rewrite_model;
 }
 
 static void sweep_until_settled(struct driver *driver)
@@ -217,7 +261,9 @@ bool plan_run(const struct plan *plan, GArray *options, struct history *history,
 {
 	g_auto(Rewriter) rw = rewriter_open(history->graph);
 	g_autoptr(GHashTable) settled = g_hash_table_new(NULL, NULL);
-	struct driver driver = { &rw, history, .options = { options }, .settled = settled };
+	struct driver driver = { &rw, history,
+				 .options = { options, .remarks = history->open->remarks },
+				 .settled = settled };
 	g_autoptr(Guard) guard = guard_new(&rw);
 
 	driver.guard = guard;

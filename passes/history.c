@@ -8,6 +8,7 @@ static void change_free(gpointer data)
 
 	g_array_unref(change->rewrites);
 	g_array_unref(change->runs);
+	g_ptr_array_unref(change->remarks);
 	g_free(change->command);
 	g_free(change->failure);
 	g_free(change);
@@ -42,6 +43,7 @@ struct change *history_begin(struct history *history, const char *command)
 		.nodes_after = history->graph->n_live_nodes,
 		.rewrites = g_array_new(false, false, sizeof(struct rewrite)),
 		.runs = g_array_new(false, false, sizeof(struct pass_run)),
+		.remarks = g_ptr_array_new_with_free_func(g_free),
 	};
 	return history->open;
 }

@@ -23,6 +23,7 @@ struct change {
 	uint64_t serial; /* no other change of this history has had it */
 	size_t start;    /* the journal's position before it */
 	GArray *rewrites, *runs;
+	GPtrArray *remarks;                 /* strings: what its passes want the user to know */
 	uint64_t nodes_before, nodes_after; /* all of its rewrites */
 	guint done;                         /* how many of its rewrites are in force */
 	char *failure; /* why the pass of its last run is to be rolled back, or NULL */

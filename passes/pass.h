@@ -10,6 +10,7 @@ enum option_kind {
 	OPTION_NUMBER,
 	OPTION_BYTES, /* may be typed as 64k or 1.5M */
 	OPTION_SELECTOR,
+	OPTION_TEXT,
 };
 
 struct pass_option {
@@ -17,6 +18,10 @@ struct pass_option {
 	enum option_kind kind;
 	int64_t fallback;
 	const char *summary;
+
+	/* Of an OPTION_TEXT: how `passes` shows it, and what refuses a wrong one. */
+	const char *form;
+	bool (*check)(const struct graph *graph, const char *text, GError **err);
 };
 
 enum {
@@ -38,6 +43,9 @@ struct pass {
 	const enum op *match; /* as OPS(OP_ADD, OP_MUL); NULL offers every node */
 	bool takes_unsound;   /* see rw_is_sound */
 	bool changes_outputs; /* their types may differ afterwards */
+	bool enters_modules;  /* it is also offered the nodes within PyTorch's kept modules */
+	/* Offered each input of the model before the nodes, and then whichever takes its place. */
+	const char *(*rewrite_input)(struct rewriter *rw, struct value *input);
 	const char *(*rewrite)(struct rewriter *rw, struct node *node);
 	/* Offered each param after the nodes of its block. */
 	const char *(*rewrite_param)(struct rewriter *rw, struct value *param);
@@ -65,13 +73,20 @@ struct option_value {
 	char *name;
 	int64_t number;
 	struct selection *selection; /* for an OPTION_SELECTOR */
+	char *text;                  /* for an OPTION_TEXT */
 };
 
 struct option_values {
 	GArray *given;           /* struct option_value; the last of a name counts */
 	const struct pass *pass; /* that is running */
+	GPtrArray *remarks;      /* of the change */
 };
 
 int64_t rw_option(const struct rewriter *rw, const char *name);
 /* As it was before the command; NULL if the option is not given. */
 const struct selection *rw_option_selection(const struct rewriter *rw, const char *name);
+/* NULL if the option is not given. */
+const char *rw_option_text(const struct rewriter *rw, const char *name);
+
+/* Tells the user what the pass has left undone. A command says the same thing only once. */
+void rw_remark(struct rewriter *rw, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -278,7 +278,9 @@ void rw_remove_attr(struct rewriter *rw, struct node *node, const char *name)
 
 static void remove_if_unused(struct rewriter *rw, struct value *value)
 {
-	if (!value || value->uses || !value_is_live(value))
+	/* A pass that enters a kept module may leave something behind there. */
+	if (!value || value->uses ||
+	    !(value_is_live(value) || (value->producer && value->block->function)))
 		return;
 	if (value->producer && node_is_unused(value->producer) &&
 	    !node_has_effects(value->producer))

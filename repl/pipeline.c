@@ -28,12 +28,22 @@ GHashTable *pipelines_new(void)
 #include "passes/rewrites/simplify.def"
 		NULL
 	};
+	static char *const prepare[] = { "inline-calls",
+					 "unpool-constants",
+					 "reset-devices",
+					 "flatten-inputs",
+					 "half-to-float",
+					 "set-eval-mode",
+					 NULL };
 	GHashTable *pipelines =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pipeline_free);
 
 	g_hash_table_insert(
 		pipelines, g_strdup("simplify"),
 		pipeline_new(simplify, true, "the safe passes, until none has work left"));
+	g_hash_table_insert(
+		pipelines, g_strdup("prepare"),
+		pipeline_new(prepare, false, "make a PyTorch model flat and ready to run"));
 	return pipelines;
 }
 
@@ -72,6 +82,7 @@ static void option_value_clear(gpointer data)
 	struct option_value *value = data;
 
 	g_free(value->name);
+	g_free(value->text);
 	g_clear_pointer(&value->selection, selection_free);
 }
 
@@ -107,6 +118,19 @@ static const struct pass_option *find_option(const struct plan *plan, const char
 	return found;
 }
 
+/* One word cannot be both a list of classes and a selector. */
+static bool has_other_kind(const struct plan *plan, const struct pass_option *wanted)
+{
+	if (plan->pass)
+		for_each_option (option, plan->pass)
+			if (!strcmp(option->name, wanted->name) && option->kind != wanted->kind)
+				return true;
+	for (guint i = 0; i < plan->parts->len; i++)
+		if (has_other_kind(plan->parts->pdata[i], wanted))
+			return true;
+	return false;
+}
+
 static bool parse_bytes(const char *name, const char *text, int64_t *bytes, GError **err)
 {
 	static const char prefixes[] = "kmg";
@@ -136,6 +160,9 @@ static bool parse_option(struct planner *planner, const struct plan *plan, const
 
 	if (!option)
 		return fail(planner->err, "none of these passes has an option `%s`%s", name, hint);
+	if (has_other_kind(plan, option))
+		return fail(planner->err,
+			    "`%s` means different things to these passes; run them apart", name);
 	if (option->kind == OPTION_BYTES && !parse_bytes(name, text, &value.number, planner->err))
 		return false;
 	if (option->kind == OPTION_NUMBER &&
@@ -143,6 +170,10 @@ static bool parse_option(struct planner *planner, const struct plan *plan, const
 		return false;
 	if (!planner->options)
 		return true;
+	if (option->kind == OPTION_TEXT && !option->check(repl->graph, text, planner->err))
+		return false;
+	if (option->kind == OPTION_TEXT)
+		value.text = g_strdup(text);
 	if (option->kind == OPTION_SELECTOR &&
 	    !(value.selection = selector_apply(repl->graph, repl->shapes, text, planner->err)))
 		return false;

@@ -392,6 +392,13 @@ void edit_set_format_version(struct graph *graph, uint32_t version)
 	record(graph, (struct edit){ EDIT_FORMAT_VERSION, version });
 }
 
+void edit_add_function(struct graph *graph, struct function *function)
+{
+	function->removed = true;
+	g_ptr_array_add(graph->functions, function);
+	record(graph, (struct edit){ EDIT_FUNCTION, .other = function });
+}
+
 void edit_remove_function(struct graph *graph, struct function *function)
 {
 	g_assert(!function->removed);

@@ -84,4 +84,5 @@ void edit_toggle_in_cycle(struct graph *graph, struct node *node);
 void edit_toggle_redefines(struct graph *graph, struct value *value);
 void edit_set_opsets(struct graph *graph, const struct opset *opsets, uint32_t count);
 void edit_set_format_version(struct graph *graph, uint32_t version);
+void edit_add_function(struct graph *graph, struct function *function);
 void edit_remove_function(struct graph *graph, struct function *function);

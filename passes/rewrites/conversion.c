@@ -249,6 +249,11 @@ static const struct tensor *converted_tensor(const struct conversion *cv, const 
 	return new;
 }
 
+const struct tensor *tensor_as_float(struct rewriter *rw, const struct tensor *tensor)
+{
+	return converted_tensor(&(struct conversion){ rw, DTYPE_FLOAT32 }, tensor);
+}
+
 static const struct type *retyped(struct graph *graph, const struct type *type, enum dtype dtype)
 {
 	if (!type || (type->kind == TYPE_TENSOR && type->dtype == dtype))

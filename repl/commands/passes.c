@@ -17,6 +17,8 @@ static char *option_text(const struct pass_option *option)
 					    ? g_strdup(bytes_word((double)option->fallback).text)
 					    : g_strdup_printf("%" PRId64, option->fallback);
 
+	if (option->kind == OPTION_TEXT)
+		return g_strdup_printf("%s=%s: %s", option->name, option->form, option->summary);
 	if (option->kind == OPTION_SELECTOR || !option->fallback)
 		return g_strdup_printf("%s=%s: %s", option->name, forms[option->kind],
 				       option->summary);
@@ -78,7 +80,7 @@ static json_t *pass_json(const struct pass *pass)
 	for_each_option (option, pass)
 		json_array_append_new(options, json_pack("{ss ss so}", "name", option->name,
 							 "summary", option->summary, "default",
-							 option->kind == OPTION_SELECTOR
+							 option->kind >= OPTION_SELECTOR
 								 ? json_null()
 								 : json_integer(option->fallback)));
 	return json_pack("{ss ss so}", "name", pass->name, "summary", pass->summary, "options",
@@ -139,10 +141,21 @@ static void complete_plan(struct repl *repl, const GPtrArray *earlier, GPtrArray
 	}
 }
 
+/* What the user gives comes later, and so counts. */
+static GArray *session_options(const struct repl *repl)
+{
+	GArray *options = option_values_new();
+	int cuda = repl->engines->settings.cuda;
+	struct option_value device = { g_strdup("device") };
+
+	device.text = cuda < 0 ? g_strdup("cpu") : g_strdup_printf("cuda:%d", cuda);
+	return g_array_append_val(options, device);
+}
+
 static bool pass_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_autofree char **words = words_from(args, 0);
-	g_autoptr(GArray) options = option_values_new();
+	g_autoptr(GArray) options = session_options(repl);
 	g_autoptr(Plan) plan = stepper_check_idle(repl->stepper, err)
 				       ? plan_parse(repl, words, options, err)
 				       : NULL;
@@ -162,6 +175,8 @@ static bool pass_run(struct repl *repl, const struct args *args, GError **err)
 		history_abandon(repl->history);
 		return false;
 	}
+	for (guint i = 0; i < change->remarks->len; i++)
+		repl_note(repl, "%s", (char *)change->remarks->pdata[i]);
 	stepper_start(repl->stepper,
 		      plan->parts->len == 1 && !strchr(*words, '=') ? *words : "pass", steps);
 	if (!stepper_advance(repl->stepper, steps ? STRIDE_REWRITES : STRIDE_ALL, 0, err))

@@ -1,0 +1,142 @@
+#include "passes/rewrites/kept_module.h"
+
+#include "ir/graph/neighbours.h"
+#include "ir/graph/torch.h"
+
+struct copier {
+	struct graph *graph;
+	struct function *function;
+	GHashTable *copies; /* of values */
+};
+
+const char *class_short_name(const char *class)
+{
+	const char *dot = strrchr(class, '.');
+
+	return dot ? dot + 1 : class;
+}
+
+static struct value *copy_value(struct copier *copier, const struct value *old, struct block *block,
+				struct node *producer)
+{
+	struct value *new = graph_new_value(copier->graph, old->name);
+
+	new->kind = producer ? VALUE_RESULT : VALUE_INPUT;
+	new->producer = producer;
+	new->block = block;
+	new->declared = old->declared;
+	g_hash_table_insert(copier->copies, (gpointer)old, new);
+	return new;
+}
+
+static void copy_reads(struct copier *copier, const struct node *old, struct node *new)
+{
+	for (uint32_t i = 0; i < old->n_in; i++) {
+		new->in[i] = g_hash_table_lookup(copier->copies, old->in[i]);
+		node_link_input(new, i);
+	}
+}
+
+static struct block *copy_block(struct copier *copier, const struct block *old,
+				struct value_list inputs, struct node *owner);
+
+static void copy_node(struct copier *copier, const struct node *old, struct block *block)
+{
+	struct arena *arena = &copier->graph->arena;
+	struct node *new =
+		graph_new_node(copier->graph, old->type, old->name, old->n_in, old->n_out);
+	struct attr *attrs = arena_copy(arena, old->attrs, old->n_attrs * sizeof(*attrs));
+
+	block_link_node(block, new, NULL);
+	copy_reads(copier, old, new);
+	for (uint32_t i = 0; i < old->n_attrs; i++) {
+		struct block *inner = attr_block(&attrs[i]);
+
+		if (!inner)
+			continue;
+		inner = copy_block(copier, inner,
+				   (struct value_list){ inner->n_inputs, inner->inputs }, new);
+		attrs[i].blocks = arena_copy(arena, &inner, sizeof(struct block *));
+	}
+	new->attrs = attrs;
+	new->n_attrs = old->n_attrs;
+	new->has_blocks = old->has_blocks;
+	new->scope = old->scope;
+	new->notes = old->notes;
+	for (uint32_t i = 0; i < old->n_out; i++)
+		new->out[i] = old->out[i] ? copy_value(copier, old->out[i], block, new) : NULL;
+}
+
+static struct block *copy_block(struct copier *copier, const struct block *old,
+				struct value_list inputs, struct node *owner)
+{
+	struct block *new = graph_new_block(copier->graph, owner, copier->function);
+
+	new->n_inputs = inputs.count;
+	new->inputs = arena_new(&copier->graph->arena, struct value *, inputs.count);
+	for (uint32_t i = 0; i < inputs.count; i++)
+		new->inputs[i] = copy_value(copier, inputs.at[i], new, NULL);
+	for_each_node (node, old)
+		copy_node(copier, node, new);
+	node_allocate_inputs(copier->graph, &new->ret, old->ret.n_in);
+	copy_reads(copier, &old->ret, &new->ret);
+	new->result_declared = old->result_declared;
+	return new;
+}
+
+/* The call's inputs, and then each outer value that its body reads, once. */
+static GPtrArray *list_arguments(const struct node *call)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) reads = g_ptr_array_new();
+	GPtrArray *arguments = g_ptr_array_new();
+
+	node_reads(call, reads);
+	for (guint i = 0; i < reads->len; i++)
+		if (i < call->n_in || g_hash_table_add(seen, reads->pdata[i]))
+			g_ptr_array_add(arguments, reads->pdata[i]);
+	return arguments;
+}
+
+/* Each call has a function of its own, since attributes differ; an overload tells them apart. */
+static const struct op_type *add_function(struct graph *graph, const struct node *call,
+					  const GPtrArray *arguments)
+{
+	const struct block *body = node_block(call, 0);
+	struct function *function = arena_new(&graph->arena, struct function, 1);
+	g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) inputs = g_ptr_array_copy((GPtrArray *)arguments, NULL, NULL);
+
+	for (uint32_t i = 0; i < body->n_inputs; i++)
+		inputs->pdata[i] = body->inputs[i];
+	function->domain = DOMAIN_TORCH;
+	function->name = class_short_name(attr_string(node_attr(call, "class"), ""));
+	function->overload = arena_printf(&graph->arena, "%u", graph->functions->len);
+	function->body = copy_block(
+		&(struct copier){ graph, function, copies }, body,
+		(struct value_list){ inputs->len, (struct value **)inputs->pdata }, NULL);
+	function->body->name = function->name;
+	edit_add_function(graph, function);
+	return graph_op_type(graph, DOMAIN_TORCH, function->name, function->overload, 1);
+}
+
+void keep_module(struct rewriter *rw, struct node *call)
+{
+	struct graph *graph = rw->graph;
+	g_autoptr(GPtrArray) arguments = list_arguments(call);
+	const struct op_type *type = add_function(graph, call, arguments);
+	struct node *kept = graph_new_node(graph, type, call->name, arguments->len, call->n_out);
+	struct attr *class = arena_new(&graph->arena, struct attr, 1);
+
+	for (uint32_t i = 0; i < kept->n_in; i++)
+		kept->in[i] = arguments->pdata[i];
+	for (uint32_t i = 0; i < kept->n_out; i++)
+		kept->out[i] = call->out[i];
+	*class = *node_attr(call, "class");
+	kept->attrs = class;
+	kept->n_attrs = 1;
+	kept->scope = call->scope;
+	kept->notes = call->notes;
+	edit_remove_node(graph, call);
+	edit_insert_node(graph, kept, call->block, call->next);
+}
