@@ -35,6 +35,13 @@ const struct value *value_argument(const struct value *value)
 	return call && call->op == OP_PRIM_CALL ? node_input(call, value_place(value)) : NULL;
 }
 
+bool node_branches(const struct node *node, const struct block *branches[2])
+{
+	branches[0] = attr_block(node_attr(node, node->op == OP_IF ? "then_branch" : "then"));
+	branches[1] = attr_block(node_attr(node, node->op == OP_IF ? "else_branch" : "else"));
+	return branches[0] && branches[1];
+}
+
 struct lookup {
 	GHashTable *assigned;
 	int steps_left;

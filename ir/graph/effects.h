@@ -16,6 +16,8 @@ GHashTable *torch_assigned_paths(const struct graph *graph);
  * branches. A module's stored attribute counts only if `assigned` is given and lacks its path.
  */
 const struct literal *value_literal(const struct value *value, GHashTable *assigned);
+/* The blocks of an If or a prim::If, the one for True first. False if it lacks either. */
+bool node_branches(const struct node *node, const struct block *branches[2]);
 /* The branch of a prim::If that is surely taken, or NULL. */
 const struct block *branch_taken(const struct node *node, GHashTable *assigned);
 /* Whether the flag at this place and name in the schema is surely False. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "ir/graph/aliases.h"
 #include "ir/shapes/fact_table.h"
 #include "ir/shapes/input_symbols.h"
 #include "ir/shapes/premises.h"
@@ -56,7 +57,9 @@ struct shapes {
 	struct fact_table facts;
 	struct premise_table *premises;
 	struct input_symbols *symbols; /* NULL until needed */
-	bool is_for_rewrites;
+	struct changes *changes;       /* likewise */
+	bool is_for_rewrites, is_torch;
+	bool changes_are_stale; /* by the edits of a sweep, which keep them true */
 	bool sizes_are_stale; /* the user has declared an input anew */
 
 	struct value_state *values; /* by id */
@@ -100,6 +103,7 @@ struct infer {
 	struct arena *scratch;
 	const struct fact **inputs; /* NULL for one that is left out */
 	const struct fact **outputs;
+	const struct fact *changed; /* input 0 once the node has changed it in place; or NULL */
 	bool from_data, failed;
 	bool rank_varies; /* from run to run, so no declared rank can be right */
 };

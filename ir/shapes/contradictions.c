@@ -57,6 +57,9 @@ static enum verdict judge(const struct shapes *shapes, const struct fact *fact,
 {
 	if (!fact || !type || fact->kind == TYPE_UNKNOWN || type->kind == TYPE_UNKNOWN)
 		return AGREES;
+	/* TorchScript's compiler has checked the types of all but tensors, and Any fits anything. */
+	if (type->spelling)
+		return AGREES;
 	/* An optional that holds something passes for that thing, and the other way round. */
 	if (type->kind == TYPE_OPTIONAL && fact->kind != TYPE_OPTIONAL)
 		return judge(shapes, fact, type->element);

@@ -4,6 +4,15 @@
 
 const struct fact fact_unknown = { .shape = { -1, NULL }, .length = DIM_UNKNOWN };
 
+const char *fact_text_of(const char *text, size_t size)
+{
+	if (size > MAX_TEXT_CONTENTS || memchr(text, 0, size))
+		return NULL;
+	g_autofree char *copy = g_strndup(text, size);
+
+	return g_intern_string(copy);
+}
+
 bool fact_is_complete(const struct fact *fact)
 {
 	if (fact->kind != TYPE_TENSOR)

@@ -10,6 +10,7 @@ enum {
 	MAX_INT_CONTENTS = 128,
 	MAX_FLOAT_CONTENTS = 16,
 	MAX_SEQUENCE_MEMBERS = 1024,
+	MAX_TEXT_CONTENTS = 256,
 };
 
 /*
@@ -62,6 +63,10 @@ struct fact {
 	dim_t length;
 	/* NULL, or a fact for each member of a sequence whose length is a number. */
 	const struct fact *const *members;
+	/* Of a dict or an object with `members`: a sequence of their keys or names. Or NULL. */
+	const struct fact *keys;
+	/* Of a string that is known; see fact_text_of. Otherwise NULL. */
+	const char *text;
 };
 
 /* Nothing is known. */
@@ -71,6 +76,9 @@ static inline struct fact fact_tensor(enum dtype dtype, struct dims shape)
 {
 	return (struct fact){ .kind = TYPE_TENSOR, .dtype = dtype, .shape = shape };
 }
+
+/* Interned, so equal texts compare with ==. NULL for one that is long or holds a zero byte. */
+const char *fact_text_of(const char *text, size_t size);
 
 /* Whether the type, the rank and every dimension are known, as numbers or formulas. */
 bool fact_is_complete(const struct fact *fact);

@@ -25,6 +25,7 @@ static uint32_t hash_fact(const struct fact *fact)
 		return hash;
 	for (dim_t i = 0; fact->members && i < fact->length; i++)
 		hash = hash_mix(hash, (uintptr_t)fact->members[i]);
+	hash = hash_mix(hash_mix(hash, (uintptr_t)fact->keys), (uintptr_t)fact->text);
 	return hash_mix(hash_mix(hash, (uintptr_t)fact->member), fact->length);
 }
 
@@ -36,7 +37,8 @@ static bool same_bytes(const void *a, const void *b, size_t size)
 static bool same_fact(const struct fact *a, const struct fact *b)
 {
 	if (a->kind != b->kind || a->dtype != b->dtype || a->shape.count != b->shape.count ||
-	    a->n_contents != b->n_contents || a->member != b->member || a->length != b->length)
+	    a->n_contents != b->n_contents || a->member != b->member || a->length != b->length ||
+	    a->keys != b->keys || a->text != b->text)
 		return false;
 	for (int i = 0; i < a->shape.count; i++)
 		if (a->shape.at[i] != b->shape.at[i])
@@ -138,7 +140,7 @@ static const struct fact *intern_tensor(struct fact_table *table, const struct f
 static const struct fact *intern_container(struct fact_table *table, const struct fact *fact)
 {
 	struct fact plain = { fact->kind, fact->kind == TYPE_MAP ? fact->dtype : DTYPE_UNKNOWN,
-			      DIMS_UNKNOWN, .length = fact->length };
+			      DIMS_UNKNOWN, .length = fact->length, .text = fact->text };
 	g_autofree const struct fact **members = NULL;
 
 	if (fact->member && fact->member->kind != TYPE_UNKNOWN)
@@ -146,6 +148,7 @@ static const struct fact *intern_container(struct fact_table *table, const struc
 	if (fact->members && fact->length > 0 && fact->length <= MAX_SEQUENCE_MEMBERS &&
 	    table->n_members < MAX_LISTED_MEMBERS) {
 		plain.members = members = g_new(const struct fact *, fact->length);
+		plain.keys = fact->keys ? fact_table_intern(table, fact->keys) : NULL;
 		for (dim_t i = 0; i < fact->length; i++)
 			members[i] = i && fact->members[i] == fact->members[i - 1]
 					     ? members[i - 1]

@@ -1,6 +1,6 @@
 /* Applies the rules: to one node, and to the blocks that it holds or calls. */
 #include "ir/graph/error.h"
-#include "ir/shapes/analysis.h"
+#include "ir/shapes/changes.h"
 
 static shape_rule *const rules[OP_COUNT] = {
 	[OP_UNKNOWN] = infer_unknown,
@@ -18,7 +18,7 @@ static const struct value_state *first_state(struct shapes *shapes, const struct
 	struct value_state *state = &shapes->values[value->id];
 
 	if (value->kind == VALUE_PARAM)
-		*state = (struct value_state){ fact_of_tensor(shapes, value->tensor) };
+		*state = (struct value_state){ changes_settle(shapes, value, fact_of_tensor(shapes, value->tensor)) };
 	else if (value_is_model_input(value))
 		*state = (struct value_state){ fact_of_input(shapes, value), .from_data = true };
 	else if (value->kind != VALUE_INPUT || !value->block->function || value->block->owner)
@@ -79,7 +79,8 @@ static void begin_node(struct infer *cx, struct shapes *shapes, const struct nod
 		const struct value_state *state = value_state(shapes, node->in[i]);
 
 		cx->inputs[i] = state->fact;
-		cx->from_data |= state->from_data && !input_set_has(unread, i);
+		cx->from_data |= state->from_data &&
+				 !(unread && input_set_has(unread, shapes->is_torch ? torch_input_place(node, i) : i));
 		if (state->premises && state->premises != cx->place.premises)
 			cx->place.premises = premises_unite(shapes->premises, cx->place.premises,
 							    state->premises);
@@ -106,7 +107,7 @@ static bool lacks_outline(const struct fact *fact)
 {
 	if (fact->kind == TYPE_TENSOR)
 		return !fact->dtype || !dims_known(fact->shape);
-	return !fact->member;
+	return !fact->member && !fact->members;
 }
 
 /* A block's result may be declared only as that. The first such declaration counts. */
@@ -146,6 +147,20 @@ static void trust_declaration(struct infer *cx, const struct value *value,
 	state->fact = named;
 }
 
+static void apply_rule_to_changes(struct infer *cx)
+{
+	for (uint32_t i = 0; i < cx->node->n_in; i++)
+		if (cx->inputs[i])
+			cx->inputs[i] = changes_read(cx, cx->node, i, cx->inputs[i]);
+	restate_inputs(cx);
+	changes_forget(cx);
+	if (apply_rule(cx) && !cx->node->has_blocks)
+		changes_note(cx);
+	for (uint32_t i = 0; i < cx->node->n_out; i++)
+		if (cx->node->out[i])
+			cx->outputs[i] = changes_settle(cx->shapes, cx->node->out[i], cx->outputs[i]);
+}
+
 static void infer_node_at(struct shapes *shapes, const struct node *node, const struct place *place)
 {
 	struct infer cx;
@@ -153,8 +168,12 @@ static void infer_node_at(struct shapes *shapes, const struct node *node, const 
 	if (node->has_blocks && !place->is_trial)
 		forget_blocks(shapes, node);
 	begin_node(&cx, shapes, node, place);
-	restate_inputs(&cx);
-	apply_rule(&cx);
+	if (shapes->is_torch) {
+		apply_rule_to_changes(&cx);
+	} else {
+		restate_inputs(&cx);
+		apply_rule(&cx);
+	}
 	for (uint32_t i = 0; i < node->n_out; i++) {
 		const struct value *value = node->out[i];
 
@@ -197,6 +216,8 @@ const struct fact **infer_block(struct infer *cx, const struct block *block, str
 			value && finished ? value_state(shapes, value) : &nothing_known;
 
 		results[i] = state->fact ? state->fact : &fact_unknown;
+		if (value && finished)
+			results[i] = changes_read(cx, &block->ret, i, results[i]);
 		cx->from_data |= state->from_data;
 		place->premises =
 			premises_unite(shapes->premises, place->premises, state->premises);

@@ -190,12 +190,12 @@ int invocation_branches(struct shapes *shapes, const struct invocation *invocati
 	dim_t condition = fact && fact->n_contents == 1 && fact->contents[0].divisor == 1
 				  ? fact->contents[0].dim
 				  : DIM_UNKNOWN;
-	const struct block *if_true = attr_block(node_attr(node, "then_branch"));
-	const struct block *if_false = attr_block(node_attr(node, "else_branch"));
 	int count = 0;
 
-	if (!if_true || !if_false)
+	if (!node_branches(node, branches))
 		return 0;
+	const struct block *if_true = branches[0], *if_false = branches[1];
+
 	shapes_loss(shapes, invocation_site(invocation, node));
 	bool skips_true = is_unreached(shapes, invocation, if_true);
 	bool skips_false = is_unreached(shapes, invocation, if_false);

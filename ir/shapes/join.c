@@ -41,7 +41,8 @@ static const struct fact *join_containers(struct infer *cx, const struct fact *a
 		both.member = a->length == 0 ? b->member : a->member;
 	else if (a->member && b->member)
 		both.member = fact_join(cx, a->member, b->member);
-	if (a->members && b->members && a->length == b->length) {
+	if (a->members && b->members && a->length == b->length && a->keys == b->keys) {
+		both.keys = a->keys;
 		both.members = members = g_new(const struct fact *, a->length);
 		for (dim_t i = 0; i < a->length; i++)
 			members[i] = fact_join(cx, a->members[i], b->members[i]);
@@ -49,10 +50,21 @@ static const struct fact *join_containers(struct infer *cx, const struct fact *a
 	return infer_intern(cx, &both);
 }
 
+static const struct fact *as_optional(struct infer *cx, const struct fact *fact)
+{
+	struct fact optional = { TYPE_OPTIONAL, .member = fact, .length = 1 };
+
+	return fact->kind == TYPE_OPTIONAL ? fact : infer_intern(cx, &optional);
+}
+
 const struct fact *fact_join(struct infer *cx, const struct fact *a, const struct fact *b)
 {
 	if (a == b)
 		return a;
+	/* In TorchScript, any value passes for an optional that holds it. */
+	if (cx->shapes->is_torch && a->kind && b->kind &&
+	    (a->kind == TYPE_OPTIONAL) != (b->kind == TYPE_OPTIONAL))
+		return join_containers(cx, as_optional(cx, a), as_optional(cx, b));
 	if (a->kind != b->kind)
 		return &fact_unknown;
 	return a->kind == TYPE_TENSOR ? join_tensors(cx, a, b) : join_containers(cx, a, b);

@@ -5,7 +5,7 @@
 #include "ir/graph/error.h"
 #include "ir/graph/journal.h"
 #include "ir/graph/neighbours.h"
-#include "ir/shapes/analysis.h"
+#include "ir/shapes/changes.h"
 
 static void *grow_array(void *array, size_t item_size, uint32_t *count, uint32_t needed)
 {
@@ -52,6 +52,8 @@ static void forget_everything(struct shapes *shapes)
 	g_clear_pointer(&shapes->values, g_free);
 	g_clear_pointer(&shapes->nodes, g_free);
 	g_clear_pointer(&shapes->symbols, input_symbols_free);
+	g_clear_pointer(&shapes->changes, changes_free);
+	shapes->changes_are_stale = false;
 	shapes->n_values = shapes->n_nodes = 0;
 	g_array_set_size(shapes->findings, 0);
 }
@@ -153,11 +155,29 @@ static void forget_value(struct shapes *shapes, const struct value *value)
 		forget_from(shapes, top_of(shapes, use->node));
 }
 
+/* An edit anywhere may change what is written, and so facts upstream of it. */
+static void note_moved_writes(struct shapes *shapes, const struct edit *edit)
+{
+	if (!shapes->changes || edit->kind == EDIT_NAME || edit->kind == EDIT_NODE_NAME)
+		return;
+	if (shapes->is_for_rewrites)
+		shapes->changes_are_stale = true;
+	else
+		forget_everything(shapes);
+}
+
+void shapes_catch_up(struct shapes *shapes)
+{
+	if (shapes->changes_are_stale)
+		forget_everything(shapes);
+}
+
 static void on_edit(const struct edit *edit, void *data)
 {
 	struct shapes *shapes = data;
 
 	shapes->total_steps = 0;
+	note_moved_writes(shapes, edit);
 	if (edit_changes_everything(edit))
 		forget_everything(shapes);
 	if (!shapes->nodes)
@@ -176,6 +196,7 @@ struct shapes *shapes_new(struct graph *graph)
 	struct shapes *shapes = g_new0(struct shapes, 1);
 
 	shapes->graph = graph;
+	shapes->is_torch = graph_is_torch(graph);
 	shapes->premises = premise_table_new();
 	shapes->findings = g_array_new(false, false, sizeof(struct finding));
 	shapes->stack = g_ptr_array_new();
@@ -234,6 +255,8 @@ static bool push_pending_producers(struct shapes *shapes, const struct node *nod
 		    producer->block == shapes->graph->main)
 			g_ptr_array_add(shapes->stack, producer);
 	}
+	if (changes_need_order(shapes) && node->prev && shapes->nodes[node->prev->id] == NODE_PENDING)
+		g_ptr_array_add(shapes->stack, node->prev);
 	return shapes->stack->len > before;
 }
 
@@ -310,7 +333,48 @@ const struct fact *shapes_fact(struct shapes *shapes, const struct value *value)
 {
 	const struct value_state *state = state_on_demand(shapes, value);
 
-	return state ? state->fact : &fact_unknown;
+	if (!state || !state->fact)
+		return &fact_unknown;
+	return shapes->is_torch ? changes_throughout(shapes, value, state->fact) : state->fact;
+}
+
+static bool holds_of_parts(const struct fact *fact, bool (*holds)(const struct fact *))
+{
+	if (fact->kind == TYPE_OPAQUE || (fact->kind != TYPE_TENSOR && fact->length == 0))
+		return true;
+	for (dim_t i = 0; fact->members && i < fact->length; i++)
+		if (!holds_of_parts(fact->members[i], holds))
+			return false;
+	return fact->members || (fact->member && fact->member->kind == TYPE_OPAQUE) || holds(fact);
+}
+
+static bool is_fixed(const struct fact *fact)
+{
+	return !fact_is_dynamic(fact);
+}
+
+static bool torch_value_is(struct shapes *shapes, const struct value *value,
+			   bool (*holds)(const struct fact *))
+{
+	const struct value_state *state = state_on_demand(shapes, value);
+	const struct type *type = value_declared_type(value);
+
+	return (state && state->unreached) ||
+	       (value->producer && value->producer->op == OP_PRIM_UNINITIALIZED) ||
+	       (type && type->spelling && type->kind == TYPE_TENSOR && !type->rank) ||
+	       holds_of_parts(shapes_fact(shapes, value), holds);
+}
+
+bool shapes_is_known(struct shapes *shapes, const struct value *value)
+{
+	return shapes->is_torch ? torch_value_is(shapes, value, fact_is_complete)
+				: fact_is_complete(shapes_fact(shapes, value));
+}
+
+bool shapes_is_dynamic(struct shapes *shapes, const struct value *value)
+{
+	return shapes->is_torch ? !torch_value_is(shapes, value, is_fixed)
+				: fact_is_dynamic(shapes_fact(shapes, value));
 }
 
 enum fact_source shapes_source(struct shapes *shapes, const struct value *value)

@@ -28,6 +28,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shapes, shapes_free)
 const struct fact *shapes_fact(struct shapes *shapes, const struct value *value);
 void shapes_infer_all(struct shapes *shapes);
 
+/*
+ * Whether the fact leaves nothing open. In a PyTorch graph, strings, objects, None and whatever no
+ * run reaches have nothing to tell.
+ */
+bool shapes_is_known(struct shapes *shapes, const struct value *value);
+bool shapes_is_dynamic(struct shapes *shapes, const struct value *value);
+/* Of a PyTorch graph, and otherwise NULL. Valid until an edit, or shapes_catch_up. */
+const struct aliases *shapes_aliases(struct shapes *shapes);
+/* An analysis for rewrites takes account of new values and moved writes only here. */
+void shapes_catch_up(struct shapes *shapes);
+
 enum fact_source {
 	SOURCE_INFERRED,
 	SOURCE_DECLARED, /* an input's, or taken from the file because inference had nothing */

@@ -1,6 +1,7 @@
 #include "ir/shapes/rules/body.h"
 
 #include "ir/graph/error.h"
+#include "ir/shapes/changes.h"
 
 /* Old files list a block's weights among its inputs, and those take no arguments. */
 static bool takes_argument(const struct body *body, const struct value *input)
@@ -20,7 +21,8 @@ bool body_open(struct infer *cx, struct body *body, const char *name, int n_args
 	}
 	int n_inputs = 0, n_given = body->block->ret.n_in;
 
-	body->args = arena_new(cx->scratch, const struct fact *, n_args);
+	body->n_changed = cx->node->op == OP_PRIM_LOOP ? changes_count_carried(cx) : 0;
+	body->args = arena_new(cx->scratch, const struct fact *, n_args + body->n_changed);
 	for (uint32_t i = 0; i < body->block->n_inputs; i++)
 		n_inputs += takes_argument(body, body->block->inputs[i]);
 	if (n_inputs != n_args)
@@ -49,6 +51,16 @@ bool output_with_fresh_sizes(struct infer *cx, int index, const struct fact *fac
 	return infer_output(cx, index, with_fresh_sizes(cx, fact));
 }
 
+static void add_changed_results(struct infer *cx, struct body *body)
+{
+	int count = body->block->ret.n_in;
+	const struct fact **all = arena_new(cx->scratch, const struct fact *, count + body->n_changed);
+
+	for (int i = 0; i < count + body->n_changed; i++)
+		all[i] = i < count ? body->results[i] : changes_carried(cx, i - count, true);
+	body->results = all;
+}
+
 void body_run(struct infer *cx, struct body *body)
 {
 	const struct fact **arg = body->args;
@@ -65,7 +77,13 @@ void body_run(struct infer *cx, struct body *body)
 			(struct value_state){ *arg++, cx->place.premises, cx->from_data,
 					      .unreached = body->place.is_unreached };
 	}
+	for (int i = 0; i < body->n_changed; i++) {
+		arg[i] = with_fresh_sizes(cx, arg[i]);
+		changes_begin_round(cx, i, arg[i]);
+	}
 	body->results = infer_block(cx, body->block, &body->place);
+	if (body->n_changed)
+		add_changed_results(cx, body);
 	if (body->place.is_unreached)
 		findings_keep(cx->shapes, body->first_finding, 0);
 	else if (body->has_clashed)

@@ -8,6 +8,7 @@ struct body {
 	struct place place;
 	const struct fact **args, **results;
 	int n_args;
+	int n_changed; /* what a loop changes in place follows its arguments and its results */
 	bool has_clashed; /* so later passes need not report the same again */
 
 	/* Results from `first_result` on are the next round's arguments from `first_arg` on. */
@@ -44,3 +45,8 @@ const struct fact *body_final(struct infer *cx, const struct body *body, int ind
 bool output_with_fresh_sizes(struct infer *cx, int index, const struct fact *fact);
 /* Whether the work so far leaves room for a further round of unrolling that began at this count. */
 bool may_unroll(const struct infer *cx, int64_t steps_at_start);
+
+/* For either format's If. These state its outputs. */
+bool branch_run_decided(struct infer *cx, struct body *taken, struct body *other);
+void branch_output_either(struct infer *cx, int index, dim_t condition, const struct fact *if_true,
+			  const struct fact *if_false);

@@ -3,7 +3,7 @@
 
 static const char *const branch_names[] = { "then_branch", "else_branch" };
 
-static bool run_decided(struct infer *cx, struct body *taken, struct body *other)
+bool branch_run_decided(struct infer *cx, struct body *taken, struct body *other)
 {
 	body_run(cx, taken);
 	cx->place.premises = taken->place.premises;
@@ -60,6 +60,17 @@ static const struct fact *either(struct infer *cx, dim_t condition, const struct
 	return infer_intern(cx, &both);
 }
 
+void branch_output_either(struct infer *cx, int index, dim_t condition, const struct fact *if_true,
+			  const struct fact *if_false)
+{
+	if (dims_known(if_true->shape) && dims_known(if_false->shape) && !dims_same(if_true->shape, if_false->shape)) {
+		cx->rank_varies |= if_true->shape.count != if_false->shape.count;
+		infer_lose(cx, arena_printf(cx->scratch, "either branch may run, and they give %s and %s",
+					    infer_dims_text(cx, if_true->shape), infer_dims_text(cx, if_false->shape)));
+	}
+	output_with_fresh_sizes(cx, index, either(cx, condition, if_true, if_false));
+}
+
 static bool output_either(struct infer *cx, dim_t condition, const struct body *branches)
 {
 	for (int i = 0; i < infer_output_count(cx); i++) {
@@ -69,16 +80,7 @@ static bool output_either(struct infer *cx, dim_t condition, const struct body *
 		    a->dtype != b->dtype)
 			return infer_fail_as(cx, "type", "the branches give output %d as %s and %s",
 					     i, dtype_name(a->dtype), dtype_name(b->dtype));
-		if (dims_known(a->shape) && dims_known(b->shape) &&
-		    !dims_same(a->shape, b->shape)) {
-			cx->rank_varies |= a->shape.count != b->shape.count;
-			infer_lose(cx,
-				   arena_printf(cx->scratch,
-						"either branch may run, and they give %s and %s",
-						infer_dims_text(cx, a->shape),
-						infer_dims_text(cx, b->shape)));
-		}
-		output_with_fresh_sizes(cx, i, either(cx, condition, a, b));
+		branch_output_either(cx, i, condition, a, b);
 	}
 	return true;
 }
@@ -99,9 +101,9 @@ bool infer_if(struct infer *cx)
 		if (!body_open(cx, &branches[i], branch_names[i], 0, infer_output_count(cx)))
 			return false;
 	if (infer_proves_le(cx, 1, condition))
-		return run_decided(cx, &branches[0], &branches[1]);
+		return branch_run_decided(cx, &branches[0], &branches[1]);
 	if (infer_proves_le(cx, condition, 0))
-		return run_decided(cx, &branches[1], &branches[0]);
+		return branch_run_decided(cx, &branches[1], &branches[0]);
 	for (int i = 0; i < 2; i++) {
 		body_run(cx, &branches[i]);
 		body_close(cx, &branches[i], false);

@@ -1,7 +1,9 @@
 /*
  * Loop. Its body takes the round's number, a condition and the carried values, and gives the next
- * condition, the carried values and a slice of each scan output.
+ * condition, the carried values and a slice of each scan output. That of prim::Loop takes no
+ * condition and gives no slices.
  */
+#include "ir/shapes/changes.h"
 #include "ir/shapes/rules/body.h"
 
 enum {
@@ -12,7 +14,7 @@ enum {
 
 struct loop {
 	struct body body;
-	int n_outputs;
+	int n_outputs; /* with what it changes in place */
 	dim_t limit;  /* on the number of rounds; INT64_MAX if there is none */
 	dim_t starts; /* the first condition */
 };
@@ -30,14 +32,23 @@ static const struct fact *single(struct infer *cx, const struct loop *loop, int 
 	return infer_intern(cx, &fact);
 }
 
+static const struct fact *first_carried(struct infer *cx, int index)
+{
+	int n_passed = infer_input_count(cx) - FIRST_CARRIED;
+
+	return index < n_passed ? infer_input(cx, FIRST_CARRIED + index)
+				: changes_carried(cx, index - n_passed, false);
+}
+
 static void pass_first_arguments(struct infer *cx, struct loop *loop, dim_t round)
 {
 	const struct fact **args = loop->body.args;
 
 	args[COUNT_INPUT] = single(cx, loop, COUNT_INPUT, DTYPE_INT64, round);
-	args[CONDITION_INPUT] = single(cx, loop, CONDITION_INPUT, DTYPE_BOOL, 1);
-	for (int i = FIRST_CARRIED; i < infer_input_count(cx); i++)
-		args[i] = infer_input(cx, i);
+	if (loop->body.first_arg > CONDITION_INPUT)
+		args[CONDITION_INPUT] = single(cx, loop, CONDITION_INPUT, DTYPE_BOOL, 1);
+	for (int i = 0; i < loop->body.n_carried; i++)
+		args[loop->body.first_arg + i] = first_carried(cx, i);
 }
 
 static dim_t next_condition(const struct loop *loop)
@@ -88,7 +99,7 @@ static const struct fact **unroll(struct infer *cx, struct loop *loop)
 			const struct fact *result = body->results[1 + i];
 
 			if (i < body->n_carried)
-				body->args[FIRST_CARRIED + i] = outputs[i] = result;
+				body->args[body->first_arg + i] = outputs[i] = result;
 			else
 				outputs[i] = round ? fact_join(cx, outputs[i], result) : result;
 		}
@@ -138,7 +149,7 @@ static const struct fact *output_after(struct infer *cx, const struct body *body
 				       dim_t rounds)
 {
 	if (index < body->n_carried) {
-		const struct fact *initial = infer_input(cx, FIRST_CARRIED + index);
+		const struct fact *initial = first_carried(cx, index);
 
 		return rounds == 0 ? initial : body_final(cx, body, index, initial, rounds);
 	}
@@ -151,7 +162,8 @@ static const struct fact *output_after(struct infer *cx, const struct body *body
 
 static bool open_loop(struct infer *cx, struct loop *loop)
 {
-	int n_carried = infer_input_count(cx) - FIRST_CARRIED;
+	bool is_prim = cx->node->op == OP_PRIM_LOOP;
+	int n_carried = infer_input_count(cx) - FIRST_CARRIED, first_arg = FIRST_CARRIED - is_prim;
 
 	loop->n_outputs = infer_output_count(cx);
 	loop->limit =
@@ -162,19 +174,33 @@ static bool open_loop(struct infer *cx, struct loop *loop)
 		infer_has_input(cx, CONDITION_INPUT) ? infer_input_int(cx, CONDITION_INPUT) : 1;
 	if (infer_proves_le(cx, 1, loop->starts))
 		loop->starts = 1;
-	if (!body_open(cx, &loop->body, "body", infer_input_count(cx), 1 + loop->n_outputs))
+	if (!body_open(cx, &loop->body, "body", first_arg + n_carried, 1 + loop->n_outputs))
 		return false;
-	loop->body.first_arg = FIRST_CARRIED;
+	loop->body.first_arg = first_arg;
 	loop->body.first_result = 1;
-	loop->body.n_carried = n_carried;
+	loop->body.n_carried = n_carried + loop->body.n_changed;
 	loop->body.place.is_unreached |= loop->limit == 0 || loop->starts == 0;
-	return n_carried <= loop->n_outputs ||
-	       infer_fail_as(cx, "arity", "it carries %d values but gives only %d", n_carried,
-			     loop->n_outputs);
+	if (n_carried > loop->n_outputs || (is_prim && n_carried < loop->n_outputs))
+		return infer_fail_as(cx, "arity", "it carries %d values but gives %s%d", n_carried,
+				     n_carried > loop->n_outputs ? "only " : "", loop->n_outputs);
+	loop->n_outputs += loop->body.n_changed;
+	return true;
+}
+
+/* A body that raises is no fault of a model that may never enter it. */
+static void excuse_raising(struct infer *cx, guint first_finding)
+{
+	for (guint i = first_finding; i < cx->shapes->findings->len; i++) {
+		struct finding *found = &g_array_index(cx->shapes->findings, struct finding, i);
+
+		if (found->kind == FINDING_ERROR && !strcmp(found->topic, "raise"))
+			found->kind = FINDING_LOSS;
+	}
 }
 
 bool infer_loop(struct infer *cx)
 {
+	guint first_finding = cx->shapes->findings->len;
 	struct loop loop;
 
 	if (!open_loop(cx, &loop))
@@ -190,7 +216,17 @@ bool infer_loop(struct infer *cx)
 		const struct fact *output =
 			unrolled ? unrolled[i] : output_after(cx, &loop.body, i, rounds);
 
-		output_with_fresh_sizes(cx, i, output);
+		if (i < infer_output_count(cx))
+			output_with_fresh_sizes(cx, i, output);
+		else
+			changes_end_loop(cx, i - infer_output_count(cx), output);
 	}
+	if (cx->node->op == OP_PRIM_LOOP && !surely_runs)
+		excuse_raising(cx, first_finding);
 	return true;
+}
+
+bool infer_prim_loop(struct infer *cx)
+{
+	return infer_loop(cx);
 }
