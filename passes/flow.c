@@ -2,6 +2,8 @@
 
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
+#include "ir/graph/selection.h"
+#include "passes/flow/wiring.h"
 
 typedef struct flow {
 	const struct graph *graph;
@@ -192,6 +194,8 @@ static GArray *search_from(const struct graph *graph, const struct bitset *targe
 
 uint8_t *flow_needs(const struct graph *graph, const struct bitset *targets)
 {
+	if (graph_is_torch(graph))
+		return wired_needs(graph, targets);
 	uint8_t *needs = g_malloc0(graph->values->len + 1);
 
 	g_array_unref(search_from(graph, targets, needs));
@@ -211,6 +215,8 @@ struct bitset *flow_ancestors(const struct graph *graph, const struct bitset *ta
 
 struct bitset *flow_alive(const struct graph *graph)
 {
+	if (graph_is_torch(graph))
+		return wired_alive(graph);
 	g_autoptr(Bitset) outputs = bitset_new(graph->values->len);
 
 	for (uint32_t i = 0; i < graph->main->ret.n_in; i++)
@@ -239,6 +245,8 @@ static void follow_use(struct flow *flow, const struct use *use, struct bitset *
 
 struct bitset *flow_descendants(const struct graph *graph, const struct bitset *sources)
 {
+	if (graph_is_torch(graph))
+		return wired_descendants(graph, sources);
 	g_auto(Flow) flow = { graph };
 	g_autoptr(GPtrArray) work = g_ptr_array_new();
 	struct bitset *reached = bitset_new(graph->values->len);
@@ -255,9 +263,24 @@ struct bitset *flow_descendants(const struct graph *graph, const struct bitset *
 	return reached;
 }
 
+struct bitset *flow_between(const struct graph *graph, const struct bitset *sources,
+			    const struct bitset *targets)
+{
+	if (graph_is_torch(graph))
+		return wired_between(graph, sources, targets);
+	g_autoptr(Selection) all = sources && targets ? NULL : selection_of_all(graph);
+	g_autoptr(Bitset) before = flow_ancestors(graph, targets ? targets : all->values);
+	struct bitset *after = flow_descendants(graph, sources ? sources : all->values);
+
+	bitset_intersect(after, before);
+	return after;
+}
+
 enum aspect flow_path(const struct graph *graph, const struct bitset *sources,
 		      const struct bitset *targets, GPtrArray *values)
 {
+	if (graph_is_torch(graph))
+		return wired_path(graph, sources, targets, values);
 	g_autofree uint8_t *needs = g_malloc0(graph->values->len + 1);
 	g_autoptr(GArray) array = search_from(graph, targets, needs);
 	const struct step *steps = (struct step *)array->data;

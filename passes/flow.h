@@ -1,6 +1,9 @@
 /*
  * What depends on what, value by value. It follows blocks and function calls, so one result of an
  * If depends only on what its branches put there, and it tells a value's data from its shape.
+ *
+ * In a PyTorch graph, a reader also depends on the writes in place that come before it, and a value
+ * that is asked about depends on all the writes to its memory.
  */
 #pragma once
 
@@ -21,7 +24,10 @@ uint8_t *flow_needs(const struct graph *graph, const struct bitset *targets);
 struct bitset *flow_ancestors(const struct graph *graph, const struct bitset *targets);
 /* The values that depend on `sources`, themselves included. */
 struct bitset *flow_descendants(const struct graph *graph, const struct bitset *sources);
-/* The values that some output of the model depends on. */
+/* Those on the way from `sources` to `targets`. Either may be NULL, which stands for all. */
+struct bitset *flow_between(const struct graph *graph, const struct bitset *sources,
+			    const struct bitset *targets);
+/* The values that some output of the model, or some effect that a caller can notice, depends on. */
 struct bitset *flow_alive(const struct graph *graph);
 
 /*

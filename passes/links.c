@@ -1,7 +1,7 @@
 #include "passes/links.h"
 
 #include "ir/graph/neighbours.h"
-#include "passes/flow.h"
+#include "passes/flow/wiring.h"
 
 struct folder {
 	struct shapes *shapes;
@@ -78,9 +78,14 @@ static struct bitset *foldable_among(const struct graph *graph, struct shapes *s
 				     const struct bitset *wanted, const struct bitset *alive)
 {
 	g_autoptr(GPtrArray) reads = g_ptr_array_new();
-	struct folder folder = { shapes, wanted, bitset_new(graph->values->len), reads };
+	struct folder folder = { shapes, wanted, .reads = reads };
 
-	find_constants(&folder, graph->main);
+	if (graph_is_torch(graph)) {
+		folder.constant = wired_constants(graph, shapes);
+	} else {
+		folder.constant = bitset_new(graph->values->len);
+		find_constants(&folder, graph->main);
+	}
 	bitset_intersect(folder.constant, alive);
 	return folder.constant;
 }
@@ -102,12 +107,34 @@ static bool all_foldable(struct shapes *shapes, const struct selection *selectio
 	return bitset_count(foldable) == bitset_count(selection->values);
 }
 
+static void list_written(const struct selection *selection, const struct bitset *reached,
+			 GPtrArray *written)
+{
+	for_each_bit (id, reached) {
+		struct value *value = graph_value(selection->graph, id);
+
+		if (!bitset_has(selection->values, id) &&
+		    (value->kind == VALUE_PARAM || value_is_model_input(value)))
+			g_ptr_array_add(written, value);
+	}
+}
+
+static bool has_effect(const struct selection *selection)
+{
+	g_autoptr(Bitset) alive = flow_alive(selection->graph);
+
+	bitset_intersect(alive, selection->values);
+	return bitset_count(alive);
+}
+
 struct links links_find(struct shapes *shapes, const struct selection *selection)
 {
 	const struct block *model = selection->graph->main;
 	g_autofree uint8_t *needs = flow_needs(selection->graph, selection->values);
 	g_autoptr(Bitset) reached = flow_descendants(selection->graph, selection->values);
-	struct links links = { g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new() };
+	struct links links = { g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
+			       g_ptr_array_new() };
+	bool is_torch = graph_is_torch(selection->graph);
 
 	for (uint32_t i = 0; i < model->n_inputs; i++) {
 		struct value *input = model->inputs[i];
@@ -117,12 +144,14 @@ struct links links_find(struct shapes *shapes, const struct selection *selection
 									: links.shape_inputs,
 					input);
 	}
+	if (is_torch)
+		list_written(selection, reached, links.writes);
 	for (uint32_t i = 0; i < model->ret.n_in; i++) {
 		if (bitset_has(reached, model->ret.in[i]->id))
 			g_ptr_array_add(links.outputs, model->ret.in[i]);
 		bitset_remove(reached, model->ret.in[i]->id);
 	}
-	links.dead = !links.outputs->len;
+	links.dead = !links.outputs->len && !(is_torch && has_effect(selection));
 	links.foldable = !links.dead && all_foldable(shapes, selection);
 	/* The edges can suggest a link to data that inference rules out. */
 	if (links.foldable)
@@ -135,4 +164,5 @@ void links_clear(struct links *links)
 	g_ptr_array_unref(links->inputs);
 	g_ptr_array_unref(links->shape_inputs);
 	g_ptr_array_unref(links->outputs);
+	g_ptr_array_unref(links->writes);
 }

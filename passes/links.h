@@ -8,7 +8,8 @@ typedef struct links {
 	GPtrArray *inputs;       /* whose data reaches the values */
 	GPtrArray *shape_inputs; /* of which only the shape does */
 	GPtrArray *outputs;      /* that the values reach */
-	bool foldable, dead;     /* true if so for all of the values */
+	GPtrArray *writes;   /* the inputs and weights that the values are written to in place */
+	bool foldable, dead; /* true if so for all of the values */
 } Links;
 
 struct links links_find(struct shapes *shapes, const struct selection *selection);

@@ -212,9 +212,9 @@ static bool has_property(struct shapes *shapes, const struct value *value, enum 
 	case IS_PARAM:
 		return value->kind == VALUE_PARAM;
 	case IS_UNKNOWN:
-		return !fact_is_complete(shapes_fact(shapes, value));
+		return !shapes_is_known(shapes, value);
 	case IS_DYNAMIC:
-		return fact_is_dynamic(shapes_fact(shapes, value));
+		return shapes_is_dynamic(shapes, value);
 	default:
 		return bitset_has(marked, value->id) == (kind == IS_FOLDABLE);
 	}
@@ -250,20 +250,16 @@ static struct selection *by_property(struct selector selector, const char *text)
 static struct selection *by_range(struct selector selector, const char *text, const char *dots)
 {
 	const struct graph *graph = selector.graph;
-	g_autoptr(Selection) from =
-		dots > text ? apply_part(selector, text, dots - text) : selection_of_all(graph);
-	g_autoptr(Selection) to = NULL;
+	g_autoptr(Selection) from = NULL, to = NULL;
 
-	if (from)
-		to = dots[2] ? apply(selector, dots + 2) : selection_of_all(graph);
-	if (!to)
+	if ((dots > text && !(from = apply_part(selector, text, dots - text))) ||
+	    (dots[2] && !(to = apply(selector, dots + 2))))
 		return NULL;
-	g_autoptr(Bitset) after = flow_descendants(graph, from->values);
-	g_autoptr(Bitset) before = flow_ancestors(graph, to->values);
+	g_autoptr(Bitset) between =
+		flow_between(graph, from ? from->values : NULL, to ? to->values : NULL);
 	struct selection *selection = selection_new(graph);
 
-	bitset_intersect(after, before);
-	for_each_bit (id, after)
+	for_each_bit (id, between)
 		selection_add_value(selection, graph_value(graph, id));
 	return selection;
 }

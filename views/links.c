@@ -21,11 +21,15 @@ static void print_names(struct out *out, const GPtrArray *values, const char *re
 void view_links(struct out *out, const struct links *links)
 {
 	if (out->json) {
-		out_json(out, json_pack("{so so so sb sb}", "inputs",
-					names_json(VALUES_OF(links->inputs)), "shape_inputs",
-					names_json(VALUES_OF(links->shape_inputs)), "outputs",
-					names_json(VALUES_OF(links->outputs)), "foldable",
-					links->foldable, "dead", links->dead));
+		json_t *answer = json_pack("{so so so sb sb}", "inputs",
+					   names_json(VALUES_OF(links->inputs)), "shape_inputs",
+					   names_json(VALUES_OF(links->shape_inputs)), "outputs",
+					   names_json(VALUES_OF(links->outputs)), "foldable",
+					   links->foldable, "dead", links->dead);
+
+		if (links->writes->len)
+			json_object_set_new(answer, "writes", names_json(VALUES_OF(links->writes)));
+		out_json(out, answer);
 		return;
 	}
 	out_label(out, "from", LINK_COLUMN);
@@ -35,8 +39,9 @@ void view_links(struct out *out, const struct links *links)
 		out_line(out, "no input");
 	out_label(out, "to", LINK_COLUMN);
 	print_names(out, links->outputs, "");
-	if (links->dead)
-		out_line(out, "no output");
+	print_names(out, links->writes, " (in place)");
+	if (!links->outputs->len && !links->writes->len)
+		out_line(out, links->dead ? "no output" : "no output, but it has an effect");
 	if (links->dead || links->foldable) {
 		out_label(out, "it is", LINK_COLUMN);
 		out_text(out, links->dead ? STYLE_WARNING : STYLE_GOOD,

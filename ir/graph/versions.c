@@ -31,7 +31,7 @@ struct versions {
 	version_t *current; /* by region */
 
 	GArray *undo;
-	struct bitset *existing; /* regions of the values so far */
+	struct bitset *existing;     /* regions of the values so far */
 	GHashTable *function_writes; /* function -> struct written */
 };
 
@@ -61,7 +61,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Written, written_free)
 
 static guint written_add(struct written *written, region_t region)
 {
-	guint place = GPOINTER_TO_UINT(g_hash_table_lookup(written->places, GUINT_TO_POINTER(region)));
+	guint place =
+		GPOINTER_TO_UINT(g_hash_table_lookup(written->places, GUINT_TO_POINTER(region)));
 
 	if (place)
 		return place - 1;
@@ -110,10 +111,12 @@ static const struct written *writes_of_function(struct versions *versions,
 static void collect_call(struct written *written, const struct node *call, int depth)
 {
 	const struct aliases *aliases = written->versions->aliases;
-	const struct written *inner = writes_of_function(written->versions, call->type->function, depth);
+	const struct written *inner =
+		writes_of_function(written->versions, call->type->function, depth);
 
 	for (uint32_t i = 0; i < call->n_in; i++) {
-		struct regions parts = region_written_parts(aliases, aliases_region(aliases, call->in[i]));
+		struct regions parts =
+			region_written_parts(aliases, aliases_region(aliases, call->in[i]));
 
 		for (uint32_t k = 0; k < parts.count; k++)
 			if (g_hash_table_contains(inner->places, GUINT_TO_POINTER(parts.at[k])))
@@ -207,8 +210,8 @@ static void walk_block(struct versions *versions, const struct block *block)
 }
 
 /* Takes back the writes since `mark`, and notes in `ends` what each region had come to. */
-static void undo_writes(struct versions *versions, guint mark, struct written *written, GArray *ends,
-			int side)
+static void undo_writes(struct versions *versions, guint mark, struct written *written,
+			GArray *ends, int side)
 {
 	for (guint i = mark; written && i < versions->undo->len; i++) {
 		const struct undo *undo = &g_array_index(versions->undo, struct undo, i);
@@ -241,8 +244,10 @@ static void walk_branches(struct versions *versions, const struct node *node,
 	for (guint i = 0; i < written->regions->len; i++) {
 		const version_t *end = &g_array_index(ends, version_t, 2 * i);
 
-		add_version(versions, (struct version){ VERSION_BRANCH, WRITE_NONE,
-							written_at(written, i), node,
+		add_version(versions, (struct version){ VERSION_BRANCH,
+							WRITE_NONE,
+							written_at(written, i),
+							node,
 							{ end[0], end[1] } });
 	}
 }
@@ -263,8 +268,11 @@ static void walk_rounds(struct versions *versions, const struct node *node)
 
 		if (bitset_has(versions->existing, region) ||
 		    region_is_outside(versions->aliases, region))
-			add_version(versions, (struct version){ VERSION_ROUND, WRITE_NONE, region,
-								node, { versions->current[region] } });
+			add_version(versions, (struct version){ VERSION_ROUND,
+								WRITE_NONE,
+								region,
+								node,
+								{ versions->current[region] } });
 	}
 	made->round.end = versions->all->len;
 	for (uint32_t i = 0; (block = node_block(node, i)); i++)
@@ -292,7 +300,10 @@ static void add_write(region_t region, enum write write, void *data)
 	struct versions *versions = writer->versions;
 
 	if (write >= versions->least)
-		add_version(versions, (struct version){ VERSION_WRITE, write, region, writer->node,
+		add_version(versions, (struct version){ VERSION_WRITE,
+							write,
+							region,
+							writer->node,
 							{ versions->current[region] } });
 }
 

@@ -60,7 +60,7 @@ struct shapes {
 	struct changes *changes;       /* likewise */
 	bool is_for_rewrites, is_torch;
 	bool changes_are_stale; /* by the edits of a sweep, which keep them true */
-	bool sizes_are_stale; /* the user has declared an input anew */
+	bool sizes_are_stale;   /* the user has declared an input anew */
 
 	struct value_state *values; /* by id */
 	uint32_t *nodes;            /* by id */

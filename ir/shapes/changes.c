@@ -36,7 +36,8 @@ const struct value *value_original(const struct value *value)
 {
 	for (int steps = 0; value && steps < 4 * MAX_NESTING; steps++) {
 		const struct node *node = value->producer;
-		const struct block *body = node && node->op == OP_PRIM_CALL ? node_block(node, 0) : NULL;
+		const struct block *body =
+			node && node->op == OP_PRIM_CALL ? node_block(node, 0) : NULL;
 		const struct value *earlier = NULL;
 
 		if (!node)
@@ -61,7 +62,8 @@ static void find_objects(struct changes *changes)
 		const struct value *target = node_input(version->node, 0);
 
 		if (version->kind != VERSION_WRITE)
-			outcomes[v].object = outcomes[MAX(version->from[0], version->from[1])].object;
+			outcomes[v].object =
+				outcomes[MAX(version->from[0], version->from[1])].object;
 		else if (aliases_region(changes->aliases, target) == version->region)
 			outcomes[v].object = value_original(target);
 		if (version->kind != VERSION_LOOP)
@@ -133,9 +135,9 @@ static const struct fact *without_contents(struct shapes *shapes, const struct f
 		plain.members = members = g_new(const struct fact *, fact->length);
 		for (dim_t i = 0; i < fact->length; i++)
 			members[i] = without_contents(shapes, fact->members[i],
-						      !type                   ? NULL
+						      !type                 ? NULL
 						      : i < type->n_members ? type->members[i]
-									      : type->element);
+									    : type->element);
 	}
 	return fact_table_intern(&shapes->facts, &plain);
 }
@@ -224,7 +226,8 @@ const struct fact *changes_read(struct infer *cx, const struct node *reader, uin
 		return fact;
 	const struct fact *now = fact_as_read(cx->shapes, reader, input, fact, &cx->from_data);
 
-	return now ? now : infer_name_sizes(cx, outline(cx->shapes, reader->in[input], fact), false);
+	return now ? now
+		   : infer_name_sizes(cx, outline(cx->shapes, reader->in[input], fact), false);
 }
 
 const struct fact *changes_throughout(struct shapes *shapes, const struct value *value,
@@ -239,9 +242,11 @@ const struct fact *changes_throughout(struct shapes *shapes, const struct value 
 	struct version_list seen;
 
 	if (value->id >= shapes->changes->n_values)
-		return is_new_constant(shapes->changes, value) ? fact : outline(shapes, value, fact);
+		return is_new_constant(shapes->changes, value) ? fact
+							       : outline(shapes, value, fact);
 	if (type && type->spelling &&
-	    versions_last(versions, aliases_region(aliases, value)) >= versions_since(versions, value))
+	    versions_last(versions, aliases_region(aliases, value)) >=
+		    versions_since(versions, value))
 		return outline(shapes, value, fact);
 	for_each_use (use, value) {
 		if (!versions_read(versions, use->node, use_index(use), &seen))

@@ -57,7 +57,8 @@ static enum verdict judge(const struct shapes *shapes, const struct fact *fact,
 {
 	if (!fact || !type || fact->kind == TYPE_UNKNOWN || type->kind == TYPE_UNKNOWN)
 		return AGREES;
-	/* TorchScript's compiler has checked the types of all but tensors, and Any fits anything. */
+	/* TorchScript's compiler has checked the types of all but tensors, and Any fits anything.
+	 */
 	if (type->spelling)
 		return AGREES;
 	/* An optional that holds something passes for that thing, and the other way round. */

@@ -18,7 +18,8 @@ static const struct value_state *first_state(struct shapes *shapes, const struct
 	struct value_state *state = &shapes->values[value->id];
 
 	if (value->kind == VALUE_PARAM)
-		*state = (struct value_state){ changes_settle(shapes, value, fact_of_tensor(shapes, value->tensor)) };
+		*state = (struct value_state){ changes_settle(
+			shapes, value, fact_of_tensor(shapes, value->tensor)) };
 	else if (value_is_model_input(value))
 		*state = (struct value_state){ fact_of_input(shapes, value), .from_data = true };
 	else if (value->kind != VALUE_INPUT || !value->block->function || value->block->owner)
@@ -79,8 +80,10 @@ static void begin_node(struct infer *cx, struct shapes *shapes, const struct nod
 		const struct value_state *state = value_state(shapes, node->in[i]);
 
 		cx->inputs[i] = state->fact;
-		cx->from_data |= state->from_data &&
-				 !(unread && input_set_has(unread, shapes->is_torch ? torch_input_place(node, i) : i));
+		cx->from_data |=
+			state->from_data &&
+			!(unread &&
+			  input_set_has(unread, shapes->is_torch ? torch_input_place(node, i) : i));
 		if (state->premises && state->premises != cx->place.premises)
 			cx->place.premises = premises_unite(shapes->premises, cx->place.premises,
 							    state->premises);
@@ -158,7 +161,8 @@ static void apply_rule_to_changes(struct infer *cx)
 		changes_note(cx);
 	for (uint32_t i = 0; i < cx->node->n_out; i++)
 		if (cx->node->out[i])
-			cx->outputs[i] = changes_settle(cx->shapes, cx->node->out[i], cx->outputs[i]);
+			cx->outputs[i] =
+				changes_settle(cx->shapes, cx->node->out[i], cx->outputs[i]);
 }
 
 static void infer_node_at(struct shapes *shapes, const struct node *node, const struct place *place)

@@ -10,7 +10,7 @@ struct input_symbols {
 	GHashTable *names;    /* taken by a symbol, or kept for the spelling that is that name */
 	GHashTable *meanings; /* spelling -> dim_t, without bindings */
 	GHashTable *resolved; /* spelling -> dim_t, with them */
-	GHashTable *shapes;   /* input -> struct dims */
+	GHashTable *shapes;   /* input -> struct dims[] */
 	GHashTable *bound;    /* name -> struct binding */
 
 	/* The dimension that is being read. */
@@ -170,15 +170,24 @@ static bool is_formula(const char *spelling, dim_t (*lookup)(const char *, void 
 	       dim_upper_bound(dim) > 0;
 }
 
-static const struct type *tensor_type_of(const struct value *input)
+static void list_tensor_types(const struct type *type, GPtrArray *types)
 {
-	const struct type *type = value_is_model_input(input) ? value_declared_type(input) : NULL;
-
 	if (type && type->kind == TYPE_OPTIONAL)
 		type = type->element;
-	bool has_shape = type && type->kind == TYPE_TENSOR && type->rank >= 0;
+	if (type && type->kind == TYPE_TENSOR)
+		g_ptr_array_add(types,
+				type->rank >= 0 && type->rank <= MAX_RANK ? (gpointer)type : NULL);
+	for (uint32_t i = 0; type && type->kind != TYPE_TENSOR && i < type->n_members; i++)
+		list_tensor_types(type->members[i], types);
+}
 
-	return has_shape && type->rank <= MAX_RANK ? type : NULL;
+/* Of the input itself or of its members, depth first; NULL for one without a shape. */
+static GPtrArray *tensor_types_of(const struct value *input)
+{
+	GPtrArray *types = g_ptr_array_new();
+
+	list_tensor_types(value_is_model_input(input) ? value_declared_type(input) : NULL, types);
+	return types;
 }
 
 /* A spelling that is an identifier keeps its name, wherever it comes. */
@@ -241,29 +250,44 @@ static dim_t bind(struct input_symbols *symbols, dim_t dim)
 	return dim_upper_bound(dim) < 0 ? DIM_UNKNOWN : dim;
 }
 
+static struct dims read_shape(struct input_symbols *symbols, const struct type *type,
+			      GHashTable *formulas)
+{
+	dim_t *sizes = arena_new(&symbols->arena, dim_t, type->rank);
+
+	for (int axis = 0; axis < type->rank; axis++) {
+		const struct declared_dim *dim = &type->dims[axis];
+
+		symbols->axis = axis;
+		/* A list of numbers may well be empty, which no symbol is. */
+		sizes[axis] = type->spelling && dim->size < 0 && !is_named(dim)
+				      ? DIM_UNKNOWN
+				      : bind(symbols, read_dim(symbols, dim, formulas));
+	}
+	return dims_of(sizes, type->rank);
+}
+
 static void read_input(struct input_symbols *symbols, const struct value *input,
 		       GHashTable *formulas)
 {
-	const struct type *type = tensor_type_of(input);
+	g_autoptr(GPtrArray) types = tensor_types_of(input);
 
-	if (!type || g_hash_table_contains(symbols->shapes, input))
+	if (!types->len || g_hash_table_contains(symbols->shapes, input))
 		return;
-	dim_t *sizes = arena_new(&symbols->arena, dim_t, type->rank);
-	struct dims shape = dims_of(sizes, type->rank);
+	struct dims *shapes = arena_new(&symbols->arena, struct dims, types->len);
 
 	symbols->input = input;
-	for (int axis = 0; axis < type->rank; axis++) {
-		symbols->axis = axis;
-		sizes[axis] = bind(symbols, read_dim(symbols, &type->dims[axis], formulas));
-	}
-	g_hash_table_insert(symbols->shapes, (void *)input,
-			    arena_copy(&symbols->arena, &shape, sizeof(shape)));
+	for (guint i = 0; i < types->len; i++)
+		shapes[i] = types->pdata[i] ? read_shape(symbols, types->pdata[i], formulas)
+					    : DIMS_UNKNOWN;
+	g_hash_table_insert(symbols->shapes, (void *)input, shapes);
 }
 
 struct input_symbols *input_symbols_new(const struct graph *graph, bool caches_may_be_empty)
 {
 	struct input_symbols *symbols = g_new0(struct input_symbols, 1);
 	g_autoptr(GHashTable) formulas = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) types = g_ptr_array_new();
 	const struct block *main = graph->main;
 
 	symbols->graph = graph;
@@ -278,9 +302,11 @@ struct input_symbols *input_symbols_new(const struct graph *graph, bool caches_m
 		g_hash_table_insert(symbols->bound, (char *)graph->bindings[i].symbol,
 				    (void *)&graph->bindings[i]);
 	for (uint32_t i = 0; i < main->n_inputs; i++)
-		reserve_names(symbols, tensor_type_of(main->inputs[i]));
-	for (uint32_t i = 0; i < main->n_inputs; i++)
-		find_formulas(symbols, tensor_type_of(main->inputs[i]), formulas);
+		g_ptr_array_extend_and_steal(types, tensor_types_of(main->inputs[i]));
+	for (guint i = 0; i < types->len; i++)
+		reserve_names(symbols, types->pdata[i]);
+	for (guint i = 0; i < types->len; i++)
+		find_formulas(symbols, types->pdata[i], formulas);
 	for (uint32_t i = 0; i < main->n_inputs; i++)
 		read_input(symbols, main->inputs[i], formulas);
 	return symbols;
@@ -308,11 +334,10 @@ bool input_symbols_have_name(const struct input_symbols *symbols, const char *na
 	return g_hash_table_contains(symbols->names, name);
 }
 
-struct dims input_symbols_shape(const struct input_symbols *symbols, const struct value *input)
+const struct dims *input_symbols_shapes(const struct input_symbols *symbols,
+					const struct value *input)
 {
-	const struct dims *shape = g_hash_table_lookup(symbols->shapes, input);
-
-	return shape ? *shape : DIMS_UNKNOWN;
+	return g_hash_table_lookup(symbols->shapes, input);
 }
 
 dim_t input_symbols_resolve(struct input_symbols *symbols, const char *spelling)

@@ -13,7 +13,8 @@ bool input_symbols_have_name(const struct input_symbols *symbols, const char *na
 
 /* The sizes that these give have the graph's bindings put in. */
 
-/* The declared shape of a model's input, or of the tensor in an optional one. */
-struct dims input_symbols_shape(const struct input_symbols *symbols, const struct value *input);
+/* The declared shape of each tensor in an input of the model, depth first; NULL if it has none. */
+const struct dims *input_symbols_shapes(const struct input_symbols *symbols,
+					const struct value *input);
 /* What a name means in any other declaration; unknown unless it is made of input symbols. */
 dim_t input_symbols_resolve(struct input_symbols *symbols, const char *spelling);

@@ -255,7 +255,8 @@ static bool push_pending_producers(struct shapes *shapes, const struct node *nod
 		    producer->block == shapes->graph->main)
 			g_ptr_array_add(shapes->stack, producer);
 	}
-	if (changes_need_order(shapes) && node->prev && shapes->nodes[node->prev->id] == NODE_PENDING)
+	if (changes_need_order(shapes) && node->prev &&
+	    shapes->nodes[node->prev->id] == NODE_PENDING)
 		g_ptr_array_add(shapes->stack, node->prev);
 	return shapes->stack->len > before;
 }

@@ -48,7 +48,9 @@ static const struct fact *fact_of_type(struct shapes *shapes, const struct type 
 	struct fact fact = { type->kind, type->dtype, DIMS_UNKNOWN, .length = DIM_UNKNOWN };
 	dim_t sizes[MAX_RANK];
 
-	if (type->kind != TYPE_TENSOR) {
+	if (!g_strcmp0(type->spelling, "NoneType")) {
+		fact.length = 0;
+	} else if (type->kind != TYPE_TENSOR) {
 		/* A name need not stand for the same size in each member. */
 		bool has_many = type->kind != TYPE_OPTIONAL;
 
@@ -67,29 +69,83 @@ const struct fact *infer_fact_of_type(struct infer *cx, const struct type *type)
 	return fact_of_type(cx->shapes, type, TRUST_NUMBERS);
 }
 
-const struct fact *fact_of_input(struct shapes *shapes, const struct value *input)
+/* Goes through an input's type as input_symbols_shapes does. */
+struct feed {
+	struct shapes *shapes;
+	const struct value *input;
+	const struct dims *next;
+	int n_lost;
+};
+
+static const struct fact *fed_tensor(struct feed *feed, const struct type *type)
 {
-	const struct type *type = value_declared_type(input);
-	struct dims shape = input_symbols_shape(shapes_symbols(shapes), input);
+	struct dims shape = feed->next ? *feed->next++ : DIMS_UNKNOWN;
 	dim_t sizes[MAX_RANK];
 
-	if (!dims_known(shape))
-		return fact_of_type(shapes, type, TRUST_NUMBERS);
-	for (int i = 0; i < shape.count; i++) {
+	for (int i = 0; i < shape.count; i++, feed->n_lost++) {
 		sizes[i] = shape.at[i];
 		if (sizes[i] != DIM_UNKNOWN)
 			continue;
-		/* A binding has made a formula negative, or too large. */
-		g_autofree char *name = g_strdup_printf("input_%u_%d", input->id, i);
+		/* It is a list's length, or a binding has made a formula negative or too large. */
+		g_autofree char *name =
+			g_strdup_printf("input_%u_%d", feed->input->id, feed->n_lost);
 
 		sizes[i] = dim_symbol(&(struct symbol){ name, SYMBOL_LOST, 0, MAX_SYMBOL_SIZE });
 	}
-	bool is_optional = type->kind == TYPE_OPTIONAL;
-	struct fact tensor = fact_tensor((is_optional ? type->element : type)->dtype,
-					 dims_of(sizes, shape.count));
-	struct fact optional = { TYPE_OPTIONAL, .member = &tensor, .length = DIM_UNKNOWN };
+	struct fact tensor = fact_tensor(type->dtype, dims_of(sizes, shape.count));
 
-	return fact_table_intern(&shapes->facts, is_optional ? &optional : &tensor);
+	return fact_table_intern(&feed->shapes->facts, &tensor);
+}
+
+static const struct fact *keys_of(struct shapes *shapes, const struct type *type)
+{
+	g_autofree const struct fact **keys = g_new(const struct fact *, type->n_members);
+
+	for (uint32_t i = 0; i < type->n_members; i++) {
+		const char *name = type->member_names[i];
+		struct fact key = { TYPE_OPAQUE, .length = DIM_UNKNOWN,
+				    .text = fact_text_of(name, strlen(name)) };
+
+		if (!key.text)
+			return NULL;
+		keys[i] = fact_table_intern(&shapes->facts, &key);
+	}
+	return fact_table_intern(
+		&shapes->facts,
+		&(struct fact){ TYPE_SEQUENCE, .length = type->n_members, .members = keys });
+}
+
+static const struct fact *fed(struct feed *feed, const struct type *type)
+{
+	struct fact_table *table = &feed->shapes->facts;
+
+	if (type && type->kind == TYPE_TENSOR)
+		return fed_tensor(feed, type);
+	if (type && type->kind == TYPE_OPTIONAL && type->element &&
+	    type->element->kind != TYPE_OPTIONAL)
+		return fact_table_intern(table, &(struct fact){ TYPE_OPTIONAL,
+								.member = fed(feed, type->element),
+								.length = DIM_UNKNOWN });
+	struct fact fact = *fact_of_type(feed->shapes, type, TRUST_NUMBERS);
+
+	if (!type || !type->n_members || type->kind == TYPE_OPTIONAL)
+		return fact_table_intern(table, &fact);
+	g_autofree const struct fact **members = g_new(const struct fact *, type->n_members);
+
+	for (uint32_t i = 0; i < type->n_members; i++)
+		members[i] = fed(feed, type->members[i]);
+	fact.length = type->n_members;
+	fact.members = members;
+	if (type->kind == TYPE_MAP && type->dtype == DTYPE_STRING && type->member_names)
+		fact.keys = keys_of(feed->shapes, type);
+	return fact_table_intern(table, &fact);
+}
+
+const struct fact *fact_of_input(struct shapes *shapes, const struct value *input)
+{
+	struct feed feed = { shapes, input, input_symbols_shapes(shapes_symbols(shapes), input) };
+
+	return fed(&feed, value_declared_type(input));
 }
 
 const struct fact *fact_with_declared(struct shapes *shapes, const struct fact *fact,

@@ -1,6 +1,18 @@
 /* Plain nodes are probed. Blocks and calls are followed by their structure. */
 #include "passes/why/lead.h"
 
+#include "ir/graph/effects.h"
+
+static bool is_if(const struct node *node)
+{
+	return node->op == OP_IF || node->op == OP_PRIM_IF;
+}
+
+static bool is_loop(const struct node *node)
+{
+	return node->op == OP_LOOP || node->op == OP_PRIM_LOOP;
+}
+
 /* A slot, spelled out. */
 struct goal {
 	struct tracer *tracer;
@@ -68,7 +80,7 @@ static struct lead lost(const struct goal *goal)
 {
 	const char *reason = loss_of(goal);
 
-	if (!reason && (goal->node->op == OP_LOOP || goal->node->op == OP_SCAN))
+	if (!reason && (is_loop(goal->node) || goal->node->op == OP_SCAN))
 		reason = "it is not known to be the same in every round";
 	if (!reason)
 		reason = goal->part.kind == PART_ELEMENT
@@ -105,7 +117,7 @@ static struct lead dead_end(const struct goal *goal)
 		return (struct lead){ .kind = STEP_UNTRACED, goal->node };
 	return (struct lead){ .kind = STEP_DATA,
 			      goal->node,
-			      goal->node->op == OP_IF ? "either branch may run" : NULL };
+			      is_if(goal->node) ? "either branch may run" : NULL };
 }
 
 static struct lead pass_if_agreed(const struct goal *goal, struct slot slot)
@@ -160,7 +172,7 @@ static struct lead follow_if(const struct goal *goal)
 /* Where a Loop or a Scan keeps the values that it carries from round to round. */
 struct rounds {
 	const struct block *body;
-	uint32_t first_input, first_result, n_carried;
+	uint32_t first_input, first_argument, first_result, n_carried;
 };
 
 /* False for a Scan with axes of its own, and for any other op. */
@@ -168,17 +180,18 @@ static bool read_rounds(const struct node *node, struct rounds *rounds)
 {
 	int64_t scanned = attr_int(node_attr(node, "num_scan_inputs"), 0);
 	const struct block *body = attr_block(node_attr(node, "body"));
+	bool lacks_condition = node->op == OP_PRIM_LOOP;
 
-	if (!body || body->n_inputs != node->n_in)
+	if (!body || body->n_inputs + lacks_condition != node->n_in)
 		return false;
-	if (node->op == OP_LOOP && node->n_in >= 2) {
-		*rounds = (struct rounds){ body, 2, 1, node->n_in - 2 };
+	if (is_loop(node) && node->n_in >= 2) {
+		*rounds = (struct rounds){ body, 2, 2 - lacks_condition, 1, node->n_in - 2 };
 		return true;
 	}
 	if (node->op != OP_SCAN || scanned < 1 || scanned > node->n_in ||
 	    node_attr(node, "scan_input_axes") || node_attr(node, "scan_output_axes"))
 		return false;
-	*rounds = (struct rounds){ body, 0, 0, node->n_in - scanned };
+	*rounds = (struct rounds){ body, 0, 0, 0, node->n_in - scanned };
 	return true;
 }
 
@@ -229,12 +242,16 @@ static struct lead follow_argument(struct goal *goal)
 						    node_input(goal->node, index), part));
 	}
 	goal->node = value->block->owner;
-	if (goal->node->op == OP_LOOP && index < 2 && element_known(goal->size))
+	if (goal->node->op == OP_PRIM_CALL)
+		return pass_if_agreed(goal, same_part_of(goal, node_input(goal->node, index)));
+	if (is_loop(goal->node) && index < 1 + (goal->node->op == OP_LOOP) &&
+	    element_known(goal->size))
 		return (struct lead){ .kind = STEP_OP,
 				      goal->node,
 				      index ? "the round's condition" : "the round's number" };
-	if (!read_rounds(goal->node, &rounds) || index < rounds.first_input)
+	if (!read_rounds(goal->node, &rounds) || index < rounds.first_argument)
 		return dead_end(goal);
+	index += rounds.first_input - rounds.first_argument;
 	if (index >= rounds.first_input + rounds.n_carried) {
 		if (part.kind > PART_AXIS)
 			return dead_end(goal);
@@ -316,6 +333,12 @@ static struct lead fed(const struct goal *goal)
 			      .reason = "the file does not declare it; `input` can" };
 }
 
+static bool is_stored_number(const struct node *node)
+{
+	return node->op == OP_PRIM_CONSTANT ||
+	       (node->op == OP_PRIM_GET_ATTR && !node->n_in && node_attr(node, "value"));
+}
+
 struct lead find_lead(struct tracer *tracer, struct slot slot)
 {
 	const struct value *value = slot.value;
@@ -336,11 +359,16 @@ struct lead find_lead(struct tracer *tracer, struct slot slot)
 		goal.output++;
 	if (goal.node->in_cycle)
 		return lost(&goal);
-	if (goal.node->op == OP_CONSTANT && visit->fact->kind == TYPE_TENSOR)
+	if ((goal.node->op == OP_CONSTANT || is_stored_number(goal.node)) &&
+	    visit->fact->kind == TYPE_TENSOR)
 		return stored(&goal, value_constant(value));
 	if (goal.node->op == OP_CALL)
 		return follow_call(&goal);
-	if (goal.node->op == OP_IF)
+	if (goal.node->op == OP_PRIM_CALL && node_block(goal.node, 0))
+		return pass_if_agreed(&goal,
+				      same_part_of(&goal, node_input(&node_block(goal.node, 0)->ret,
+								     goal.output)));
+	if (is_if(goal.node))
 		return follow_if(&goal);
 	return goal.node->has_blocks ? follow_rounds(&goal) : follow_rule(&goal);
 }

@@ -54,7 +54,8 @@ bool output_with_fresh_sizes(struct infer *cx, int index, const struct fact *fac
 static void add_changed_results(struct infer *cx, struct body *body)
 {
 	int count = body->block->ret.n_in;
-	const struct fact **all = arena_new(cx->scratch, const struct fact *, count + body->n_changed);
+	const struct fact **all =
+		arena_new(cx->scratch, const struct fact *, count + body->n_changed);
 
 	for (int i = 0; i < count + body->n_changed; i++)
 		all[i] = i < count ? body->results[i] : changes_carried(cx, i - count, true);

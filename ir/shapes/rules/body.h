@@ -8,7 +8,7 @@ struct body {
 	struct place place;
 	const struct fact **args, **results;
 	int n_args;
-	int n_changed; /* what a loop changes in place follows its arguments and its results */
+	int n_changed;    /* what a loop changes in place follows its arguments and its results */
 	bool has_clashed; /* so later passes need not report the same again */
 
 	/* Results from `first_result` on are the next round's arguments from `first_arg` on. */

@@ -63,10 +63,13 @@ static const struct fact *either(struct infer *cx, dim_t condition, const struct
 void branch_output_either(struct infer *cx, int index, dim_t condition, const struct fact *if_true,
 			  const struct fact *if_false)
 {
-	if (dims_known(if_true->shape) && dims_known(if_false->shape) && !dims_same(if_true->shape, if_false->shape)) {
+	if (dims_known(if_true->shape) && dims_known(if_false->shape) &&
+	    !dims_same(if_true->shape, if_false->shape)) {
 		cx->rank_varies |= if_true->shape.count != if_false->shape.count;
-		infer_lose(cx, arena_printf(cx->scratch, "either branch may run, and they give %s and %s",
-					    infer_dims_text(cx, if_true->shape), infer_dims_text(cx, if_false->shape)));
+		infer_lose(cx, arena_printf(cx->scratch,
+					    "either branch may run, and they give %s and %s",
+					    infer_dims_text(cx, if_true->shape),
+					    infer_dims_text(cx, if_false->shape)));
 	}
 	output_with_fresh_sizes(cx, index, either(cx, condition, if_true, if_false));
 }

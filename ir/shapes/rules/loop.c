@@ -15,8 +15,8 @@ enum {
 struct loop {
 	struct body body;
 	int n_outputs; /* with what it changes in place */
-	dim_t limit;  /* on the number of rounds; INT64_MAX if there is none */
-	dim_t starts; /* the first condition */
+	dim_t limit;   /* on the number of rounds; INT64_MAX if there is none */
+	dim_t starts;  /* the first condition */
 };
 
 /* The runtime passes the number and the condition as scalars, or as lists if the body says so. */

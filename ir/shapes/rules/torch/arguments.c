@@ -91,6 +91,9 @@ static const struct fact *fact_of_literal(struct infer *cx, const struct literal
 	case LITERAL_TUPLE:
 		return fact_of_items(cx, literal);
 	case LITERAL_STRING:
+		return infer_intern(cx, &(struct fact){ TYPE_OPAQUE, .length = DIM_UNKNOWN,
+							.text = fact_text_of(literal->text.data,
+									     literal->text.size) });
 	case LITERAL_DEVICE:
 	case LITERAL_OBJECT:
 		return &opaque;
@@ -203,7 +206,7 @@ const char *argument_string(struct argument argument, const char *fallback)
 {
 	if (argument_is_none(argument))
 		return fallback;
-	return argument.literal ? literal_as_string(argument.literal, NULL) : NULL;
+	return argument.literal ? literal_as_string(argument.literal, NULL) : argument.fact->text;
 }
 
 enum dtype argument_tensor_dtype(struct argument argument)

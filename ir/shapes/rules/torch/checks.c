@@ -16,7 +16,9 @@ static dim_t number_at(struct infer *cx, const struct node *node, uint32_t place
 	struct literal literal = { LITERAL_INPUT, .integer = place };
 
 	if (place >= positional) {
-		const struct attr *attr = place - positional < node->n_attrs ? &node->attrs[place - positional] : NULL;
+		const struct attr *attr = place - positional < node->n_attrs
+						  ? &node->attrs[place - positional]
+						  : NULL;
 
 		literal = attr && attr->kind == ATTR_LITERAL ? *attr->literal : literal_none();
 	}
@@ -25,8 +27,9 @@ static dim_t number_at(struct infer *cx, const struct node *node, uint32_t place
 	const struct value *value = node_input(node, literal.integer);
 	const struct fact *fact = value ? value_state(cx->shapes, value)->fact : &fact_unknown;
 
-	return fact->dtype == DTYPE_INT64 && !fact->shape.count && fact->contents ? fact->contents[0].dim
-										  : DIM_UNKNOWN;
+	return fact->dtype == DTYPE_INT64 && !fact->shape.count && fact->contents
+		       ? fact->contents[0].dim
+		       : DIM_UNKNOWN;
 }
 
 static bool demand_comparison(struct infer *cx, const char *name, dim_t a, dim_t b, bool truth)
@@ -47,13 +50,15 @@ static bool demand_comparison(struct infer *cx, const char *name, dim_t a, dim_t
 static bool demand(struct infer *cx, const struct value *condition, bool truth, int depth);
 
 /* TorchScript spells `a and b` as `b if a else False`, and `a or b` as `True if a else b`. */
-static bool demand_of_branches(struct infer *cx, const struct value *condition, bool truth, int depth)
+static bool demand_of_branches(struct infer *cx, const struct value *condition, bool truth,
+			       int depth)
 {
 	const struct node *node = condition->producer;
 	const struct block *branches[2];
 
 	for (int side = 0; side < 2 && node_branches(node, branches); side++) {
-		const struct value *result = node_input(&branches[side]->ret, value_place(condition));
+		const struct value *result =
+			node_input(&branches[side]->ret, value_place(condition));
 		const struct literal *literal = value_literal(result, NULL);
 
 		if (literal && literal->kind == LITERAL_BOOL && literal->integer != truth)
@@ -71,7 +76,8 @@ static bool demand(struct infer *cx, const struct value *condition, bool truth, 
 	const struct node *node = condition ? condition->producer : NULL;
 	const char *name = node ? strrchr(node->type->name, ':') : NULL;
 
-	if (!name++ || depth++ == MAX_CONDITION_DEPTH || !value_state(cx->shapes, condition)->fact ||
+	if (!name++ || depth++ == MAX_CONDITION_DEPTH ||
+	    !value_state(cx->shapes, condition)->fact ||
 	    value_state(cx->shapes, condition)->unreached)
 		return true;
 	if (node->op == OP_PRIM_IF)
@@ -103,8 +109,8 @@ bool infer_raise(struct infer *cx)
 {
 	const char *message = message_of(node_input(cx->node, 0));
 
-	return infer_fail_as(cx, "raise", "the model raises an exception%s%.*s", message ? ": " : "",
-			     MAX_MESSAGE_SHOWN, message ? message : "");
+	return infer_fail_as(cx, "raise", "the model raises an exception%s%.*s",
+			     message ? ": " : "", MAX_MESSAGE_SHOWN, message ? message : "");
 }
 
 bool infer_assert(struct infer *cx)
@@ -113,7 +119,8 @@ bool infer_assert(struct infer *cx)
 	const char *message = argument_string(python_operand(cx, 1), NULL);
 
 	if (argument_bool(condition, true) == 0)
-		return infer_fail_as(cx, "raise", "the assertion never holds%s%.*s", message ? ": " : "",
-				     MAX_MESSAGE_SHOWN, message ? message : "");
+		return infer_fail_as(cx, "raise", "the assertion never holds%s%.*s",
+				     message ? ": " : "", MAX_MESSAGE_SHOWN,
+				     message ? message : "");
 	return condition.input < 0 || demand_truth(cx, cx->node->in[condition.input], true);
 }

@@ -12,11 +12,11 @@ bool infer_prim_call(struct infer *cx)
 	for (uint32_t i = 0; i < body.block->n_inputs; i++) {
 		const struct value *argument = node_input(cx->node, i);
 
-		cx->shapes->values[body.block->inputs[i]->id] = (struct value_state){
-			infer_input(cx, i), cx->place.premises,
-			argument && value_state(cx->shapes, argument)->from_data,
-			.unreached = cx->place.is_unreached
-		};
+		cx->shapes->values[body.block->inputs[i]->id] =
+			(struct value_state){ infer_input(cx, i), cx->place.premises,
+					      argument &&
+						      value_state(cx->shapes, argument)->from_data,
+					      .unreached = cx->place.is_unreached };
 	}
 	cx->from_data = false;
 	const struct fact **results = infer_block(cx, body.block, &body.place);
@@ -78,7 +78,8 @@ static bool output_branch(struct infer *cx, const struct body *branches, int sid
 static bool output_both(struct infer *cx, dim_t condition, const struct body *branches)
 {
 	for (int i = 0; i < infer_output_count(cx); i++)
-		branch_output_either(cx, i, condition, branches[0].results[i], branches[1].results[i]);
+		branch_output_either(cx, i, condition, branches[0].results[i],
+				     branches[1].results[i]);
 	changes_join(cx, true, true);
 	return true;
 }

@@ -12,7 +12,8 @@ static struct list keys_of(struct infer *cx, const struct fact *dict)
 {
 	if (dict->length == 0)
 		return list_of_fact(cx, dict);
-	return dict->keys ? list_of_fact(cx, dict->keys) : (struct list){ dict->length, &fact_unknown };
+	return dict->keys ? list_of_fact(cx, dict->keys)
+			  : (struct list){ dict->length, &fact_unknown };
 }
 
 static dim_t find_key(struct infer *cx, const struct fact *dict, const struct fact *key)
@@ -27,8 +28,8 @@ static dim_t find_key(struct infer *cx, const struct fact *dict, const struct fa
 	return ABSENT;
 }
 
-static const struct fact *with_item(struct infer *cx, const struct fact *dict, const struct fact *key,
-				    const struct fact *item)
+static const struct fact *with_item(struct infer *cx, const struct fact *dict,
+				    const struct fact *key, const struct fact *item)
 {
 	struct list keys = keys_of(cx, dict), values = list_of_fact(cx, dict);
 	dim_t place = find_key(cx, dict, key);
@@ -80,7 +81,8 @@ bool infer_dict_item(struct infer *cx)
 
 	if (place < 0 && !strcmp(python_op_name(cx), "get"))
 		return place == UNTOLD || infer_output(cx, 0, python_operand(cx, 2).fact);
-	return place == ABSENT ? infer_fail(cx, "the dict has no such key") : output_item(cx, dict, place);
+	return place == ABSENT ? infer_fail(cx, "the dict has no such key")
+			       : output_item(cx, dict, place);
 }
 
 bool infer_dict_change(struct infer *cx)
@@ -159,9 +161,11 @@ static bool output_stored(struct infer *cx)
 	if (stored->kind == LITERAL_DICT) {
 		fact = empty(cx, TYPE_MAP);
 		for (uint32_t i = 0; i + 1 < stored->count; i += 2)
-			fact = with_item(cx, fact,
-					 infer_intern(cx, argument_of_literal(cx, &stored->items[i]).fact),
-					 infer_intern(cx, argument_of_literal(cx, &stored->items[i + 1]).fact));
+			fact = with_item(
+				cx, fact,
+				infer_intern(cx, argument_of_literal(cx, &stored->items[i]).fact),
+				infer_intern(cx,
+					     argument_of_literal(cx, &stored->items[i + 1]).fact));
 	}
 	return stored->kind == LITERAL_LIST ? list_output(cx, list_of_fact(cx, fact))
 					    : infer_output(cx, 0, fact);

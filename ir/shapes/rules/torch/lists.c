@@ -16,7 +16,8 @@ struct list list_of_fact(struct infer *cx, const struct fact *fact)
 	struct list list = { DIM_UNKNOWN, &fact_unknown };
 
 	if (of_numbers)
-		list = (struct list){ fact->shape.at[0], python_number(cx, fact->dtype, ELEMENT_UNKNOWN) };
+		list = (struct list){ fact->shape.at[0],
+				      python_number(cx, fact->dtype, ELEMENT_UNKNOWN) };
 	else if (fact->kind != TYPE_TENSOR && fact->kind != TYPE_OPTIONAL)
 		list = (struct list){ fact->length, fact->member ? fact->member : &fact_unknown };
 	list.items = new_items(cx, list.length);
@@ -123,8 +124,8 @@ static bool find_place(struct infer *cx, struct list list, dim_t *index)
 		return true;
 	}
 	if (*index < -list.length || *index >= list.length)
-		return infer_fail(cx, "index %" PRId64 " is out of range for length %" PRId64, *index,
-				  list.length);
+		return infer_fail(cx, "index %" PRId64 " is out of range for length %" PRId64,
+				  *index, list.length);
 	*index += *index < 0 ? list.length : 0;
 	return true;
 }
@@ -152,7 +153,8 @@ bool infer_len(struct infer *cx)
 	if (fact->text)
 		return python_output_int(cx, strlen(fact->text));
 	if (fact->kind == TYPE_TENSOR)
-		return python_output_int(cx, fact->shape.count > 0 ? fact->shape.at[0] : DIM_UNKNOWN);
+		return python_output_int(cx,
+					 fact->shape.count > 0 ? fact->shape.at[0] : DIM_UNKNOWN);
 	return fact->kind == TYPE_OPTIONAL || python_output_int(cx, fact->length);
 }
 
@@ -214,7 +216,8 @@ static dim_t attr_bound(struct infer *cx, const char *name)
 
 bool infer_tuple_slice(struct infer *cx)
 {
-	return list_output(cx, slice(cx, list_at(cx, 0), attr_bound(cx, "beg"), attr_bound(cx, "end"), 1));
+	return list_output(
+		cx, slice(cx, list_at(cx, 0), attr_bound(cx, "beg"), attr_bound(cx, "end"), 1));
 }
 
 static struct list repeat(struct infer *cx, struct list list, dim_t times)
@@ -235,8 +238,9 @@ bool infer_list_op(struct infer *cx)
 	if (!strcmp(name, "add") || !strcmp(name, "add_"))
 		return list_output(cx, list_concatenate(cx, list_at(cx, 0), list_at(cx, 1)));
 	if (!strcmp(name, "mul") || !strcmp(name, "mul_"))
-		return list_output(cx, repeat(cx, list_at(cx, !list_is_first),
-					      argument_int(python_operand(cx, list_is_first), DIM_UNKNOWN)));
+		return list_output(
+			cx, repeat(cx, list_at(cx, !list_is_first),
+				   argument_int(python_operand(cx, list_is_first), DIM_UNKNOWN)));
 	if (!strcmp(name, "copy"))
 		return list_output(cx, list_at(cx, 0));
 	if (strcmp(name, "slice") != 0 || !list_is_first)
@@ -259,13 +263,13 @@ static struct list splice(struct infer *cx, struct list list, dim_t place, int r
 			  struct list added)
 {
 	if (place == DIM_UNKNOWN)
-		return list_concatenate(cx, (struct list){ dim_sub(list.length, removed), list.member },
-					added);
+		return list_concatenate(
+			cx, (struct list){ dim_sub(list.length, removed), list.member }, added);
 	struct list tail =
 		list_of_items(cx, list.items + place + removed, list.length - place - removed);
 
-	return list_concatenate(cx, list_concatenate(cx, list_of_items(cx, list.items, place), added),
-				tail);
+	return list_concatenate(
+		cx, list_concatenate(cx, list_of_items(cx, list.items, place), added), tail);
 }
 
 bool infer_list_change(struct infer *cx)
@@ -277,7 +281,8 @@ bool infer_list_change(struct infer *cx)
 	enum op op = cx->node->op;
 
 	if (op == OP_PRIM_APPEND || op == OP_PRIM_EXTEND) {
-		list = list_concatenate(cx, list, op == OP_PRIM_APPEND ? single(cx, 1) : list_at(cx, 1));
+		list = list_concatenate(cx, list,
+					op == OP_PRIM_APPEND ? single(cx, 1) : list_at(cx, 1));
 	} else if (op == OP_PRIM_INSERT) {
 		index = clamp_bound(cx, index, list.length);
 		list = splice(cx, list, list.items && dim_is_const(index) ? index : DIM_UNKNOWN, 0,
@@ -296,7 +301,8 @@ bool infer_list_change(struct infer *cx)
 			list.items[list.length - 1 - i] = item;
 		}
 	} else {
-		list = (struct list){ strcmp(python_op_name(cx), "clear") ? DIM_UNKNOWN : 0, list.member };
+		list = (struct list){ strcmp(python_op_name(cx), "clear") ? DIM_UNKNOWN : 0,
+				      list.member };
 	}
 	cx->changed = list_fact(cx, list, cx->node->in[0]);
 	return (op != OP_PRIM_APPEND && op != OP_PRIM_SET_ITEM) || infer_output(cx, 0, cx->changed);

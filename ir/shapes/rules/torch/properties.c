@@ -21,8 +21,8 @@ bool infer_tensor_size(struct infer *cx)
 	if (python_operand_count(cx) > 1) {
 		dim_t axis = argument_int(python_operand(cx, 1), DIM_UNKNOWN);
 
-		return !dim_is_const(axis) ||
-		       (infer_axis(cx, &axis, shape.count) && python_output_int(cx, shape.at[axis]));
+		return !dim_is_const(axis) || (infer_axis(cx, &axis, shape.count) &&
+					       python_output_int(cx, shape.at[axis]));
 	}
 	struct element sizes[MAX_RANK];
 	dim_t rank = shape.count;
@@ -79,7 +79,8 @@ static const char *spelling_of(const struct value *value)
 static bool is_untyped(const struct value *value, const struct fact *fact)
 {
 	return fact->kind == TYPE_OPAQUE && !fact->text &&
-	       (!strcmp(spelling_of(value), "Any") || g_str_has_prefix(spelling_of(value), "Union["));
+	       (!strcmp(spelling_of(value), "Any") ||
+		g_str_has_prefix(spelling_of(value), "Union["));
 }
 
 static dim_t is_none(struct infer *cx, int input)

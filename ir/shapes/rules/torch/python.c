@@ -84,8 +84,8 @@ static enum dtype common_dtype(struct number a, struct number b)
 static struct number apply(struct infer *cx, enum op op, enum dtype dtype, struct number a,
 			   struct number b)
 {
-	return (struct number){ dtype, element_binary(cx, op, dtype, as(cx, dtype, a),
-						      as(cx, dtype, b)) };
+	return (struct number){ dtype,
+				element_binary(cx, op, dtype, as(cx, dtype, a), as(cx, dtype, b)) };
 }
 
 static struct number truth_of(dim_t truth)
@@ -129,17 +129,17 @@ static enum op op_named(const char *name)
 		const char *name;
 		enum op op;
 	} ops[] = {
-		{ "add", OP_ADD },       { "sym_sum", OP_ADD },     { "sum", OP_ADD },
-		{ "sub", OP_SUB },       { "mul", OP_MUL },         { "div", OP_DIV },
-		{ "truediv", OP_DIV },   { "mod", OP_MOD },         { "remainder", OP_MOD },
-		{ "pow", OP_POW },       { "min", OP_MIN },         { "sym_min", OP_MIN },
-		{ "max", OP_MAX },       { "sym_max", OP_MAX },     { "lt", OP_LESS },
-		{ "gt", OP_GREATER },    { "le", OP_LESS_OR_EQUAL }, { "ge", OP_GREATER_OR_EQUAL },
-		{ "and_", OP_AND },      { "__and__", OP_AND },     { "or_", OP_OR },
-		{ "__or__", OP_OR },     { "__xor__", OP_XOR },     { "not_", OP_NOT },
-		{ "__not__", OP_NOT },   { "sym_not", OP_NOT },     { "neg", OP_NEG },
-		{ "abs", OP_ABS },       { "floor", OP_FLOOR },     { "ceil", OP_CEIL },
-		{ "sqrt", OP_SQRT },     { "sym_sqrt", OP_SQRT },   { "_sym_sqrt", OP_SQRT },
+		{ "add", OP_ADD },      { "sym_sum", OP_ADD },      { "sum", OP_ADD },
+		{ "sub", OP_SUB },      { "mul", OP_MUL },          { "div", OP_DIV },
+		{ "truediv", OP_DIV },  { "mod", OP_MOD },          { "remainder", OP_MOD },
+		{ "pow", OP_POW },      { "min", OP_MIN },          { "sym_min", OP_MIN },
+		{ "max", OP_MAX },      { "sym_max", OP_MAX },      { "lt", OP_LESS },
+		{ "gt", OP_GREATER },   { "le", OP_LESS_OR_EQUAL }, { "ge", OP_GREATER_OR_EQUAL },
+		{ "and_", OP_AND },     { "__and__", OP_AND },      { "or_", OP_OR },
+		{ "__or__", OP_OR },    { "__xor__", OP_XOR },      { "not_", OP_NOT },
+		{ "__not__", OP_NOT },  { "sym_not", OP_NOT },      { "neg", OP_NEG },
+		{ "abs", OP_ABS },      { "floor", OP_FLOOR },      { "ceil", OP_CEIL },
+		{ "sqrt", OP_SQRT },    { "sym_sqrt", OP_SQRT },    { "_sym_sqrt", OP_SQRT },
 		{ "pos", OP_IDENTITY },
 	};
 
@@ -188,7 +188,10 @@ static struct number binary(struct infer *cx, enum op op, struct number a, struc
 	case OP_XOR:
 		if (a.dtype == DTYPE_BOOL && b.dtype == DTYPE_BOOL)
 			return apply(cx, op, DTYPE_BOOL, a, b);
-		return apply(cx, op == OP_AND ? OP_BITWISE_AND : op == OP_OR ? OP_BITWISE_OR : OP_BITWISE_XOR,
+		return apply(cx,
+			     op == OP_AND  ? OP_BITWISE_AND
+			     : op == OP_OR ? OP_BITWISE_OR
+					   : OP_BITWISE_XOR,
 			     dtype == DTYPE_INT64 ? dtype : DTYPE_UNKNOWN, a, b);
 	case OP_DIV:
 		return apply(cx, op, dtype ? DTYPE_FLOAT64 : dtype, a, b);
@@ -246,9 +249,11 @@ static struct number compute(struct infer *cx, const char *name)
 	if (!strcmp(name, "floordiv") && common_dtype(a, b) == DTYPE_INT64)
 		integer.is = element_of_dim(dim_floordiv(whole(cx, 0), whole(cx, 1)));
 	else if (!strcmp(name, "__range_length"))
-		integer.is = element_of_dim(range_length(cx, whole(cx, 0), whole(cx, 1), whole(cx, 2)));
+		integer.is =
+			element_of_dim(range_length(cx, whole(cx, 0), whole(cx, 1), whole(cx, 2)));
 	else if (!strcmp(name, "__derive_index"))
-		integer.is = element_of_dim(dim_add(whole(cx, 1), dim_mul(whole(cx, 0), whole(cx, 2))));
+		integer.is =
+			element_of_dim(dim_add(whole(cx, 1), dim_mul(whole(cx, 0), whole(cx, 2))));
 	else if (count == 1 && is_list(first))
 		return reduce(cx, op_named(name), list_of_fact(cx, first));
 	else if (count == 1)
@@ -271,7 +276,8 @@ static bool output_number(struct infer *cx, struct number number)
 {
 	enum dtype dtype = declared_dtype(cx) ? declared_dtype(cx) : number.dtype;
 
-	return !number.dtype || infer_output(cx, 0, python_number(cx, dtype, as(cx, dtype, number)));
+	return !number.dtype ||
+	       infer_output(cx, 0, python_number(cx, dtype, as(cx, dtype, number)));
 }
 
 bool infer_torch_python_op(struct infer *cx)
@@ -297,8 +303,9 @@ bool infer_as_number(struct infer *cx)
 	if (given.is_tensor && !infer_demand_equal(cx, dims_product(argument_shape(given)), 1,
 						   "the number of elements and 1"))
 		return false;
-	return !to || output_number(cx, (struct number){ to, element_cast(cx, from, to,
-									contents_only(given.fact)) });
+	return !to ||
+	       output_number(cx, (struct number){ to, element_cast(cx, from, to,
+								   contents_only(given.fact)) });
 }
 
 /* The tensor has the widest type of its kind. */

@@ -1,6 +1,7 @@
 /* Reading and making the facts of Python's own values. */
 #pragma once
 
+#include "ir/shapes/rules/element.h"
 #include "ir/shapes/rules/torch/arguments.h"
 
 /* The argument at this place, for ops whose arguments have no names to go by and no defaults. */
