@@ -160,6 +160,14 @@ static void list_node(struct outline *outline, const struct node *node)
 			g_hash_table_insert(outline->old_nodes, node->out[i], (void *)node);
 }
 
+static void list_loose(struct outline *outline, const struct value *value)
+{
+	if (value->producer || value->kind == VALUE_DETACHED ||
+	    (value->tensor && outline_reads(outline, value) && !value_is_model_output(value)))
+		return;
+	g_ptr_array_add(outline->loose, (void *)value);
+}
+
 static void list_selection(struct outline *outline, const struct selection *selection)
 {
 	for_each_graph_node (node, selection->graph)
@@ -169,8 +177,7 @@ static void list_selection(struct outline *outline, const struct selection *sele
 		if (!id_map_get(&outline->drawn, id))
 			list_node(outline, graph_node(selection->graph, id));
 	for_each_bit (id, selection->values)
-		if (!graph_value(selection->graph, id)->producer)
-			g_ptr_array_add(outline->loose, graph_value(selection->graph, id));
+		list_loose(outline, graph_value(selection->graph, id));
 }
 
 /* A block's result needs a box to come from. */
@@ -319,7 +326,7 @@ struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loo
 	for (guint i = 0; i < nodes->len; i++)
 		list_node(outline, nodes->pdata[i]);
 	if (loose)
-		g_ptr_array_add(outline->loose, (void *)loose);
+		list_loose(outline, loose);
 	return grow_tree(outline, marks, false);
 }
 

@@ -30,7 +30,7 @@ typedef struct outline {
 	struct part *root;
 	GPtrArray *nodes;      /* those that have a part, in program order; detached ones last */
 	GPtrArray *leaves;     /* their parts, in the tree's order */
-	GPtrArray *loose;      /* the chosen values that no node makes */
+	GPtrArray *loose;      /* the chosen values that no node makes or tucks in */
 	struct id_map parts;   /* by node id; NULL for a node that is tucked in or left out */
 	struct id_map drawn;   /* those nodes, and the tucked ones */
 	struct id_map read;    /* the values that any of these reads */

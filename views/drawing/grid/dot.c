@@ -49,6 +49,8 @@ struct dot *dot_new(int n_nodes)
 	dot->weight = agattr(dot->graph, AGEDGE, "weight", "1");
 	agattr(dot->graph, AGNODE, "label", "");
 	agattr(dot->graph, AGNODE, "shape", "point");
+	/* The older ranking of Graphviz 2.43 takes quadratic time to clean up. */
+	agattr(dot->graph, AGRAPH, "newrank", "true");
 	/* This bounds the search for the best ranks, which has the worst worst case. */
 	agattr(dot->graph, AGRAPH, "nslimit1", "4");
 	while (n_nodes-- > 0)
