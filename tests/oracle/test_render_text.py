@@ -135,7 +135,9 @@ def test_lines_labels_and_slots_of_random_graphs(seed, tmp_path):
     rng = random.Random(seed)
     path = tangle(rng, tmp_path / "tangle.onnx", with_cycles=seed % 3 == 0)
     truth = Truth(path)
-    parts = [{key for key in truth.ops if rng.random() < share} or {truth.ops[0]} for share in (1, 1, 0.6) * 3]
+    parts = [
+        {key for key in truth.ops if rng.random() < share} or {truth.ops[0]} for share in (1, 1, 0.6) * 3
+    ]
     commands = [f"render {' '.join(sorted(part))} --limit 300 {any_look(rng)}" for part in parts]
     for part, answer in zip(parts, answers(path, commands), strict=True):
         drawing = checked(truth, part, answer)
@@ -146,7 +148,9 @@ def test_lines_labels_and_slots_of_random_graphs(seed, tmp_path):
             assert ends_of(line) == truth.lines(part)[value], drawing.text
             for box, slots in line.ends:
                 if slots is not None and name_of(box) in part:
-                    places = [str(i) for i, name in enumerate(truth.nodes[name_of(box)].input) if name == value]
+                    places = [
+                        str(i) for i, name in enumerate(truth.nodes[name_of(box)].input) if name == value
+                    ]
                     assert (slots or "0") == ",".join(places), drawing.text
 
 
@@ -177,7 +181,9 @@ def test_odd_names_keep_the_boxes_whole(look, tmp_path):
     names = ["畳み込み層", "e\u0301" * 5, "a" + "\u0301" * 40, "\u0301a", "長" * 300, "x" * 9999, "a\x1b[2J\tb\nc",
              "\u202eabc", "─▶│┌", "🙂\ufe0f\U0001f3fd", "שלום"]  # fmt: skip
     nodes = [helper.make_node("Relu", [f"v{i + 1}"], [f"v{i + 2}"], name) for i, name in enumerate(names)]
-    path = save(tmp_path / "names.onnx", nodes, [sized("v1")], [onnx.ValueInfoProto(name=nodes[-1].output[0])])
+    path = save(
+        tmp_path / "names.onnx", nodes, [sized("v1")], [onnx.ValueInfoProto(name=nodes[-1].output[0])]
+    )
     truth = Truth(path)
     (answer,) = answers(path, [f"render {look}"])
     checked(truth, set(truth.ops), answer)

@@ -9,6 +9,8 @@ struct builder {
 	struct outline *outline;
 	GHashTable *parts;  /* of blocks and of owners */
 	GHashTable *scopes; /* struct place; NULL if scopes get no parts */
+	bool takes_strays;
+	struct id_map hosts; /* for a node without a scope, the scope around it or else itself */
 };
 
 /* A scope has a part in each block that holds some of its nodes. */
@@ -96,12 +98,47 @@ static struct part *add_part(struct outline *outline, struct part *parent, struc
 static struct part *scope_part(struct builder *builder, const struct block *block,
 			       const struct scope *scope);
 
+/* The scope of two nodes, unless it is a module that is merely called twice, such as a ReLU. */
+static const struct scope *scope_around(const struct node *before, const struct node *after)
+{
+	const struct scope *scope = before && after ? before->scope : NULL;
+
+	while (scope && !scope_is_within(after->scope, scope))
+		scope = scope->parent;
+	if (scope && !(before->prev && scope_is_within(before->prev->scope, scope)) &&
+	    !(after->next && scope_is_within(after->next->scope, scope)))
+		return scope->parent;
+	return scope;
+}
+
+static const struct scope *scope_of(struct builder *builder, const struct node *node)
+{
+	if (node->scope || !builder->takes_strays || !node->attached)
+		return node->scope;
+	if (!id_map_get(&builder->hosts, node->id)) {
+		const struct node *first = node, *last = node;
+
+		while (first->prev && !first->prev->scope)
+			first = first->prev;
+		while (last->next && !last->next->scope)
+			last = last->next;
+		const void *host = scope_around(first->prev, last->next);
+
+		for (; first != last->next; first = first->next)
+			id_map_set(&builder->hosts, first->id, host ? host : first);
+	}
+	const void *host = id_map_get(&builder->hosts, node->id);
+
+	return host == node ? NULL : host;
+}
+
 static struct part *owner_part(struct builder *builder, const struct node *node)
 {
 	struct part *part = g_hash_table_lookup(builder->parts, node);
 
 	if (!part) {
-		part = add_part(builder->outline, scope_part(builder, node->block, node->scope),
+		part = add_part(builder->outline,
+				scope_part(builder, node->block, scope_of(builder, node)),
 				(struct part){ PART_OWNER, .node = node });
 		g_hash_table_insert(builder->parts, (void *)node, part);
 	}
@@ -254,9 +291,9 @@ static void place_nodes(struct builder *builder, const uint8_t *marks)
 	for (guint i = 0; i < outline->nodes->len; i++) {
 		const struct node *node = outline->nodes->pdata[i];
 		unsigned mark = marks ? MARK_BIT(marks[node->id]) : 0;
-		struct part *parent = node->has_blocks
-					      ? owner_part(builder, node)
-					      : scope_part(builder, node->block, node->scope);
+		struct part *parent = node->has_blocks ? owner_part(builder, node)
+						       : scope_part(builder, node->block,
+								    scope_of(builder, node));
 
 		if (parent != waiting_in) {
 			waiting_in->n_nodes += waiting;
@@ -298,24 +335,29 @@ static struct outline *outline_empty(void)
 	return outline;
 }
 
-static struct outline *grow_tree(struct outline *outline, const uint8_t *marks, bool with_scopes)
+static struct outline *grow_tree(struct outline *outline, const uint8_t *marks, bool with_scopes,
+				 bool takes_strays)
 {
 	g_autoptr(GHashTable) parts = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) scopes =
 		with_scopes ? g_hash_table_new(place_hash, place_equal) : NULL;
 
-	place_nodes(&(struct builder){ outline, parts, scopes }, marks);
+	struct builder builder = { outline, parts, scopes, takes_strays };
+
+	place_nodes(&builder, marks);
+	id_map_clear(&builder.hosts);
 	tidy(outline, outline->root);
 	number_leaves(outline, outline->root);
 	return outline;
 }
 
-struct outline *outline_new(const struct selection *selection, const uint8_t *marks)
+struct outline *outline_new(const struct selection *selection, const uint8_t *marks,
+			    bool takes_strays)
 {
 	struct outline *outline = outline_empty();
 
 	list_selection(outline, selection);
-	return grow_tree(outline, marks, true);
+	return grow_tree(outline, marks, true, takes_strays && selection->graph->scopes->len);
 }
 
 struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loose,
@@ -327,7 +369,7 @@ struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loo
 		list_node(outline, nodes->pdata[i]);
 	if (loose)
 		list_loose(outline, loose);
-	return grow_tree(outline, marks, false);
+	return grow_tree(outline, marks, false, false);
 }
 
 void outline_free(struct outline *outline)

@@ -37,7 +37,12 @@ typedef struct outline {
 	GHashTable *old_nodes; /* from a value to the detached node that made it */
 } Outline;
 
-struct outline *outline_new(const struct selection *selection, const uint8_t *marks);
+/*
+ * A stray is a node without a scope in the midst of one, as exporters leave an If. Left outside,
+ * it would form a cycle with the scope's box.
+ */
+struct outline *outline_new(const struct selection *selection, const uint8_t *marks,
+			    bool takes_strays);
 /* Of nodes in program order, and without their scopes. It does not look at the rest of the graph.
  */
 struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loose,

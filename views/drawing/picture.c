@@ -82,7 +82,7 @@ static struct picture *try_pieces(const struct picture_request *request,
 				  const struct outline *outline, const GArray *pieces,
 				  const struct reach *reaches, uint32_t budget)
 {
-	uint32_t limit = request->limit, values = request->parts_values ? SINGLE_VALUES : 1;
+	uint32_t limit = request->limit, values = request->for_canvas ? SINGLE_VALUES : 1;
 	uint32_t few = MIN(SINGLE_TERMINALS, budget / BOX_KIND_COUNT);
 	uint32_t edges = MIN((uint64_t)limit * EDGES_PER_BOX, UINT32_MAX);
 	struct wiring_limits attempts[] = {
@@ -120,7 +120,8 @@ struct picture *picture_of_pieces(const struct picture_request *request,
 
 struct picture *picture_new(const struct picture_request *request, GError **err)
 {
-	g_autoptr(Outline) outline = outline_new(request->selection, request->marks);
+	g_autoptr(Outline) outline =
+		outline_new(request->selection, request->marks, request->for_canvas);
 
 	for (uint32_t budget = request->limit; keep_going(err);) {
 		g_autoptr(GArray) pieces = fold(outline, budget);

@@ -111,8 +111,9 @@ struct picture_request {
 	const uint8_t *marks; /* NULL, or an enum mark for each node id */
 	uint32_t limit;       /* the most boxes; at least MIN_BOX_LIMIT */
 	const char *title;    /* may be NULL */
-	bool parts_values;    /* a few values between the same two boxes get an edge each */
-	bool skips_tallies;   /* a fold does not count its ops, which takes time */
+	/* Then a few values between the same boxes get an edge each, and scopes take in strays. */
+	bool for_canvas;
+	bool skips_tallies; /* a fold does not count its ops, which takes time */
 };
 
 /* NULL after Ctrl-C. The picture borrows from the graph. */

@@ -115,7 +115,7 @@ bool print_picture(struct out *out, const struct picture_request *request,
 {
 	struct picture_request attempt = *request;
 
-	attempt.parts_values = true;
+	attempt.for_canvas = true;
 	for (;;) {
 		struct canvas_look look;
 		g_autoptr(Picture) picture = picture_new(&attempt, err);

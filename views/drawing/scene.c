@@ -230,7 +230,7 @@ static struct picture_request request_for(const struct scene *scene, uint32_t li
 {
 	return (struct picture_request){ .shapes = scene->shapes,
 					 .limit = limit,
-					 .parts_values = true,
+					 .for_canvas = true,
 					 .skips_tallies = scene->look.detail < DETAIL_FULL };
 }
 
@@ -296,7 +296,7 @@ static void update_outline(struct scene *scene)
 		if (marked.mark == MARK_REMOVED && marked.node->op != OP_RETURN)
 			bitset_add(all->nodes, marked.node->id);
 	}
-	struct outline *outline = outline_new(all, marks_of(scene));
+	struct outline *outline = outline_new(all, marks_of(scene), true);
 	struct folds *folds = folds_new(outline, scene->folds);
 
 	g_clear_pointer(&scene->folds, folds_free);

@@ -272,7 +272,6 @@ static void wire_loose_value(struct wiring *wiring, const struct value *value)
 	const struct node *owner = value->block ? value->block->owner : NULL;
 	bool is_read = outline_reads(wiring->outline, value);
 
-	
 	if (owner && (is_read || outline_draws(wiring->outline, owner)) &&
 	    !g_hash_table_contains(wiring->clusters, value->block))
 		return;

@@ -136,7 +136,8 @@ static void pull_net(struct dot *dot, const struct net *net)
 
 	for (int rank = net->top; rank <= net->bottom; rank++) {
 		if (rank == home || rank == home + 1)
-			pull(dot, net->source, net->offset, net_lane(net, rank), 0, FORK_PULL);
+			pull(dot, net->source, net->offset, net_lane(net, rank), 0,
+			     net->ports->len > 1 ? FORK_PULL : SIZES_PULL);
 		if (rank > net->top && rank != home + 1)
 			pull(dot, net_lane(net, rank - 1), 0, net_lane(net, rank), 0, LANE_PULL);
 	}
@@ -283,11 +284,24 @@ static bool is_below_other(const struct layout *layout, const struct port *port)
 	return false;
 }
 
+/* One line may come down on a one-row box's bracket, so that the next can stay straight. */
+static bool needs_corner(const struct item *item)
+{
+	int before = 0;
+
+	for_each_in (struct port, port, item->ports) {
+		if (port->side == SIDE_TOP && feeder_x(port) == item->rect.x + PIN_INSET)
+			return item->rect.height == 1 && before == 1;
+		before += port->side == SIDE_TOP;
+	}
+	return false;
+}
+
 /* Each comes down where its line already is, as far as their order and the box allow. */
 static void slide_ports(const struct layout *layout, const struct item *item)
 {
 	int first = item->rect.x + PIN_INSET, end = item->rect.x + item->rect.width - 1;
-	int next = first;
+	int next = needs_corner(item) ? item->rect.x : first;
 
 	end -= end % STEP;
 	for_each_in (struct port, port, item->ports) {

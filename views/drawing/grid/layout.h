@@ -110,6 +110,10 @@ int layout_least_width(const struct layout *layout);
 /* The part of layout_layers that ranks the boxes, which are all the items so far. */
 void layout_ranks(struct layout *layout);
 
+/* The layout frees these. */
+GPtrArray *layout_new_array(struct layout *layout);
+struct item *layout_add_item(struct layout *layout, enum item_kind kind, struct frame *frame);
+
 /* For g_ptr_array_sort_with_data, with an int for each item. */
 static inline int item_by_number(const void *a, const void *b, void *data)
 {
@@ -128,6 +132,18 @@ static inline int item_by_number(const void *a, const void *b, void *data)
 static inline bool layout_is_list(const struct layout *layout)
 {
 	return layout->look.abreast == 1;
+}
+
+static inline bool frame_is_within(const struct frame *frame, const struct frame *outer)
+{
+	while (frame && frame != outer)
+		frame = frame->parent;
+	return frame == outer;
+}
+
+static inline bool frame_spans(const struct frame *frame, int rank)
+{
+	return rank >= frame->top && rank <= frame->bottom;
 }
 
 static inline struct item *net_lane(const struct net *net, int rank)
