@@ -152,6 +152,14 @@ bool repl_is_terminal(const struct repl *repl, FILE *stream)
 	return repl->view_width || isatty(fileno(stream));
 }
 
+bool repl_release_engines(struct repl *repl, GError **err)
+{
+	if (repl->stepper && !stepper_check_idle(repl->stepper, err))
+		return false;
+	engines_stop(repl->engines);
+	return true;
+}
+
 /* The full-screen view takes the styles in any case, and drops the colours itself. */
 struct out repl_out(const struct repl *repl, FILE *stream, bool is_terminal)
 {

@@ -117,9 +117,15 @@ static void add_library(GPtrArray *all, enum engine_kind kind, const char *path,
 
 	if (!library || !g_file_test(library, G_FILE_TEST_IS_REGULAR))
 		return;
-	for (guint i = 0; i < all->len; i++)
-		if (!strcmp(((struct installation *)all->pdata[i])->library, library))
+	/* A library has several names in its folder, and they need not be links. */
+	size_t folder = strrchr(library, '/') + 1 - library;
+
+	for (guint i = 0; i < all->len; i++) {
+		const char *other = ((struct installation *)all->pdata[i])->library;
+
+		if (!strncmp(other, library, folder) && !strchr(other + folder, '/'))
 			return;
+	}
 	struct installation *copy = g_new0(struct installation, 1);
 	const char *suffix = g_strrstr(library, ".so.");
 

@@ -1,8 +1,7 @@
-/* Opening models, running scripts, and the program's own settings. */
+/* Opening models, running scripts, and leaving. */
 #include "repl/command.h"
 #include "repl/run.h"
 #include "views/overview.h"
-#include "views/table.h"
 
 static bool load_path(struct repl *repl, const char *path, const char *method, GError **err)
 {
@@ -72,96 +71,6 @@ const struct command cmd_source = {
 	.example = "source checks.nndb",
 	.params = { { "FILE", ARG_FILE } },
 	.run = source_run,
-};
-
-static int get_colour(const struct repl *repl)
-{
-	return repl->colour;
-}
-
-static void set_colour(struct repl *repl, int choice)
-{
-	repl->colour = choice;
-}
-
-static int get_pager(const struct repl *repl)
-{
-	return !repl->use_pager;
-}
-
-static void set_pager(struct repl *repl, int choice)
-{
-	repl->use_pager = !choice;
-}
-
-#define SETTING_NAMES "color|pager"
-
-/* In the order of SETTING_NAMES. */
-static const struct setting {
-	const char *name, *choices, *summary;
-	int (*get)(const struct repl *repl);
-	void (*set)(struct repl *repl, int choice);
-} settings[] = {
-	{ "color", WHEN_CHOICES, "colour the output", get_colour, set_colour },
-	{ "pager", "on|off", "page long answers at the prompt", get_pager, set_pager },
-};
-
-static void show_settings(struct repl *repl, const char *only, bool in_text)
-{
-	json_auto_t *values = json_object();
-	g_autoptr(Table) table = table_new(repl->out, "lll");
-
-	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
-		g_auto(GStrv) choices = g_strsplit(settings[i].choices, "|", -1);
-		const char *value = choices[settings[i].get(repl)];
-
-		json_object_set_new(values, settings[i].name, json_string(value));
-		if (in_text && !repl->out->json && (!only || !strcmp(only, settings[i].name))) {
-			table_text(table, STYLE_PLAIN, settings[i].name);
-			table_text(table, STYLE_BOLD, value);
-			table_printf(table, STYLE_FAINT, "%s: %s", settings[i].summary,
-				     settings[i].choices);
-		}
-	}
-	if (repl->out->json)
-		out_json(repl->out, json_pack("{sO}", "settings", values));
-}
-
-static bool set_run(struct repl *repl, const struct args *args, GError **err)
-{
-	const char *name = args_word(args, 0), *value = args_word(args, 1);
-
-	if (value) {
-		const struct setting *setting = &settings[parse_choice(name, SETTING_NAMES, NULL)];
-		int choice = parse_choice(value, setting->choices, err);
-
-		if (choice < 0)
-			return false;
-		setting->set(repl, choice);
-	}
-	show_settings(repl, name, !value);
-	return true;
-}
-
-static void complete_setting(struct repl *repl, const GPtrArray *earlier, GPtrArray *words)
-{
-	int index = parse_choice(earlier->pdata[0], SETTING_NAMES, NULL);
-
-	if (index >= 0)
-		g_ptr_array_add(words, (char *)settings[index].choices);
-}
-
-const struct command cmd_set = {
-	.name = "set",
-	.topic = "Files",
-	.summary = "change or list the settings",
-	.details = "Without a value, shows the setting and its choices. To keep one, put the "
-		   "command in "
-		   "~/.config/nndb/init.",
-	.example = "set pager off",
-	.params = { { "NAME", ARG_CHOICE, .optional = true, .choices = SETTING_NAMES },
-		    { "VALUE", .optional = true, .complete = complete_setting } },
-	.run = set_run,
 };
 
 static bool echo_run(struct repl *repl, const struct args *args, GError **err)
