@@ -96,7 +96,7 @@ class Describer
 				      { "functions", store.list(functions) },
 				      { "tensors", store.list(tensors.rows) },
 				      { "types", store.list(types.rows) },
-{ "examples", examples },
+				      { "examples", examples },
 				      { "sources", store.list(sources.rows) } });
 	}
 
@@ -107,8 +107,7 @@ class Describer
 		bool is_of_module;
 	};
 
-	template <typename Range, typename Convert>
-	literal each(Range &&range, Convert convert)
+	template <typename Range, typename Convert> literal each(Range &&range, Convert convert)
 	{
 		std::vector<literal> members;
 
@@ -198,9 +197,12 @@ class Describer
 		literal held = value.isModule() ? module(value.toObject(), prefix + name + ".")
 						: constant(value, prefix + name);
 
-		return store.record({ { "name", store.string(name) },
-				      { "type", type(owner.type()->getAttribute(slot)) },
-				      { value.isModule() ? "module" : "value", held } });
+		return store.record(
+			{ { "name", store.string(name) },
+			  { "type", type(owner.type()->getAttribute(slot)) },
+			  { "parameter", Store::boolean(owner.type()->is_parameter(slot)) },
+			  { "buffer", Store::boolean(owner.type()->is_buffer(slot)) },
+			  { value.isModule() ? "module" : "value", held } });
 	}
 
 	literal module(const c10::intrusive_ptr<c10::ivalue::Object> &self,
@@ -319,7 +321,7 @@ class Describer
 				      { "attributes", node_attributes(body, given) },
 				      { "writes", schema ? Store::integer(writes) : Store::none() },
 				      { "dtypes", Store::integer(dtypes) },
-{ "source", source(given) },
+				      { "source", source(given) },
 				      { "blocks", blocks } });
 	}
 
@@ -402,7 +404,9 @@ literal read_examples(const std::shared_ptr<FileReader> &reader, Store &store)
 
 	try {
 		if (archive.hasRecord("traced_inputs.pkl"))
-			return outline(jit::readArchiveAndTensors("traced_inputs", "", "", {}, {}, c10::Device(c10::kCPU), archive), store);
+			return outline(jit::readArchiveAndTensors("traced_inputs", "", "", {}, {},
+								  c10::Device(c10::kCPU), archive),
+				       store);
 	} catch (const std::exception &) {
 	}
 	return Store::none();
@@ -417,7 +421,8 @@ jit::Module load_module(const std::shared_ptr<FileReader> &reader)
 
 		/* The compiler goes on to quote the file's code. */
 		message.erase(std::min(message.find('\n'), message.size()));
-		fail("libtorch cannot load it: ", message.erase(message.find_last_not_of(": ") + 1));
+		fail("libtorch cannot load it: ",
+		     message.erase(message.find_last_not_of(": ") + 1));
 	}
 }
 
@@ -425,7 +430,8 @@ literal load(const std::shared_ptr<FileReader> &reader, Store &store)
 {
 	jit::Module root = load_module(reader);
 	Kept kept = { reader->identity(), root._ivalue()->compilation_unit(), {} };
-	literal description = Describer(*reader, store, kept).describe(root, read_examples(reader, store));
+	literal description =
+		Describer(*reader, store, kept).describe(root, read_examples(reader, store));
 
 	described = std::move(kept);
 	return description;

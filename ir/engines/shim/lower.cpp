@@ -70,9 +70,6 @@ jit::Value *convert(jit::Value *value, const TypePtr &type)
 		return is(value, TypeKind::FloatType) ? value : call("aten::Int", { value });
 	case TypeKind::BoolType:
 		return call("aten::Bool", { convert(value, c10::FloatType::get()) });
-	case TypeKind::NumberType:
-		/* A Scalar can hold a bool, but TorchScript's types do not say so. */
-		return value->owningGraph()->insertUncheckedCast(value, type);
 	default:
 		return value;
 	}
@@ -86,11 +83,13 @@ static jit::Value *lower_container(jit::Graph &graph, const literal &source, con
 	for (const literal &item : items(source))
 		members.push_back(
 			lower_literal(graph, item, item_type(type, members.size()), inputs));
-	if (source.kind == LITERAL_TUPLE && !(type && type->kind() == TypeKind::ListType))
-		return graph
-			.insertNode(graph.createTuple(members, type ? type->cast<c10::TupleType>()
-								    : nullptr))
+	if (source.kind == LITERAL_TUPLE && !(type && type->kind() == TypeKind::ListType)) {
+		auto tuple = type ? type->cast<c10::TupleType>() : nullptr;
+		bool is_named = tuple && tuple->schema();
+
+		return graph.insertNode(graph.createTuple(members, is_named ? tuple : nullptr))
 			->output();
+	}
 	bool is_dict = source.kind == LITERAL_DICT;
 	TypePtr whole = type;
 
@@ -298,6 +297,45 @@ static const jit::Operator *find_twin(const jit::Node &node, const jit::Operator
 	return nullptr;
 }
 
+/*
+ * Python's Scalar can be a bool, and TorchScript's cannot. A tensor is promoted as a bool is, so
+ * that stands in for it where the op has a twin that takes one, and an int elsewhere.
+ */
+static void replace_bools(jit::Node &node, const jit::Operator &op)
+{
+	jit::Graph &graph = *node.owningGraph();
+	jit::WithInsertPoint before(&node);
+	std::vector<size_t> for_scalars;
+
+	for (size_t i = 0; i < node.inputs().size(); i++) {
+		const TypePtr &formal = op.schema().arguments()[i].type();
+		bool takes_scalar = c10::NumberType::get()->isSubtypeOf(*formal);
+
+		if (!is(node.input(i), TypeKind::BoolType) ||
+		    node.input(i)->type()->isSubtypeOf(*formal) ||
+		    !(takes_scalar || c10::TensorType::get()->isSubtypeOf(*formal)))
+			continue;
+		jit::Value *none = graph.insertConstant(IValue()),
+			   *no = graph.insertConstant(false);
+
+		node.replaceInput(i, call("aten::tensor", { node.input(i), none, none, no }));
+		if (takes_scalar)
+			for_scalars.push_back(i);
+	}
+	if (for_scalars.empty() || find_twin(node, op))
+		return;
+	for (size_t i : for_scalars) {
+		jit::Node *wrapper = node.input(i)->node();
+
+		node.replaceInput(i, call("aten::Int", { wrapper->input(0) }));
+		wrapper->destroy();
+	}
+	auto dtype = op.schema().argumentIndexWithName("dtype");
+
+	if (node.kind() == c10::aten::full && dtype && node.input(*dtype)->mustBeNone())
+		node.replaceInput(*dtype, graph.insertConstant(c10::kBool));
+}
+
 /* A number has the type that it would be promoted to, so that it cannot change the result's. */
 static void wrap_numbers(jit::Node &node, const c10::FunctionSchema &schema)
 {
@@ -343,13 +381,10 @@ static Lowered bind_call(jit::Graph &graph, const jit::Operator &op, const liter
 	Lowered lowered;
 
 	check_arguments(schema, code);
-	for (size_t i = 0; i < schema.arguments().size(); i++) {
-		jit::Value *value = bind_argument(graph, schema, i, code, inputs);
-		bool for_tensor = schema.arguments()[i].type()->kind() == TypeKind::TensorType;
-
-		arguments.push_back(for_tensor ? convert(value, c10::NumberType::get()) : value);
-	}
+	for (size_t i = 0; i < schema.arguments().size(); i++)
+		arguments.push_back(bind_argument(graph, schema, i, code, inputs));
 	lowered.node = append(graph, schema.name(), arguments);
+	replace_bools(*lowered.node, op);
 	if (!(lowered.op = find_twin(*lowered.node, op)))
 		wrap_numbers(*lowered.node, schema);
 	if (!lowered.op && !(lowered.op = find_twin(*lowered.node, op)))
@@ -441,7 +476,8 @@ Lowered lower_node(jit::Graph &graph, const literal &code, const Values &inputs)
 	for (const auto &each : jit::getAllOperatorsFor(c10::Symbol::fromQualString(name)))
 		if (!op && each->schema().overload_name() == overload)
 			op = each.get();
-	if (items(field(code, "arguments")).empty()) {
+	if (items(field(code, "arguments")).empty() &&
+	    (!op || inputs.size() >= op->schema().arguments().size())) {
 		jit::Node *node = append(graph, name, inputs);
 
 		if (op && node->matches(op->schema()))

@@ -4,6 +4,7 @@
 #include "ir/engines/shim/lower.h"
 
 #include <torch/csrc/jit/api/module.h>
+#include <torch/csrc/jit/frontend/canonicalize_modified_loop.h>
 
 #include <map>
 #include <set>
@@ -113,8 +114,8 @@ class ModuleTree
 			return { owner, name };
 		}
 		Slot slot = is_set ? free_slot(path, identifier) : free_slot(path, attribute_name);
-		bool is_weight = value.isTensor() &&
-				 type->isSubtypeOf(*c10::OptionalType::create(value.type()));
+		bool is_weight =
+			value.isTensor() && type->isSubtypeOf(*c10::OptionalType::ofTensor());
 
 		at(slot.owner)
 			.register_attribute(slot.name, type, value,
@@ -145,6 +146,8 @@ class ModuleTree
 		for (size_t i = type->methods().size();
 		     type->findMethod(name) || type->hasAttribute(name); i++)
 			name = wish + std::to_string(i);
+		/* Python has no loop with both a count and a condition. */
+		jit::CanonicalizeModifiedLoops(graph);
 		jit::Function *method = code->create_function(
 			c10::QualifiedName(*type->name(), name), std::move(graph));
 

@@ -3,6 +3,7 @@
  * outputs. The signature tells those from the user's.
  */
 #include "ir/formats/pt2/reader.h"
+#include "ir/formats/roles.h"
 
 typedef struct module {
 	struct body body;
@@ -37,10 +38,20 @@ static const char *path_in(struct choice spec)
 	return NULL;
 }
 
+static enum role role_in(struct choice spec)
+{
+	if (choice_is(spec, "parameter"))
+		return ROLE_PARAMETER;
+	return choice_is(spec, "buffer") && !json_is_false(json_object_get(spec.json, "persistent"))
+		       ? ROLE_BUFFER
+		       : ROLE_CONSTANT;
+}
+
 /* Where an input or a result is called as its path is, it keeps the name that the graph uses. */
-static void add_weight(struct module *module, const char *name, const char *path)
+static void add_weight(struct module *module, const char *name, struct choice spec)
 {
 	struct body *body = &module->body;
+	const char *path = path_in(spec);
 	const struct type *type = pt2_read_type(body, name, false);
 	const struct tensor *tensor = pt2_find_weight(module->weights, path, type);
 	struct value *value = g_hash_table_lookup(module->by_tensor, tensor);
@@ -48,6 +59,7 @@ static void add_weight(struct module *module, const char *name, const char *path
 	if (!value) {
 		value = pt2_new_value(body, pt2_tensor_meta(body, path) ? name : path, type);
 		value->kind = VALUE_PARAM;
+		((struct tensor *)tensor)->notes = role_notes(role_in(spec));
 		value->tensor = tensor;
 		value->listed = true;
 		g_ptr_array_add(module->params, value);
@@ -94,7 +106,7 @@ static void read_input(struct module *module, const json_t *argument, struct cho
 	if (!name) {
 		note_fixed_input(module, spec, argument);
 	} else if (path_in(spec)) {
-		add_weight(module, name, path_in(spec));
+		add_weight(module, name, spec);
 	} else if (choice_is(spec, "token")) {
 		g_hash_table_add(body->reader->tokens, (char *)name);
 	} else if (choice_is(spec, "custom_obj")) {

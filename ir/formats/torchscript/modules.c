@@ -1,4 +1,5 @@
 /* The tree of modules in a TorchScript file: their paths, their weights and their state. */
+#include "ir/formats/roles.h"
 #include "ir/formats/torchscript/reader.h"
 #include "ir/graph/bounds.h"
 
@@ -49,6 +50,16 @@ static void find_state(struct script_reader *reader)
 	}
 }
 
+static void note_role(const struct value *param, const struct literal *attribute)
+{
+	struct tensor *tensor = (struct tensor *)param->tensor;
+
+	if (literal_as_int(literal_field(attribute, "parameter"), false))
+		tensor->notes = role_notes(ROLE_PARAMETER);
+	else if (literal_as_int(literal_field(attribute, "buffer"), false))
+		tensor->notes = role_notes(ROLE_BUFFER);
+}
+
 /* In the order of named_parameters, so that a tied weight has the name that Python gives it. */
 static void reach(struct script_reader *reader, struct module *module, const char *path, int depth)
 {
@@ -64,7 +75,7 @@ static void reach(struct script_reader *reader, struct module *module, const cha
 
 		g_hash_table_insert(module->by_name, (char *)name, (gpointer)attribute);
 		if (value->kind == LITERAL_INPUT)
-			script_param(reader, value->integer, inner);
+			note_role(script_param(reader, value->integer, inner), attribute);
 	}
 	for_each_item (attribute, module->attributes) {
 		struct module *child = script_submodule(reader, attribute);

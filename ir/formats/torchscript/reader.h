@@ -3,7 +3,8 @@
  * whose rows refer to one another by index:
  *
  * modules     `class`, the names of its `methods`, and `attributes`: each a `name`, a `type`, and a
- *             `module` or else a `value`. The first module is the model.
+ *             `module` or else a `value`, which may be a `parameter` or a `buffer`. The first
+ *             module is the model.
  * functions   The qualified `name`; `arguments`, each a `name` and its `default` in a list of one;
  *             `values`, each a `name` and a `type`; `blocks`, of which the first is the body.
  *             A block has `inputs`, `nodes` and `outputs`. A node has an `op`, `inputs`, `outputs`,

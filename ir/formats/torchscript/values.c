@@ -1,4 +1,5 @@
 /* The names, types and constants of a TorchScript file, as the graph holds them. */
+#include "ir/formats/roles.h"
 #include "ir/formats/torchscript/reader.h"
 #include "ir/graph/bounds.h"
 
@@ -120,6 +121,7 @@ struct value *script_param(struct script_reader *reader, uint64_t tensor, const 
 	param->kind = VALUE_PARAM;
 	param->block = reader->graph->main;
 	param->tensor = copy_tensor(reader, tensor);
+	((struct tensor *)param->tensor)->notes = role_notes(ROLE_CONSTANT);
 	param->listed = true;
 	g_ptr_array_add(reader->params, param);
 	if (is_listed)
