@@ -34,7 +34,10 @@ def torch_python(*args, **options):
 def case(name):
     """The folder of what torch_cases/NAME.py writes. It is shared: copy a file to change it."""
     script = SCRIPTS / f"{name}.py"
-    key = hashlib.sha256(script.read_bytes() + (SCRIPTS / "saving.py").read_bytes()).hexdigest()
+    source = script.read_bytes()
+    helpers = ["saving.py"] + ["recording.py"] * (b"import recording" in source)
+    helpers += [table.name for table in SCRIPTS.glob(f"{name}.txt")]
+    key = hashlib.sha256(source + b"".join((SCRIPTS / file).read_bytes() for file in helpers)).hexdigest()
     folder = ENGINES / "cases" / f"{name}-{key[:12]}"
     folder.parent.mkdir(exist_ok=True)
     with open(f"{folder}.lock", "w") as lock:

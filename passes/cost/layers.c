@@ -1,19 +1,6 @@
-#include "passes/cost/layers.h"
+#include "passes/cost/layer.h"
 
 #include <string.h>
-
-struct layer {
-	struct shapes *shapes;
-	const struct invocation *invocation;
-	const struct node *node;
-	uint32_t other; /* the input that the op's row names */
-	struct layer_macs macs;
-};
-
-static const struct fact *input_fact(const struct layer *layer, uint32_t index)
-{
-	return invocation_fact(layer->shapes, layer->invocation, node_input(layer->node, index));
-}
 
 static struct dims input(const struct layer *layer, uint32_t index)
 {
@@ -22,34 +9,9 @@ static struct dims input(const struct layer *layer, uint32_t index)
 	return fact ? fact->shape : DIMS_UNKNOWN;
 }
 
-static struct dims output(const struct layer *layer)
-{
-	const struct fact *fact =
-		invocation_fact(layer->shapes, layer->invocation, node_output(layer->node, 0));
-
-	return fact ? fact->shape : DIMS_UNKNOWN;
-}
-
 static const struct attr *attr(const struct layer *layer, const char *name)
 {
 	return invocation_attr(layer->invocation, layer->node, name);
-}
-
-/* A negative axis counts from the end. */
-static dim_t size(struct dims shape, int axis)
-{
-	axis += axis < 0 ? shape.count : 0;
-	return axis >= 0 && axis < shape.count ? shape.at[axis] : DIM_UNKNOWN;
-}
-
-static void add(struct layer *layer, struct dims elements, dim_t each)
-{
-	layer->macs.products[layer->macs.count++] = product_times(product_of(elements), each);
-}
-
-static dim_t product_after_first(struct dims shape)
-{
-	return shape.count > 0 ? dims_product(dims_slice(shape, 1, shape.count)) : DIM_UNKNOWN;
 }
 
 /* The weights have a filter for each output channel, with the channels of one group. */
@@ -118,35 +80,40 @@ static dim_t subscript_size(const char *term, struct dims shape, char letter)
 }
 
 /* Each element of the output is a sum over the subscripts that the output lacks. */
-static void einsum(struct layer *layer)
+void count_einsum(struct layer *layer, const char *text, int operands, struct dims left,
+		  struct dims right)
 {
-	g_autoptr(GString) equation = g_string_new(attr_string(attr(layer, "equation"), ""));
+	g_autoptr(GString) equation = g_string_new(text);
 
 	g_string_replace(equation, " ", "", 0);
 	g_string_replace(equation, "->", ",", 1);
 	g_auto(GStrv) terms = g_strsplit(equation->str, ",", 3);
 	dim_t summed = 1;
 
-	if (layer->node->n_in < 2)
+	if (operands < 2)
 		return;
-	if (layer->node->n_in > 2 || g_strv_length(terms) < 2 ||
+	if (operands > 2 || g_strv_length(terms) < 2 ||
 	    (terms[2] && !strchr(terms[2], '.') && strchr(equation->str, '.'))) {
 		layer->macs.doubt = "the count depends on the order of the sums";
 		return;
 	}
 	for (int letter = 'A'; letter <= 'z'; letter++) {
-		dim_t left = subscript_size(terms[0], input(layer, 0), (char)letter);
-		dim_t right = subscript_size(terms[1], input(layer, 1), (char)letter);
+		dim_t a = subscript_size(terms[0], left, (char)letter);
+		dim_t b = subscript_size(terms[1], right, (char)letter);
 		bool is_kept =
 			terms[2] ? strchr(terms[2], letter) != NULL
 				 : strchr(equation->str, letter) == strrchr(equation->str, letter);
 
 		if (!is_kept)
-			summed = dim_mul(summed, left == 1    ? right
-						 : right == 1 ? left
-							      : dim_max(left, right));
+			summed = dim_mul(summed, a == 1 ? b : b == 1 ? a : dim_max(a, b));
 	}
 	add(layer, output(layer), summed);
+}
+
+static void einsum(struct layer *layer)
+{
+	count_einsum(layer, attr_string(attr(layer, "equation"), ""), layer->node->n_in,
+		     input(layer, 0), input(layer, 1));
 }
 
 static dim_t cached(const struct layer *layer, int axis)
@@ -274,7 +241,7 @@ struct layer_macs layer_macs(struct shapes *shapes, const struct invocation *inv
 		layer.macs.doubt = "the op is unknown";
 	else if (rows[node->op].count)
 		rows[node->op].count(&layer);
-	else if (node_traits(node)->family == FAMILY_LAYER)
+	else if (node_traits(node)->family == FAMILY_LAYER && !count_torch_layer(&layer))
 		layer.macs.doubt = "there is no formula for this op";
 	for (int i = 0; i < layer.macs.count && !layer.macs.doubt; i++)
 		if (!product_is_known(layer.macs.products[i]))

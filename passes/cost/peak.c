@@ -1,6 +1,7 @@
 /* Plays the program through. A block's tensors come on top of those that are alive around it. */
 #include "passes/cost/peak.h"
 
+#include "ir/graph/effects.h"
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
 #include "ir/shapes/invocation.h"
@@ -18,6 +19,7 @@ struct size {
 struct buffer {
 	const struct size *size;
 	uint32_t holders;
+	GSList *held; /* the buffers that a list or a tuple keeps alive */
 };
 
 struct holder {
@@ -37,7 +39,7 @@ struct run {
 	GPtrArray *reads;
 	dim_t alive;
 	double sampled;
-	bool has_formula;
+	bool has_formula, is_torch;
 };
 
 /* Of `count` tensors like this one. */
@@ -86,9 +88,46 @@ static void share(struct run *run, const struct value *value, const struct value
 		buffer->holders++;
 }
 
+/* PyTorch's numbers, strings and lists of them take no memory worth counting. */
+static bool holds_tensors(const struct value *value)
+{
+	const struct type *type = value_declared_type(value);
+
+	return !type || !type->spelling || strstr(type->spelling, "Tensor");
+}
+
+static bool is_container(const struct value *value)
+{
+	const struct type *type = value ? value_declared_type(value) : NULL;
+
+	return type && (type->kind == TYPE_SEQUENCE || type->kind == TYPE_MAP);
+}
+
+/* Makes the container keep the node's inputs alive. */
+static void hold_inputs(struct run *run, const struct value *container, const struct node *node)
+{
+	static const struct size nothing = { .is_known = true };
+	struct buffer **own = &run->holders[container->id].buffer;
+
+	if (!*own) {
+		*own = g_new(struct buffer, 1);
+		**own = (struct buffer){ &nothing, 1 };
+	}
+	for (uint32_t i = 0; i < node->n_in; i++) {
+		struct buffer *member = node->in[i] ? run->holders[node->in[i]->id].buffer : NULL;
+
+		if (member && member != *own) {
+			member->holders++;
+			(*own)->held = g_slist_prepend((*own)->held, member);
+		}
+	}
+}
+
 static void allocate(struct run *run, const struct invocation *invocation,
 		     const struct value *value)
 {
+	if (!holds_tensors(value))
+		return;
 	const struct size *size = size_of(run, invocation_fact(run->shapes, invocation, value));
 	struct buffer *buffer = g_new(struct buffer, 1);
 
@@ -104,12 +143,18 @@ static void allocate(struct run *run, const struct invocation *invocation,
 static void release(struct run *run, const struct value *value)
 {
 	struct buffer *buffer = g_steal_pointer(&run->holders[value->id].buffer);
+	GSList *pending = NULL;
 
-	if (!buffer || --buffer->holders)
-		return;
-	run->alive = dim_sub(run->alive, buffer->size->bytes);
-	run->sampled -= buffer->size->sampled;
-	g_free(buffer);
+	while (buffer) {
+		if (!--buffer->holders) {
+			run->alive = dim_sub(run->alive, buffer->size->bytes);
+			run->sampled -= buffer->size->sampled;
+			pending = g_slist_concat(buffer->held, pending);
+			g_free(buffer);
+		}
+		buffer = pending ? pending->data : NULL;
+		pending = g_slist_delete_link(pending, pending);
+	}
 }
 
 static void release_unused(struct run *run, struct value *const *values, uint32_t count)
@@ -208,35 +253,88 @@ static void run_nested(struct run *run, const struct invocation *invocation,
 	leave_block(run, block);
 }
 
-static bool run_call(struct run *run, const struct invocation *outer, const struct node *call)
+/* The body works on the call's own arguments, and its results are the call's. */
+static void run_body(struct run *run, const struct invocation *invocation, const struct node *call,
+		     const struct block *body)
 {
-	const struct block *body = call->type->function->body;
-
-	if (!run->invocations)
-		run->invocations = invocations_new(run->shapes);
-	const struct invocation *inner = invocation_of(run->invocations, outer, call);
-
-	if (!inner)
-		return false;
 	for (uint32_t i = 0; i < body->n_inputs; i++)
 		share(run, body->inputs[i], node_input(call, i));
-	run_block(run, inner, body);
+	run_block(run, invocation, body);
 	for (uint32_t i = 0; i < call->n_out; i++)
 		if (call->out[i])
 			share(run, call->out[i], node_input(&body->ret, i));
 	leave_block(run, body);
-	return true;
+}
+
+static bool run_call(struct run *run, const struct invocation *outer, const struct node *call)
+{
+	if (!run->invocations)
+		run->invocations = invocations_new(run->shapes);
+	const struct invocation *inner = invocation_of(run->invocations, outer, call);
+
+	if (inner)
+		run_body(run, inner, call, call->type->function->body);
+	return inner;
 }
 
 static void run_blocks(struct run *run, const struct invocation *invocation,
 		       const struct node *node)
 {
 	const struct block *blocks[2] = { attr_block(node_attr(node, "body")) };
-	int count = node->op == OP_IF ? invocation_branches(run->shapes, invocation, node, blocks)
-				      : blocks[0] && node_traits(node)->family == FAMILY_CONTROL;
+	int count = node->op == OP_IF || node->op == OP_PRIM_IF
+			    ? invocation_branches(run->shapes, invocation, node, blocks)
+			    : blocks[0] && node_traits(node)->family == FAMILY_CONTROL;
 
 	for (int i = 0; i < count; i++)
 		run_nested(run, invocation, blocks[i]);
+}
+
+/* The one block that runs in the place of a PyTorch node, or NULL. */
+static const struct block *sole_block(struct run *run, const struct invocation *invocation,
+				      const struct node *node)
+{
+	const struct block *branches[2];
+
+	if (node->op == OP_PRIM_IF &&
+	    invocation_branches(run->shapes, invocation, node, branches) == 1)
+		return branches[0];
+	return node->op == OP_PRIM_CALL ? node_block(node, 0) : NULL;
+}
+
+static bool is_view(struct run *run, const struct invocation *invocation, const struct node *node)
+{
+	if (node->op != OP_ATEN_TO && node->op != OP_ATEN_TYPE_AS)
+		return node->type->writes & 1 ||
+		       (node_traits(node)->view && !(run->is_torch && torch_may_drop_out(node)));
+	const struct fact *from = invocation_fact(run->shapes, invocation, node_input(node, 0));
+
+	return from && from->dtype == invocation_fact(run->shapes, invocation, node->out[0])->dtype;
+}
+
+/* Whether it only puts tensors into lists and tuples, or takes them out. */
+static bool only_passes_on(const struct node *node)
+{
+	enum op_family family = node_traits(node)->family;
+
+	return !node->has_blocks && node->op != OP_CALL &&
+	       (family == FAMILY_CONTROL || family == FAMILY_CONSTANT ||
+		node->op == OP_PRIM_LIST_CONSTRUCT ||
+		(node->op != OP_UNKNOWN && is_container(node_input(node, 0)) &&
+		 is_container(node_output(node, 0))));
+}
+
+static void pass_on(struct run *run, const struct node *node)
+{
+	if (is_container(node_input(node, 0)) && node_write(node, 0, NULL))
+		hold_inputs(run, node->in[0], node);
+	for (uint32_t i = 0; i < node->n_out; i++) {
+		if (!node->out[i] || !holds_tensors(node->out[i]))
+			continue;
+		if (is_container(node->out[i]))
+			hold_inputs(run, node->out[i], node);
+		else
+			share(run, node->out[i], node_input(node, 0));
+	}
 }
 
 static void run_node(struct run *run, const struct invocation *invocation, const struct node *node)
@@ -244,10 +342,21 @@ static void run_node(struct run *run, const struct invocation *invocation, const
 	if (node->op == OP_CONSTANT || node->in_cycle ||
 	    (node->op == OP_CALL && run_call(run, invocation, node)))
 		return;
+	if (run->is_torch && only_passes_on(node)) {
+		pass_on(run, node);
+		return;
+	}
+	const struct block *sole = node->has_blocks ? sole_block(run, invocation, node) : NULL;
+
+	if (sole) {
+		run_body(run, invocation, node, sole);
+		note_moment(run, invocation_site(invocation, node));
+		return;
+	}
 	if (node->has_blocks)
 		run_blocks(run, invocation, node);
 	for (uint32_t i = 0; i < node->n_out; i++) {
-		if (node->out[i] && !i && node_traits(node)->view)
+		if (node->out[i] && !i && is_view(run, invocation, node))
 			share(run, node->out[0], node_input(node, 0));
 		else if (node->out[i])
 			allocate(run, invocation, node->out[i]);
@@ -264,8 +373,17 @@ struct peak peak_find(const struct graph *graph, struct shapes *shapes, const st
 	g_autoptr(GHashTable) sizes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) reads = g_ptr_array_new();
-	struct run run = { shapes,  NULL,  nodes, sample, &peak,
-			   holders, sizes, seen,  reads,  .has_formula = true };
+	struct run run = { shapes,
+			   NULL,
+			   nodes,
+			   sample,
+			   &peak,
+			   holders,
+			   sizes,
+			   seen,
+			   reads,
+			   .has_formula = true,
+			   .is_torch = graph_is_torch(graph) };
 
 	run_nested(&run, NULL, graph->main);
 	if (!run.has_formula)
