@@ -68,7 +68,7 @@ FIXED_IMAGE = {"x": ("float32", ["b", 3, 32, 32])}
 FEATURES = {"x": ("float32", ["b", "n", 8])}
 SIZES = [{"b": 2, "n": 7, "h": 40, "w": 56, "t": 200}, {"b": 3, "n": 12, "h": 67, "w": 49, "t": 333}]
 
-gpt2 = hf.GPT2Config(vocab_size=9, n_embd=16, n_layer=1, n_head=4, n_positions=64, bos_token_id=0, eos_token_id=0)
+gpt2 = hf.GPT2Config(vocab_size=9, n_embd=16, n_layer=1, n_head=4, n_positions=64, bos_token_id=0, eos_token_id=0, attn_implementation="eager")
 t5 = hf.T5Config(vocab_size=9, d_model=16, d_kv=4, d_ff=24, num_layers=1, num_heads=4)
 wav2vec2 = hf.Wav2Vec2Config(
     conv_dim=(8, 8), conv_stride=(5, 2), conv_kernel=(10, 3), num_conv_pos_embeddings=4,
@@ -93,7 +93,8 @@ FAMILIES = {
     "encoder": (Encoder(), FEATURES),
 }
 
-for name, (model, inputs) in FAMILIES.items():
+
+def save(name, model, inputs):
     data = recording.sample(inputs, SIZES[0])
     traced = torch.jit.trace(model.eval(), data, check_trace=False)
     traced.save(f"{name}.pt")
@@ -105,3 +106,8 @@ for name, (model, inputs) in FAMILIES.items():
     recording.record(name, program, inputs, SIZES)
     if name != "recurrent":  # whose loops would be unrolled
         recording.record(f"{name}.core", program.run_decompositions(), inputs, SIZES)
+
+
+if __name__ == "__main__":
+    for name, family in FAMILIES.items():
+        save(name, *family)
