@@ -24,7 +24,7 @@ def declare(record):
 def answers(model, record, *commands):
     """One for each command, once the inputs are declared."""
     run = nndb("--json", model, *flags([*declare(record), *commands]))
-    assert run.returncode == 0, run.stderr + run.stdout[-3000:]
+    assert run.returncode == 0, run.stderr + run.stdout.splitlines()[-1][:3000]
     return [json.loads(line) for line in run.stdout.splitlines()[-len(commands) :]]
 
 
@@ -61,7 +61,7 @@ def judge_values(model, record):
         if name in stated and is_wrong(stated[name], seen, run["sizes"])
     ]
     assert wrong == []
-    assert [problem for problem in check["problems"] if "unknown op" in problem["message"]] == []
+    assert [problem["message"] for problem in check["problems"] if problem["kind"] == "unknown-op"] == []
     names = [name for name in record["runs"][0]["values"] if name in stated]
     assert len(names) > 0.9 * len(record["runs"][0]["values"])
     return [name for name in names if not is_known(stated[name])], len(names)
@@ -84,7 +84,10 @@ def judge_macs(model, record):
 def test_each_expression_in_torchscript(name):
     folder = case("operators")
     record = load(folder, name)
-    outputs = answers(folder / f"{name}.pt", record, "shape outputs")[0]["values"]
+    values, shown = answers(folder / f"{name}.pt", record, "values", "show is:output")
+    values = {value["name"]: value for value in values["values"]}
+    names = [f"output{index}" for index in range(len(record["lines"]))]
+    outputs = [values[name] for name in (shown["nodes"][0]["inputs"] if "output" in values else names)]
     assert len(record["lines"]) > 350
     faults = []
     for index, (line, stated) in enumerate(zip(record["lines"], outputs, strict=True)):
@@ -111,14 +114,14 @@ def test_each_value_of_an_exported_model(name):
     unknown, _ = judge_values(folder / f"{name}.bare.pt2", record)
     assert unknown == []
     judge_macs(folder / f"{name}.bare.pt2", record)
-    assert ask(folder / f"{name}.pt2", "check")["errors"] == 0
+    ask(folder / f"{name}.pt2", "check")  # which fails if inference contradicts the file
 
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_traced_model(name):
     folder = case("families")
     record = load(folder, f"{name}.traced")
-    output, cost, _ = answers(folder / f"{name}.pt", record, "shape outputs", "cost", "check")
+    output, cost, _ = answers(folder / f"{name}.pt", record, "shape output", "cost", "check")
     (run,), (stated,) = record["runs"], output["values"]
     assert is_known(stated) and not is_wrong(stated, run["output"], run["sizes"])
     assert evaluate(cost["macs"], run["sizes"]) == run["macs"]

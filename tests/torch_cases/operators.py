@@ -21,8 +21,8 @@ INPUTS = {
     "half": ("float16", ["b", "n"]),
     "bf": ("bfloat16", ["b", "n"]),
     "d0": ("float64", []),
-    "W": ("float32", [5, 8]),
-    "K": ("float32", [4, 6, 3, 3]),
+    "table": ("float32", [5, 8]),
+    "kernel": ("float32", [4, 6, 3, 3]),
 }
 SIZES = [
     {"b": 3, "n": 7, "h": 12, "w": 15},
