@@ -187,7 +187,8 @@ static void append_node(GString *text, const struct step *step)
 /* A setting at which its attribute does nothing. */
 static bool is_idle(const struct step *step, int index)
 {
-	static const char *const factors[] = { "strides", "dilations", "group", NULL };
+	static const char *const factors[] = { "strides",  "dilations", "group", "stride",
+					       "dilation", "groups",    "step",  NULL };
 	const char *name = step->settings[index].name;
 
 	for (int i = 0; i < step->n_settings; i++)
@@ -208,10 +209,10 @@ static void append_settings(GString *text, const struct step *step)
 			g_string_append(text, strcmp(name, "pads") ? " " : "+");
 		else
 			g_string_append_printf(text, ", %s ",
-					       !strcmp(name, "kernel_shape") ? "kernel"
-					       : !strcmp(name, "strides")    ? "stride"
-					       : !strcmp(name, "dilations")  ? "dilation"
-									     : name);
+					       g_str_has_prefix(name, "kernel_s") ? "kernel"
+					       : !strcmp(name, "strides")         ? "stride"
+					       : !strcmp(name, "dilations")       ? "dilation"
+										  : name);
 		g_string_append_printf(text, "%.9g", step->settings[i].number);
 	}
 }

@@ -241,7 +241,7 @@ enum write node_write(const struct node *node, uint32_t input, GHashTable *assig
 	if (!input && is_in_place_operator(type->name))
 		return WRITE_DATA;
 	bool is_norm = strstr(type->name, "_norm"),
-	     has_out = g_str_has_suffix(type->overload, "out");
+	     has_out = !strcmp(type->overload, "out") || g_str_has_suffix(type->overload, "_out");
 
 	if (!type->writes && !is_norm && !has_out && !node_attr(node, "out"))
 		return WRITE_NONE;

@@ -9,8 +9,9 @@ enum {
 static GString *op_in_lower_case(const struct infer *cx)
 {
 	GString *name = g_string_sized_new(MAX_STEM);
+	const char *colon = cx->shapes->is_torch ? strrchr(cx->node->type->name, ':') : NULL;
 
-	for (const char *c = cx->node->type->name; *c && name->len < MAX_STEM; c++)
+	for (const char *c = colon ? colon : cx->node->type->name; *c && name->len < MAX_STEM; c++)
 		if (g_ascii_isalpha(*c) || (name->len && g_ascii_isdigit(*c)))
 			g_string_append_c(name, g_ascii_tolower(*c));
 	return name;

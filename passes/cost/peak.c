@@ -350,7 +350,6 @@ static void run_node(struct run *run, const struct invocation *invocation, const
 
 	if (sole) {
 		run_body(run, invocation, node, sole);
-		note_moment(run, invocation_site(invocation, node));
 		return;
 	}
 	if (node->has_blocks)

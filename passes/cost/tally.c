@@ -1,4 +1,5 @@
 /* Sorts the costs of nodes into rows. */
+#include "ir/graph/effects.h"
 #include "ir/graph/error.h"
 #include "passes/census.h"
 #include "passes/cost.h"
@@ -75,11 +76,17 @@ static void store_once(struct tally *tally, struct stored *sum, const struct val
 		add_stored(sum, (struct stored){ MAX(tensor->count, 0), tensor_bytes(tensor) });
 }
 
+/* A weight that PyTorch's calls hand on counts at the node that works with it. */
 static void list_weights(struct tally *tally, const struct node *node, struct cost_row *own)
 {
-	for (uint32_t i = 0; i < node->n_in; i++)
-		if (node->in[i] && node->in[i]->kind == VALUE_PARAM)
-			store_once(tally, &own->parameters, node->in[i]);
+	for (uint32_t i = 0; i < node->n_in && node->op != OP_PRIM_CALL; i++) {
+		const struct value *value = node->in[i];
+
+		while (value && value_argument(value))
+			value = value_argument(value);
+		if (value && value->kind == VALUE_PARAM)
+			store_once(tally, &own->parameters, value);
+	}
 	if (node->op == OP_CONSTANT)
 		store_once(tally, &own->constants, node_output(node, 0));
 }

@@ -1,6 +1,8 @@
 /* The experiments. A part is replaced by a symbol or, where the rule needs a number, by others. */
+#include "ir/graph/effects.h"
 #include "ir/graph/error.h"
 #include "passes/why/subject.h"
+#include "passes/why/torch_options.h"
 
 enum {
 	MAX_CANDIDATES = 1024,
@@ -39,6 +41,8 @@ static bool picks_axes(const struct node *node, uint32_t input)
 {
 	if (node->op == OP_SLICE || node->op == OP_PAD)
 		return input == 3;
+	if (torch_option_picks_axes(torch_option_name(node, input)))
+		return true;
 	return input == 1 && (node->op == OP_SQUEEZE || node->op == OP_UNSQUEEZE ||
 			      g_str_has_prefix(node->type->name, "Reduce"));
 }
@@ -60,17 +64,18 @@ static bool may_matter(const struct trial *trial, uint32_t input, struct part pa
 {
 	const struct node *node = trial->subject->node;
 	const struct op_traits *traits = node_traits(node);
-	bool sizing = input_set_has(traits->sizing, input);
+	uint32_t place = traits->arguments ? torch_input_place(node, input) : input;
+	bool sizing = input_set_has(traits->sizing, place);
 
 	if (trial->part.kind == PART_DTYPE || part.kind == PART_DTYPE)
 		return trial->part.kind == part.kind;
-	if (part.kind == PART_RANK || input_set_has(traits->type_only, input))
+	if (part.kind == PART_RANK || input_set_has(traits->type_only, place))
 		return false;
 	if (!is_element(part))
 		return !sizing || !trial->subject->inputs[input]->contents;
 	if (picks_axes(node, input) && element_known(trial->is))
 		return false;
-	return sizing || (is_element(trial->part) && !input_set_has(traits->shape_only, input));
+	return sizing || (is_element(trial->part) && !input_set_has(traits->shape_only, place));
 }
 
 /* False if there are too many. */
@@ -195,9 +200,10 @@ static bool passes(const struct trial *trial, const struct candidate *candidate)
 static bool matters(const struct trial *trial, const struct candidate *candidate)
 {
 	struct element is = candidate->is;
+	enum op op = trial->subject->node->op;
 
 	/* Such a bound only says "to the end". */
-	if (trial->subject->node->op == OP_SLICE && is_element(candidate->part) && is.divisor &&
+	if ((op == OP_SLICE || op == OP_ATEN_SLICE) && is_element(candidate->part) && is.divisor &&
 	    dim_is_const(is.dim) && (is.dim >= MAX_SYMBOL_SIZE || is.dim <= -MAX_SYMBOL_SIZE))
 		return false;
 	struct element seen = run_one(trial, candidate, trial->prober->symbol);
@@ -357,18 +363,68 @@ static bool item_matters(const struct trial *trial, uint32_t index, const struct
 	return false;
 }
 
+/* Of a literal that is a number or a list: whether this item is a number that has a say. */
+static bool literal_matters(const struct trial *trial, uint32_t index, uint32_t item,
+			    double *number)
+{
+	struct arena *scratch = &trial->prober->scratch;
+	struct node node = *trial->subject->node;
+	struct attr *attrs = arena_copy(scratch, node.attrs, node.n_attrs * sizeof(*attrs));
+	struct literal whole = *attrs[index].literal, *changed = &whole;
+
+	if (literal_has_items(&whole)) {
+		changed = arena_copy(scratch, whole.items, whole.count * sizeof(whole));
+		whole.items = changed;
+		changed += item;
+	}
+	const struct literal given = *changed;
+
+	attrs[index].literal = &whole;
+	node.attrs = attrs;
+	if (given.kind != LITERAL_FLOAT &&
+	    (given.kind != LITERAL_INT || given.integer >= MAX_SYMBOL_SIZE))
+		return false;
+	*number = given.kind == LITERAL_INT ? (double)given.integer : given.number.real;
+	for (int which = 0; which < OTHER_NUMBERS; which++) {
+		if (given.kind == LITERAL_INT)
+			changed->integer =
+				other_number(element_of_dim(dim_const(given.integer)), which).dim;
+		else
+			changed->number.real = other_number(element_of_real(*number), which).real;
+		if (shows_change(trial, observe(trial, &node)))
+			return true;
+	}
+	return false;
+}
+
+static void add_literal_settings(const struct trial *trial, uint32_t index,
+				 struct setting *settings, int *count)
+{
+	const struct attr *attr = &trial->subject->node->attrs[index];
+	uint32_t items = literal_has_items(attr->literal) ? attr->literal->count : 1;
+	double number;
+
+	if (items > MAX_ATTR_ITEMS || torch_option_picks_axes(attr->name))
+		return;
+	for (uint32_t item = 0; item < items && *count < MAX_ATTR_ITEMS; item++)
+		if (literal_matters(trial, index, item, &number))
+			settings[(*count)++] = (struct setting){ attr->name, number };
+}
+
 static void find_settings(const struct trial *trial, struct dependence *found)
 {
 	const struct node *node = trial->subject->node;
 	struct setting settings[MAX_ATTR_ITEMS];
 
-	if (!node->n_attrs || node->n_attrs > MAX_ATTR_ITEMS)
+	if (node->n_attrs > MAX_ATTR_ITEMS)
 		return;
 	hide_bystanders(trial);
 	for (uint32_t i = 0; i < node->n_attrs; i++) {
 		const char *name = node->attrs[i].name;
 		const struct attr *attr = invocation_attr(trial->subject->invocation, node, name);
 
+		if (attr && attr->kind == ATTR_LITERAL)
+			add_literal_settings(trial, i, settings, &found->n_settings);
 		if (!attr || (attr->kind != ATTR_INT && attr->kind != ATTR_FLOAT) ||
 		    attr->count > MAX_ATTR_ITEMS || attr_picks_axes(name))
 			continue;
@@ -383,13 +439,39 @@ static void find_settings(const struct trial *trial, struct dependence *found)
 		arena_copy(&trial->prober->arena, settings, found->n_settings * sizeof(*settings));
 }
 
+/* A constant that TorchScript passes as a stride or the like is a setting, and no cause. */
+static bool is_option(const struct trial *trial, const struct candidate *candidate)
+{
+	const struct node *node = trial->subject->node;
+
+	return candidate->part.kind == PART_ELEMENT && candidate->is.divisor == 1 &&
+	       dim_is_const(candidate->is.dim) && torch_option_name(node, candidate->cause.input) &&
+	       torch_option_is_constant(node, candidate->cause.input);
+}
+
+static void find_options(const struct trial *trial, struct dependence *found)
+{
+	struct setting settings[MAX_ATTR_ITEMS];
+
+	for_each_candidate (candidate, trial)
+		if (found->n_settings < MAX_ATTR_ITEMS && is_option(trial, candidate) &&
+		    matters(trial, candidate))
+			settings[found->n_settings++] =
+				(struct setting){ torch_option_name(trial->subject->node,
+								    candidate->cause.input),
+						  (double)candidate->is.dim };
+	found->settings =
+		arena_copy(&trial->prober->arena, settings, found->n_settings * sizeof(*settings));
+}
+
 static struct dependence find_causes(const struct trial *trial)
 {
 	struct dependence found = { VERDICT_COMPUTES };
 	bool is_formula = !element_is_const(trial->is), explained = !is_formula;
 
 	for_each_candidate (candidate, trial) {
-		candidate->matters = element_known(candidate->is) && matters(trial, candidate);
+		candidate->matters = element_known(candidate->is) && !is_option(trial, candidate) &&
+				     matters(trial, candidate);
 		if (!candidate->matters)
 			continue;
 		/* A cause with the very same formula goes through unchanged at every size. */
@@ -413,7 +495,10 @@ static struct dependence find_causes(const struct trial *trial)
 	}
 	mark_cancelling(trial, causes, owners, MIN(count, MAX_CANCELLING));
 	found.causes = causes;
-	find_settings(trial, &found);
+	if (trial->subject->node->n_attrs)
+		find_settings(trial, &found);
+	else
+		find_options(trial, &found);
 	return found;
 }
 

@@ -94,9 +94,10 @@ bool unify_size(struct infer *cx, struct dims *shape, int axis, dim_t size, cons
 	axis += axis < 0 ? shape->count : 0;
 	if (axis < 0 || axis >= shape->count || own == size)
 		return true;
-	if (!infer_unify(cx, &own, size, what))
+	if (!infer_demand_equal(cx, own, size, what))
 		return false;
-	*shape = shape_with_size(cx, *shape, axis, own);
+	if (own == DIM_UNKNOWN || (!dim_is_known(own) && dim_is_known(size)))
+		*shape = shape_with_size(cx, *shape, axis, size);
 	return true;
 }
 

@@ -86,7 +86,7 @@ struct dims shape_of_rank(struct infer *cx, int rank);
 bool demand_rank(struct infer *cx, const struct fact *tensor, int min, int max, const char *name);
 /* Leaves in `dtype` whichever is known. */
 bool unify_dtype(struct infer *cx, enum dtype *dtype, enum dtype other);
-/* Demands that one axis have this size, and leaves in the shape the more telling of the two. */
+/* Demands that one axis have this size, and puts it in the shape if that does not know its own. */
 bool unify_size(struct infer *cx, struct dims *shape, int axis, dim_t size, const char *what);
 
 /* Outputs. */
