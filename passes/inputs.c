@@ -42,6 +42,10 @@ static void append_sizes(GString *text, enum dtype dtype, int rank,
 					       sizes ? sizes[i] : declared[i].size);
 		else
 			g_string_append(text, declared[i].name ? declared[i].name : "?");
+		if (!sizes && declared[i].min > 2)
+			g_string_append_printf(text, " from %" PRId64, declared[i].min);
+		if (!sizes && declared[i].max)
+			g_string_append_printf(text, " up to %" PRId64, declared[i].max);
 	}
 	g_string_append(text, rank > 0 ? "]" : rank ? "" : "[]");
 }
@@ -74,6 +78,14 @@ static bool dtype_fits(const struct type *type, enum dtype dtype)
 	return type->dtype == DTYPE_INT64 ? dtype_is_integer(dtype) : is_real(dtype);
 }
 
+/* PyTorch exports for sizes from 2 up, and then takes 0 and 1 all the same. */
+static bool size_fits(const struct declared_dim *dim, int64_t size)
+{
+	if (dim->size >= 0)
+		return dim->size == size;
+	return (dim->min <= 2 || size >= dim->min) && (!dim->max || size <= dim->max);
+}
+
 static bool data_fits(const struct type *type, const struct tensor *data)
 {
 	int rank = type->kind == TYPE_OPAQUE ? 0 : type->rank;
@@ -81,7 +93,7 @@ static bool data_fits(const struct type *type, const struct tensor *data)
 	if (!dtype_fits(type, data->dtype) || (rank >= 0 && rank != data->rank))
 		return false;
 	for (int i = 0; i < rank; i++)
-		if (type->dims[i].size >= 0 && type->dims[i].size != data->dims[i])
+		if (!size_fits(&type->dims[i], data->dims[i]))
 			return false;
 	return true;
 }
@@ -185,6 +197,7 @@ static bool find_data(struct gathering *gathering, struct leaf *leaf, GError **e
 		&type->samples[MIN((uint32_t)gathering->request.sample, type->n_samples - 1)];
 
 	leaf->sample = sample->type;
+	leaf->sample_is_spent = (uint32_t)gathering->request.sample >= type->n_samples;
 	leaf->data = sample->data;
 	leaf->source = sample->data && sample->data->name ? sample->data->name : "its sample";
 	return !leaf->data || (check_sample(leaf, err) && check_data(leaf, err));

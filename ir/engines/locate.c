@@ -238,7 +238,8 @@ char *engine_locate(const struct engine_settings *settings, enum engine_kind kin
 
 GPtrArray *installation_operators(const struct installation *libtorch, const char *package)
 {
-	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	GPtrArray *libraries = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *folder = g_path_get_dirname(libtorch->library);
 	g_autofree char *in_python =
 		g_strdup_printf("{../..,python3*/site-packages}/%s/_C*.so", package);
@@ -247,5 +248,11 @@ GPtrArray *installation_operators(const struct installation *libtorch, const cha
 	places_match(folder, in_python, paths);
 	if (!paths->len)
 		places_match(folder, alone, paths);
-	return paths;
+	for (guint i = 0; i < paths->len; i++) {
+		g_autofree char *path = path_resolve(paths->pdata[i]);
+
+		if (path && !g_ptr_array_find_with_equal_func(libraries, path, g_str_equal, NULL))
+			g_ptr_array_add(libraries, g_steal_pointer(&path));
+	}
+	return libraries;
 }

@@ -15,6 +15,7 @@ struct leaf {
 	const struct tensor *data; /* as given, or NULL */
 	const char *source;        /* of that: a file's name */
 	const struct type *sample; /* sizes that were given without data, or NULL */
+	bool sample_is_spent;      /* it is the first, and the second is wanted */
 	int64_t *sizes;            /* as chosen, where there is no data */
 };
 

@@ -33,9 +33,10 @@ struct variable {
 	dim_t symbol;
 	const struct leaf *leaf; /* that gave its size, or else the first that has it */
 	enum role role;
-	int64_t size;  /* negative until it is chosen */
-	int64_t avoid; /* its size in the first sample */
-	int place;     /* among the free ones; -1 if its size is given */
+	int64_t size;    /* negative until it is chosen */
+	int64_t avoid;   /* its size in the first sample */
+	int64_t example; /* what that should be, or 0 */
+	int place;       /* among the free ones; -1 if its size is given */
 
 	GArray *demands; /* those in which it is the last free one */
 	int culprit;     /* the latest other place in those; -1 if there is none */
@@ -140,14 +141,19 @@ static void add_variables(struct search *search, const struct leaf *leaf, int ax
 	}
 }
 
+static int64_t sampled_size(const struct leaf *leaf, int axis)
+{
+	return leaf->sample && leaf->sample->rank == leaf->shape.count
+		       ? leaf->sample->dims[axis].size
+		       : -1;
+}
+
 /* Negative if neither data nor a sample says. */
 static int64_t given_size(const struct leaf *leaf, int axis)
 {
 	if (leaf->data)
 		return leaf->data->dims[axis];
-	return leaf->sample && leaf->sample->rank == leaf->shape.count
-		       ? leaf->sample->dims[axis].size
-		       : -1;
+	return leaf->sample_is_spent ? -1 : sampled_size(leaf, axis);
 }
 
 static bool take_given(struct search *search, const struct leaf *leaf, int axis, GError **err)
@@ -155,6 +161,8 @@ static bool take_given(struct search *search, const struct leaf *leaf, int axis,
 	struct variable *variable = variable_of(search, leaf->shape.at[axis]);
 	int64_t size = given_size(leaf, axis);
 
+	if (variable && leaf->sample_is_spent)
+		variable->example = sampled_size(leaf, axis);
 	if (!variable || size < 0 || variable->size == size)
 		return true;
 	if (variable->size < 0) {
@@ -272,6 +280,7 @@ static void list_candidates(const struct search *search, struct variable *variab
 
 	g_array_set_size(variable->candidates, 0);
 	variable->tried = 0;
+	offer(variable, sample ? 0 : variable->example);
 	offer_others(search, variable, true);
 	for (int64_t i = 0; i < IMAGE_STRIDE; i++)
 		if (!sample || !is_taken(search, usual + i * step))
@@ -351,7 +360,14 @@ static void collect_demands(struct search *search, GArray *leaves, struct shapes
 {
 	for_each_axis (leaf, axis, leaves) {
 		dim_t dim = leaf->shape.at[axis];
+		const struct declared_dim *declared = &leaf->type->dims[axis];
 
+		if (declared->min)
+			add_demand(search,
+				   (struct demand){ NULL, DEMAND_AT_MOST, declared->min, dim });
+		if (declared->max)
+			add_demand(search,
+				   (struct demand){ NULL, DEMAND_AT_MOST, dim, declared->max });
 		if (given_size(leaf, axis) >= 0 && !dim_as_symbol(dim))
 			add_demand(search, (struct demand){ NULL, DEMAND_EQUAL, dim,
 							    given_size(leaf, axis) });
