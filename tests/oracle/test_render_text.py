@@ -178,8 +178,8 @@ def test_a_basic_block_fits_a_small_pane():
 
 @pytest.mark.parametrize("look", ["--detail normal", "--detail full", "--detail full --ascii"])
 def test_odd_names_keep_the_boxes_whole(look, tmp_path):
-    names = ["畳み込み層", "e\u0301" * 5, "a" + "\u0301" * 40, "\u0301a", "長" * 300, "x" * 9999, "a\x1b[2J\tb\nc",
-             "\u202eabc", "─▶│┌", "🙂\ufe0f\U0001f3fd", "שלום"]  # fmt: skip
+    names = ["畳み込み層", "e\u0301" * 5, "a" + "\u0301" * 40, "\u0301a", "長" * 300, "x" * 9999,
+             "a\x1b[2J\tb\nc", "\u202eabc", "─▶│┌", "🙂\ufe0f\U0001f3fd", "שלום"]  # fmt: skip
     nodes = [helper.make_node("Relu", [f"v{i + 1}"], [f"v{i + 2}"], name) for i, name in enumerate(names)]
     path = save(
         tmp_path / "names.onnx", nodes, [sized("v1")], [onnx.ValueInfoProto(name=nodes[-1].output[0])]
@@ -189,6 +189,16 @@ def test_odd_names_keep_the_boxes_whole(look, tmp_path):
     checked(truth, set(truth.ops), answer)
     assert answer["width"] <= 60 and answer["text"].replace("\n", "").isprintable()
     assert answer["text"].isascii() if "ascii" in look else names[0] in answer["text"]
+
+
+@pytest.mark.parametrize(("count", "labels"), [(6, [f"[{i + 2}]" for i in range(6)]), (7, ["7 values"])])
+def test_many_values_between_two_boxes_share_a_line_that_says_so(count, labels, tmp_path):
+    middle = [f"v{i + 2}" for i in range(count)]
+    nodes = [helper.make_node("Op", *ends, domain="test") for ends in ((["v1"], middle), (middle, ["v99"]))]
+    path = save(tmp_path / "many.onnx", nodes, [sized("v1")], [sized("v99")], map(sized, middle))
+    (answer,) = answers(path, ["render --detail low"])
+    lines = Drawing(answer["text"]).lines
+    assert sorted(line.label for line in lines if ends_of(line) == ("@0", ["@1"])) == labels
 
 
 def test_ascii_is_used_without_a_utf8_locale():

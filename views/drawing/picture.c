@@ -12,8 +12,7 @@ enum {
 };
 
 enum {
-	SINGLE_TERMINALS = 4,
-	SINGLE_VALUES = 6,
+	SINGLE_TERMINALS = 4
 };
 
 const char *mark_name(enum mark mark)
@@ -82,7 +81,7 @@ static struct picture *try_pieces(const struct picture_request *request,
 				  const struct outline *outline, const GArray *pieces,
 				  const struct reach *reaches, uint32_t budget)
 {
-	uint32_t limit = request->limit, values = request->for_canvas ? SINGLE_VALUES : 1;
+	uint32_t limit = request->limit, values = request->for_canvas ? MAX_SINGLE_VALUES : 1;
 	uint32_t few = MIN(SINGLE_TERMINALS, budget / BOX_KIND_COUNT);
 	uint32_t edges = MIN((uint64_t)limit * EDGES_PER_BOX, UINT32_MAX);
 	struct wiring_limits attempts[] = {

@@ -19,8 +19,9 @@ struct wiring {
 
 /* The edges from one box to another. */
 struct bundle {
-	struct edge *last;
+	struct edge *edges[MAX_SINGLE_VALUES];
 	uint32_t count;
+	bool is_merged; /* into its first edge */
 };
 
 struct pair {
@@ -160,24 +161,58 @@ static const struct box *source(struct wiring *wiring, const struct value *value
 	return terminal(wiring, !producer && value->tensor ? BOX_WEIGHT : BOX_FROM, value, to);
 }
 
+static void add_value(struct edge *edge, const struct value *value)
+{
+	if (edge->n_values < LISTED_VALUES)
+		edge->values[edge->n_values] = value;
+	edge->n_values++;
+}
+
+static void add_slot(struct edge *edge, uint32_t slot)
+{
+	if (edge->n_slots < LISTED_SLOTS)
+		edge->slots[edge->n_slots] = slot;
+	edge->n_slots++;
+}
+
+static void merge_bundle(struct picture *picture, struct bundle *bundle)
+{
+	struct edge *first = bundle->edges[0];
+
+	for (uint32_t i = 1; i < bundle->count; i++) {
+		struct edge *edge = bundle->edges[i];
+
+		add_value(first, edge->values[0]);
+		for (uint32_t k = 0; k < edge->n_slots; k++)
+			add_slot(first, edge->slots[MIN(k, LISTED_SLOTS - 1)]);
+		first->is_removed &= edge->is_removed;
+		g_ptr_array_remove(picture->edges, edge);
+	}
+	bundle->count = 1;
+	bundle->is_merged = true;
+}
+
+static bool is_shared(const struct box *box)
+{
+	return box_is_terminal(box) && box->count > 1;
+}
+
 /* An edge for a value that the bundle does not carry yet. */
 static struct edge *extend(struct wiring *wiring, struct bundle *bundle, struct edge ends,
 			   const struct value *value)
 {
-	bool is_merged = (box_is_terminal(ends.from) && ends.from->count > 1) ||
-			 (box_is_terminal(ends.to) && ends.to->count > 1);
-
-	if (!bundle->count || (bundle->count < wiring->limits.single_values && !is_merged)) {
-		bundle->last = arena_copy(&wiring->picture->arena, &ends, sizeof(ends));
-		bundle->count++;
-		g_ptr_array_add(wiring->picture->edges, bundle->last);
+	if (bundle->count == wiring->limits.single_values ||
+	    (bundle->count && (is_shared(ends.from) || is_shared(ends.to))))
+		merge_bundle(wiring->picture, bundle);
+	if (!bundle->is_merged) {
+		bundle->edges[bundle->count] =
+			arena_copy(&wiring->picture->arena, &ends, sizeof(ends));
+		g_ptr_array_add(wiring->picture->edges, bundle->edges[bundle->count++]);
 	}
-	struct edge *edge = bundle->last;
+	struct edge *edge = bundle->edges[bundle->count - 1];
 
 	remember(wiring, wiring->carried, PAIR(bundle, value), edge);
-	if (edge->n_values < LISTED_VALUES)
-		edge->values[edge->n_values] = value;
-	edge->n_values++;
+	add_value(edge, value);
 	return edge;
 }
 
@@ -197,6 +232,8 @@ static struct edge *join(struct wiring *wiring, const struct box *from, const st
 	}
 	struct edge *edge = g_hash_table_lookup(wiring->carried, PAIR(bundle, value));
 
+	if (edge && bundle->is_merged)
+		edge = bundle->edges[0];
 	if (!edge)
 		edge = extend(wiring, bundle,
 			      (struct edge){ from, to, .is_result = is_result, .is_removed = true },
@@ -220,11 +257,8 @@ static void wire_inputs(struct wiring *wiring, const struct node *node, const st
 		struct edge *edge =
 			join(wiring, source(wiring, value, node, to), to, value, reader);
 
-		if (!edge || to->kind != BOX_OP)
-			continue;
-		if (edge->n_slots < LISTED_SLOTS)
-			edge->slots[edge->n_slots] = i;
-		edge->n_slots++;
+		if (edge && to->kind == BOX_OP)
+			add_slot(edge, i);
 	}
 }
 

@@ -3,10 +3,14 @@
 
 #include "views/drawing/fold.h"
 
+enum {
+	MAX_SINGLE_VALUES = 6
+};
+
 struct wiring_limits {
 	uint32_t boxes, edges;
 	uint32_t single_terminals; /* of a kind; further ones share a box for each neighbour */
-	uint32_t single_values;    /* between two boxes; further ones share an edge */
+	uint32_t single_values;    /* between two boxes; if there are more, all share an edge */
 };
 
 /* The first and the last of the outline's leaves that a node is joined to. */

@@ -207,7 +207,12 @@ int layout_least_width(const struct layout *layout)
 	int least = 0;
 
 	for_each_in (struct item, item, layout->items) {
-		widths[item->rank] += item->face.width + 2;
+		int width = item->face.width + 2;
+
+		if (item->box)
+			for_each_in (struct net, net, item->nets)
+				width = MAX(width, PIN_INSET + net->label.width);
+		widths[item->rank] += width;
 		least = MAX(least, widths[item->rank] - 1);
 	}
 	return least;
