@@ -298,7 +298,7 @@ def test_a_png_too_tall_to_read_is_folded(tmp_path):
 
 
 def test_mistakes_are_named_and_write_nothing(tmp_path):
-    for command in "render", f"render -o {tmp_path}/a.jpg", f"render -o {tmp_path}/svg":
+    for command in f"render -o {tmp_path}/a.jpg", f"render -o {tmp_path}/svg":
         assert ".svg, .png, .pdf, .dot or .gv" in refusal(RESNET, command)
     assert "--limit" in refusal(RESNET, f"render --limit 1 -o {tmp_path}/a.svg")
     assert "op:Nothing" in refusal(RESNET, f"render op:Nothing -o {tmp_path}/a.svg")

@@ -77,13 +77,14 @@ const struct box *box_beside(const struct canvas *canvas, const struct box *from
 	for (guint i = 0; i < canvas->picture->boxes->len; i++) {
 		const struct box *box = canvas->picture->boxes->pdata[i];
 		struct rect there = canvas->boxes[i];
-		int rows = gap(here.y, here.height, there.y, there.height);
-		/* One in the same row wins. */
-		struct choice choice = { box, distance(here, there) + (rows ? ASIDE : 0) };
+		/* One in the same row wins; after it the boxes are read like lines of text. */
+		struct choice choice = { box,
+					 abs(there.y - here.y) * canvas->width + there.x * side };
 		bool is_stub = box->kind == BOX_FROM || box->kind == BOX_TO;
+		bool is_beside = there.y == here.y && (there.x - here.x) * side > 0;
 
-		if (gap(here.x, here.width, there.x, there.width) && !is_stub &&
-		    (middle(there) - middle(here)) * side > 0 && choice.distance < best.distance)
+		if (!is_stub && (is_beside || (there.y - here.y) * side > 0) &&
+		    choice.distance < best.distance)
 			best = choice;
 	}
 	return best.box;

@@ -121,6 +121,8 @@ static void prepare(struct tui *tui)
 	if (pane->was_cut_short)
 		scene_refresh(pane->scene);
 	scene_set_mode(pane->scene, pane->mode);
+	if (area.width)
+		scene_set_width(pane->scene, area.width);
 	scene_set_look(pane->scene, (struct canvas_look){ pane->detail, g_get_charset(NULL) });
 	pane->box = scene_show(pane->scene, tui->cursor, &shift);
 	pane->was_cut_short = interrupted;
