@@ -88,6 +88,15 @@ void rw_remark(struct rewriter *rw, const char *format, ...)
 		g_ptr_array_add(rw->options->remarks, g_steal_pointer(&remark));
 }
 
+bool rw_compute(struct rewriter *rw, const GPtrArray *values, value_visitor visit, void *context,
+		GError **err)
+{
+	struct computer computer = rw->options->computer;
+
+	return computer.compute ? computer.compute(computer.self, values, visit, context, err)
+				: fail(err, "there is no engine");
+}
+
 static bool goes_on(struct rewriter *rw)
 {
 	return !rw->error && keep_going(&rw->error);
@@ -105,6 +114,8 @@ static void record(struct driver *driver, size_t start, const char *reason, cons
 				   : "it edits without a reason");
 	} else if (reason) {
 		rw_remove_orphans(rw, start);
+		if (driver->options.pass->changes_outputs && rw->graph->measurement)
+			edit_set_measurement(rw->graph, NULL);
 		history_add_rewrite(driver->history, reason, node);
 	}
 }
@@ -267,6 +278,7 @@ bool plan_run(const struct plan *plan, GArray *options, struct history *history,
 	g_autoptr(Guard) guard = guard_new(&rw);
 
 	driver.guard = guard;
+	driver.options.computer = plan->computer;
 	rw.options = &driver.options;
 	run_plan(&driver, plan);
 	if (!rw.error)

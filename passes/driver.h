@@ -11,7 +11,8 @@
 typedef struct plan {
 	const struct pass *pass;
 	GPtrArray *parts;
-	bool repeats; /* until a round changes nothing */
+	bool repeats;             /* until a round changes nothing */
+	struct computer computer; /* of the outermost plan; may be all zero */
 } Plan;
 
 /* NULL makes a plan with no parts yet. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "passes/rewriter.h"
+#include "passes/value_visitor.h"
 
 enum option_kind {
 	OPTION_NUMBER,
@@ -76,11 +77,23 @@ struct option_value {
 	char *text;                  /* for an OPTION_TEXT */
 };
 
+/* What runs the graph for a pass. */
+struct computer {
+	bool (*compute)(void *self, const GPtrArray *values, value_visitor visit, void *context,
+			GError **err);
+	void *self;
+};
+
 struct option_values {
 	GArray *given;           /* struct option_value; the last of a name counts */
 	const struct pass *pass; /* that is running */
-	GPtrArray *remarks;      /* of the change */
+	struct computer computer;
+	GPtrArray *remarks; /* of the change */
 };
+
+/* Has an engine compute these values of the graph as it is now. */
+bool rw_compute(struct rewriter *rw, const GPtrArray *values, value_visitor visit, void *context,
+		GError **err);
 
 int64_t rw_option(const struct rewriter *rw, const char *name);
 /* As it was before the command; NULL if the option is not given. */

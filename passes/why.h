@@ -18,6 +18,7 @@ enum step_kind {
 	STEP_ATTRIBUTE,
 	STEP_WEIGHT,
 	STEP_UNTRACED,
+	STEP_MEASURED, /* inference had nothing, and a run has shown it */
 	STEP_DECLARED, /* inference had nothing, and the file's word is taken */
 	STEP_INPUT,
 	STEP_DATA,

@@ -56,6 +56,23 @@ static bool run_command(struct repl *repl, const struct args *args, GError **err
 	return keep_going(err);
 }
 
+/* Names and the choice of outputs change no shape. */
+static bool outdates_measurement(const struct graph *graph, size_t since)
+{
+	bool outdates = false;
+
+	for (size_t i = since; i < journal_position(graph); i++) {
+		const struct edit *edit = journal_entry(graph, i);
+
+		if (edit->kind == EDIT_MEASUREMENT)
+			outdates = false;
+		else if (edit->kind != EDIT_NAME && edit->kind != EDIT_NODE_NAME &&
+			 (edit->node != &graph->main->ret || edit->kind == EDIT_BLOCK_INPUTS))
+			outdates = true;
+	}
+	return outdates;
+}
+
 /* A failed command changes nothing, whatever it had done by then. */
 static bool run_edit(struct repl *repl, const struct args *args, GError **err)
 {
@@ -67,6 +84,11 @@ static bool run_edit(struct repl *repl, const struct args *args, GError **err)
 	bool done = run_command(repl, args, err);
 
 	if (done && journal_position(repl->graph) != change->start) {
+		if (repl->graph->measurement && outdates_measurement(repl->graph, change->start)) {
+			edit_set_measurement(repl->graph, NULL);
+			repl_note(repl,
+				  "the measured shapes no longer hold; `measure` takes them again");
+		}
 		history_add_rewrite(repl->history, change->command, NULL);
 		history_commit(repl->history);
 	} else {

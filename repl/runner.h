@@ -2,14 +2,8 @@
 #pragma once
 
 #include "ir/engines/run.h"
+#include "passes/value_visitor.h"
 #include "repl/stepper.h"
-
-/*
- * `data` lasts for the call. It is NULL if the run never came to the value, as in a branch that was
- * not taken. `remark` is NULL, or what to know of it: "in the last round of its loop".
- */
-typedef bool (*value_visitor)(const struct value *value, const struct literal *data,
-			      const char *remark, void *context, GError **err);
 
 /*
  * Hands over each of the values, one at a time and in no fixed order. A weight comes from its file
@@ -45,6 +39,8 @@ bool runner_advance(struct repl *repl, enum stride stride, uint64_t count, GErro
 void runner_abort(struct repl *repl);
 bool runner_where(struct repl *repl, GError **err);
 
+/* The last run's inputs while they fit the graph, and otherwise new ones. */
+const struct feed *runner_feed(struct repl *repl, GError **err);
 /* New inputs for this sample, chosen as the last run's were. Says what the user should know. */
 struct feed *runner_new_feed(struct repl *repl, int sample, GError **err);
 /* A request for a run of the graph as it is now. */

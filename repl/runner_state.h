@@ -20,5 +20,3 @@ struct runner {
 
 /* The run, unless the graph has changed since or its worker has ended. */
 struct run *runner_current(const struct repl *repl);
-/* The last run's inputs while they fit the graph, and otherwise new ones. */
-const struct feed *runner_feed(struct repl *repl, GError **err);

@@ -1,5 +1,6 @@
 #include "views/listing.h"
 
+#include "views/measuring.h"
 #include "views/spell.h"
 #include "views/table.h"
 
@@ -39,15 +40,17 @@ void view_nodes(struct out *out, struct shapes *shapes, const GPtrArray *nodes)
 static void value_rows(struct out *out, struct shapes *shapes, struct value *const *values,
 		       size_t count, bool with_ids)
 {
-	g_autoptr(Table) table = table_new(out, with_ids ? "rll" : "ll");
+	g_autoptr(Table) table = table_new(out, with_ids ? "rlll" : "lll");
 
 	for (size_t i = 0; i < count && !out_stopped(out); i++) {
 		g_autofree char *type = fact_text(shapes_fact(shapes, values[i]));
+		g_autofree char *measured = measured_text(shapes, values[i]);
 
 		if (with_ids)
 			table_printf(table, STYLE_FAINT, "%%%u", values[i]->id);
 		table_text(table, STYLE_PLAIN, values[i]->name);
 		table_text(table, STYLE_TYPE, type);
+		table_text(table, STYLE_FAINT, measured ? measured : "");
 	}
 }
 

@@ -116,12 +116,9 @@ static json_t *stop_json(struct run_report report)
 
 static void print_node(struct out *out, const struct node *node)
 {
-	g_autoptr(GString) line = g_string_new(NULL);
-
-	append_node_line(line, node);
 	out_printf(out, STYLE_FAINT, "@%u ", node->id);
-	out_wrapped(out, STYLE_PLAIN, line->str);
-	out_newline(out);
+	out_text(out, STYLE_OP, node->type->name);
+	out_line(out, " %s", node_title(node));
 }
 
 static void print_alarm(struct out *out, struct run_report report)
@@ -183,7 +180,7 @@ static void print_end(struct out *out, const struct run_state *state, struct hel
 
 static void print_step(struct out *out, struct run_report report, struct held computed)
 {
-	if (report.n_run > 1 || report.over) {
+	if (report.n_run > 1) {
 		out_printf(out, STYLE_FAINT, "ran %" PRIu64 " node%s", report.n_run,
 			   plural((gint64)report.n_run));
 		if (report.over)
@@ -287,7 +284,13 @@ bool view_run_place(struct out *out, struct run_report report, GError **err)
 					modules_json(node->scope), "inputs", held_json(inputs)));
 		return true;
 	}
+	g_autoptr(GString) line = g_string_new(NULL);
+
 	print_stop(out, report);
+	append_node_line(line, node);
+	out_label(out, "  node", LABEL_WIDTH);
+	out_wrapped(out, STYLE_PLAIN, line->str);
+	out_newline(out);
 	if (inputs.count) {
 		out_label(out, "  inputs", LABEL_WIDTH);
 		print_held(out, inputs);

@@ -1,5 +1,6 @@
 #include "views/spell.h"
 
+#include "views/measuring.h"
 #include <inttypes.h>
 #include <math.h>
 
@@ -213,6 +214,10 @@ json_t *value_json(const void *value, void *shapes)
 		object, "dtype",
 		json_text(is_tensor && fact->dtype ? dtype_name(fact->dtype) : NULL));
 	json_object_set_new_nocheck(object, "shape", dims);
+	json_t *measured = measured_json(shapes_graph(shapes), value);
+
+	if (measured)
+		json_object_set_new_nocheck(object, "measured", measured);
 	if (has_contents(fact)) {
 		json_t *contents = json_array();
 

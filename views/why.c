@@ -15,9 +15,11 @@ enum {
 };
 
 static const char *const kind_names[] = {
-	[STEP_CHANGE] = "change",       [STEP_OP] = "op",         [STEP_CONSTANT] = "constant",
-	[STEP_ATTRIBUTE] = "attribute", [STEP_WEIGHT] = "weight", [STEP_UNTRACED] = "untraced",
-	[STEP_DECLARED] = "declared",   [STEP_INPUT] = "input",   [STEP_DATA] = "data",
+	[STEP_CHANGE] = "change",     [STEP_OP] = "op",
+	[STEP_CONSTANT] = "constant", [STEP_ATTRIBUTE] = "attribute",
+	[STEP_WEIGHT] = "weight",     [STEP_UNTRACED] = "untraced",
+	[STEP_MEASURED] = "measured", [STEP_DECLARED] = "declared",
+	[STEP_INPUT] = "input",       [STEP_DATA] = "data",
 	[STEP_LOST] = "lost",
 };
 
@@ -237,6 +239,7 @@ static void append_story(GString *text, const struct step *step)
 		[STEP_OP] = "set by ",
 		[STEP_ATTRIBUTE] = "set by ",
 		[STEP_UNTRACED] = "not followed beyond ",
+		[STEP_MEASURED] = "measured in a run after ",
 		[STEP_DECLARED] = "declared in the file and taken on trust after ",
 		[STEP_DATA] = "decided by the data at ",
 		[STEP_LOST] = "lost at ",

@@ -140,6 +140,7 @@ typedef struct graph {
 	GPtrArray *files;   /* struct data_file: the model's own, then those of its weights */
 	const struct binding *bindings;
 	uint32_t n_bindings;
+	const struct measurement *measurement; /* may be NULL */
 
 	struct journal *journal;
 	GHashTable *op_types, *scopes_by_path;

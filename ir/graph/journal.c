@@ -214,6 +214,9 @@ static void apply(struct graph *graph, struct edit *edit)
 	case EDIT_DECLARATION:
 		SWAP(edit->value->declared, edit->other);
 		break;
+	case EDIT_MEASUREMENT:
+		SWAP(graph->measurement, edit->other);
+		break;
 	case EDIT_BINDINGS:
 		SWAP(graph->bindings, edit->other);
 		SWAP(graph->n_bindings, edit->index);
@@ -337,6 +340,11 @@ void edit_declare(struct graph *graph, struct value *value, const struct declara
 void edit_set_bindings(struct graph *graph, const struct binding *bindings, uint32_t count)
 {
 	record(graph, (struct edit){ EDIT_BINDINGS, count, .other = bindings });
+}
+
+void edit_set_measurement(struct graph *graph, const struct measurement *measurement)
+{
+	record(graph, (struct edit){ EDIT_MEASUREMENT, .other = measurement });
 }
 
 void edit_set_op_type(struct graph *graph, struct node *node, const struct op_type *type)

@@ -25,6 +25,7 @@ enum edit_kind {
 	EDIT_DEFECT, /* toggles `in_cycle` of `node`, or else `redefines` of `value` */
 
 	EDIT_BINDINGS,
+	EDIT_MEASUREMENT,
 	EDIT_OPSETS,
 	EDIT_FORMAT_VERSION,
 	EDIT_FUNCTION, /* removes or restores the one in `other` */
@@ -70,6 +71,7 @@ void edit_set_attrs(struct graph *graph, struct node *node, const struct attr *a
 void edit_rename(struct graph *graph, struct value *value, const char *name);
 void edit_declare(struct graph *graph, struct value *value, const struct declaration *declared);
 void edit_set_bindings(struct graph *graph, const struct binding *bindings, uint32_t count);
+void edit_set_measurement(struct graph *graph, const struct measurement *measurement);
 void edit_set_op_type(struct graph *graph, struct node *node, const struct op_type *type);
 void edit_rename_node(struct graph *graph, struct node *node, const char *name);
 /* Makes a value that has no producer a param (with its tensor), an input, undefined or detached. */

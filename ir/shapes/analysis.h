@@ -14,9 +14,10 @@
 struct value_state {
 	const struct fact *fact; /* NULL if there is none yet */
 	premises_t premises;
-	bool from_data;  /* its elements depend on those of the model's inputs, or on chance */
-	bool is_trusted; /* the fact rests on the value's declaration */
-	bool unreached;  /* it lies in a block that never runs */
+	bool from_data;   /* its elements depend on those of the model's inputs, or on chance */
+	bool is_trusted;  /* the fact rests on the value's declaration */
+	bool is_measured; /* the fact rests on what a run showed */
+	bool unreached;   /* it lies in a block that never runs */
 };
 
 enum finding_kind {
@@ -61,6 +62,8 @@ struct shapes {
 	bool is_for_rewrites, is_torch;
 	bool changes_are_stale; /* by the edits of a sweep, which keep them true */
 	bool sizes_are_stale;   /* the user has declared an input anew */
+	bool ignores_measurement;
+	GArray *sample_sizes; /* see measured.c; NULL until needed */
 
 	struct value_state *values; /* by id */
 	uint32_t *nodes;            /* by id */

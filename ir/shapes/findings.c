@@ -1,6 +1,6 @@
 /* What inference finds besides facts: clashes, losses and demands. */
 #include "ir/graph/error.h"
-#include "ir/shapes/analysis.h"
+#include "ir/shapes/measured.h"
 
 enum {
 	MAX_INPUTS_SHOWN = 6
@@ -139,6 +139,8 @@ void shapes_list_problems(struct shapes *shapes, struct problems *problems)
 	if (!interrupted)
 		contradictions_check_results(contradictions, shapes->graph->main);
 	contradictions_finish(contradictions);
+	if (!interrupted)
+		measured_check(shapes, problems);
 }
 
 GArray *shapes_list_demands(struct shapes *shapes)

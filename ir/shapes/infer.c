@@ -1,6 +1,7 @@
 /* Applies the rules: to one node, and to the blocks that it holds or calls. */
 #include "ir/graph/error.h"
 #include "ir/shapes/changes.h"
+#include "ir/shapes/measured.h"
 
 static shape_rule *const rules[OP_COUNT] = {
 	[OP_UNKNOWN] = infer_unknown,
@@ -21,7 +22,9 @@ static const struct value_state *first_state(struct shapes *shapes, const struct
 		*state = (struct value_state){ changes_settle(
 			shapes, value, fact_of_tensor(shapes, value->tensor)) };
 	else if (value_is_model_input(value))
-		*state = (struct value_state){ fact_of_input(shapes, value), .from_data = true };
+		*state = (struct value_state){ measured_input(shapes, value,
+							      fact_of_input(shapes, value)),
+					       .from_data = true };
 	else if (value->kind != VALUE_INPUT || !value->block->function || value->block->owner)
 		return &nothing_known;
 	return state;
@@ -189,6 +192,8 @@ static void infer_node_at(struct shapes *shapes, const struct node *node, const 
 					       .unreached = place->is_unreached };
 		if (lacks_outline(state->fact))
 			trust_declaration(&cx, value, state);
+		if (shapes->graph->measurement)
+			measured_refine(&cx, value, state);
 	}
 }
 
@@ -211,6 +216,10 @@ const struct fact **infer_block(struct infer *cx, const struct block *block, str
 {
 	struct shapes *shapes = cx->shapes;
 	const struct fact **results = arena_new(cx->scratch, const struct fact *, block->ret.n_in);
+
+	for (uint32_t i = 0; shapes->graph->measurement && !block->function && i < block->n_inputs;
+	     i++)
+		measured_refine(cx, block->inputs[i], &shapes->values[block->inputs[i]->id]);
 	bool finished = infer_nodes(shapes, block, place);
 
 	shapes->steps_left -= block->ret.n_in / 4;

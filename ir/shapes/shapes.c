@@ -54,6 +54,7 @@ static void forget_everything(struct shapes *shapes)
 	g_clear_pointer(&shapes->symbols, input_symbols_free);
 	g_clear_pointer(&shapes->changes, changes_free);
 	shapes->changes_are_stale = false;
+	g_clear_pointer(&shapes->sample_sizes, g_array_unref);
 	shapes->n_values = shapes->n_nodes = 0;
 	g_array_set_size(shapes->findings, 0);
 }
@@ -136,6 +137,7 @@ static bool edit_changes_everything(const struct edit *edit)
 {
 	switch (edit->kind) {
 	case EDIT_BINDINGS:
+	case EDIT_MEASUREMENT:
 	case EDIT_BLOCK_INPUTS:
 		return true;
 	case EDIT_NAME: /* a nameless dimension is called after its input */
@@ -207,12 +209,25 @@ struct shapes *shapes_new(struct graph *graph)
 	return shapes;
 }
 
-struct shapes *shapes_new_for_rewrites(struct graph *graph)
+struct shapes *shapes_new_for_measured_rewrites(struct graph *graph)
 {
 	struct shapes *shapes = shapes_new(graph);
 
 	shapes->is_for_rewrites = true;
 	return shapes;
+}
+
+struct shapes *shapes_new_for_rewrites(struct graph *graph)
+{
+	struct shapes *shapes = shapes_new_for_measured_rewrites(graph);
+
+	shapes->ignores_measurement = true;
+	return shapes;
+}
+
+const struct graph *shapes_graph(const struct shapes *shapes)
+{
+	return shapes->graph;
 }
 
 void shapes_free(struct shapes *shapes)
@@ -384,6 +399,8 @@ enum fact_source shapes_source(struct shapes *shapes, const struct value *value)
 		return SOURCE_STORED;
 	const struct value_state *state = state_on_demand(shapes, value);
 
+	if (state && state->is_measured)
+		return SOURCE_MEASURED;
 	return value_is_model_input(value) || (state && state->is_trusted) ? SOURCE_DECLARED
 									   : SOURCE_INFERRED;
 }

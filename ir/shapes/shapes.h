@@ -15,9 +15,13 @@ struct shapes *shapes_new(struct graph *graph);
 /*
  * A rewrite must also hold in a decoder's first step, so here a symbol may be 0 if it looks like
  * the length of a cache: it is named so, or its input is concatenated along it. And the sizes that
- * a file declares for a result are never taken, lest a stale one be built in.
+ * a file declares for a result are never taken, lest a stale one be built in; nor are measured
+ * ones.
  */
 struct shapes *shapes_new_for_rewrites(struct graph *graph);
+/* The same, but measured sizes count. */
+struct shapes *shapes_new_for_measured_rewrites(struct graph *graph);
+const struct graph *shapes_graph(const struct shapes *shapes);
 void shapes_free(struct shapes *shapes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shapes, shapes_free)
 
@@ -42,6 +46,7 @@ void shapes_catch_up(struct shapes *shapes);
 enum fact_source {
 	SOURCE_INFERRED,
 	SOURCE_DECLARED, /* an input's, or taken from the file because inference had nothing */
+	SOURCE_MEASURED, /* in part taken from a run, because inference had nothing */
 	SOURCE_STORED,   /* a weight's */
 };
 

@@ -113,6 +113,9 @@ static struct lead dead_end(const struct goal *goal)
 	if (!goal->slot.invocation &&
 	    shapes_source(goal->tracer->shapes, goal->slot.value) == SOURCE_DECLARED)
 		return (struct lead){ .kind = STEP_DECLARED, goal->node, loss_of(goal) };
+	if (!goal->slot.invocation && !has_own_data_size(goal) &&
+	    shapes_source(goal->tracer->shapes, goal->slot.value) == SOURCE_MEASURED)
+		return (struct lead){ .kind = STEP_MEASURED, goal->node, loss_of(goal) };
 	if (!has_own_data_size(goal))
 		return (struct lead){ .kind = STEP_UNTRACED, goal->node };
 	return (struct lead){ .kind = STEP_DATA,

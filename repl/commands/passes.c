@@ -1,7 +1,7 @@
 /* Listing, naming and applying passes. */
 #include "repl/command.h"
 #include "repl/pipeline.h"
-#include "repl/stepper.h"
+#include "repl/runner.h"
 #include "views/words.h"
 
 #include <inttypes.h>
@@ -152,6 +152,12 @@ static GArray *session_options(const struct repl *repl)
 	return g_array_append_val(options, device);
 }
 
+static bool compute(void *repl, const GPtrArray *values, value_visitor visit, void *context,
+		    GError **err)
+{
+	return runner_visit(repl, values, visit, context, err);
+}
+
 static bool pass_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_autofree char **words = words_from(args, 0);
@@ -169,6 +175,7 @@ static bool pass_run(struct repl *repl, const struct args *args, GError **err)
 	struct change *change = history_begin(repl->history, text);
 
 	/* Whoever steps gets to see the rewrites that lead up to a failure. */
+	plan->computer = (struct computer){ compute, repl };
 	if (!plan_run(plan, options, repl->history, &failure))
 		change->failure = g_strdup(failure->message);
 	if (!keep_going(err)) {

@@ -40,7 +40,7 @@ static bool can_infer(const struct value *value)
 static bool outlives_new_sizes(struct writer *writer, const struct value *value)
 {
 	return can_infer(value) && (value->kind == VALUE_PARAM || writer->options.with_shapes ||
-				    shapes_source(writer->shapes, value) == SOURCE_DECLARED);
+				    shapes_source(writer->shapes, value) != SOURCE_INFERRED);
 }
 
 static bool needs_value_info(struct writer *writer, const struct value *value)
