@@ -67,6 +67,8 @@ static const char *source_word(struct shapes *shapes, const struct value *value)
 	switch (shapes_source(shapes, value)) {
 	case SOURCE_INFERRED:
 		return "inferred";
+	case SOURCE_MEASURED:
+		return "measured";
 	case SOURCE_DECLARED:
 		return value->declared && value->declared->by_user ? "given" : "declared";
 	case SOURCE_STORED:
