@@ -16,7 +16,12 @@ struct easel {
 
 static attr_t look_of_cell(const struct cell *cell)
 {
-	return look_with_codes(A_NORMAL, cell_colour(cell));
+	struct cell plain = *cell;
+
+	/* A highlight shows by what it leaves faint, so its boxes keep their colours. */
+	if (cell->mark == MARK_HIGHLIGHTED && cell->ink != INK_MARK)
+		plain.mark = MARK_NONE;
+	return look_with_codes(A_NORMAL, cell_colour(&plain));
 }
 
 attr_t family_look(enum op_family family)
@@ -55,8 +60,17 @@ static struct pen pen_at(const struct easel *easel, struct point point)
 	return (struct pen){ place.y, place.x, end };
 }
 
-static attr_t look_in_scene(const struct easel *easel, const struct cell *cell)
+/* Without its outline, if it has one. */
+static struct rect inside_of(const struct easel *easel, const struct box *box)
 {
+	struct rect rect = box ? easel->canvas->boxes[box->index] : (struct rect){ 0 };
+
+	return rect.height > 2 ? (struct rect){ rect.x + 1, rect.y + 1, rect.width - 2, rect.height - 2 } : rect;
+}
+
+static attr_t look_in_scene(const struct easel *easel, struct point point)
+{
+	const struct cell *cell = canvas_cell(easel->canvas, point.x, point.y);
 	const struct box *box =
 		cell->box >= 0 ? easel->canvas->picture->boxes->pdata[cell->box] : NULL;
 	attr_t look = easel->linked && is_left_out(easel, cell) ? A_DIM : look_of_cell(cell);
@@ -64,11 +78,9 @@ static attr_t look_in_scene(const struct easel *easel, const struct cell *cell)
 	if (box && cell->ink == INK_TITLE && box->kind != BOX_FOLD &&
 	    search_has(easel->tui, (struct spot){ box->node, box->value }))
 		look |= A_UNDERLINE;
-	if (!box || box != easel->cursor)
-		return look;
-	if (cell->ink == INK_BORDER && easel->canvas->boxes[box->index].height > 1)
-		return look | A_BOLD;
-	return (look & ~(A_DIM | A_COLOR)) | A_REVERSE;
+	if (rect_has(inside_of(easel, easel->cursor), point))
+		return (look & ~(A_DIM | A_COLOR)) | A_REVERSE;
+	return box && box == easel->cursor && cell->ink == INK_BORDER ? (look & ~A_DIM) | A_BOLD : look;
 }
 
 /* A shape that the pane's edge cuts short must not pass for a whole one. */
@@ -93,8 +105,8 @@ static void paint_cells(const struct easel *easel)
 			struct pen pen = pen_at(easel, (struct point){ x, y });
 			const char *text = is_cut(easel, x, y) ? glyph(GLYPH_MORE) : cell->text;
 
-			if (*text && (cell->ink != INK_BLANK || cell->box >= 0))
-				pen_character(&pen, look_in_scene(easel, cell), text, strlen(text));
+			if (*text)
+				pen_character(&pen, look_in_scene(easel, (struct point){ x, y }), text, strlen(text));
 		}
 	}
 }

@@ -23,7 +23,7 @@ struct graph_pane {
 	/* What the pan was last fitted to. */
 	struct spot shown;
 	struct rect area;
-	bool wants_middle, wants_sight, was_cut_short;
+	bool wants_middle, wants_sight, has_jumped;
 
 	GArray *choices; /* struct spot: where the last move could have gone */
 	guint chosen;
@@ -67,7 +67,7 @@ void graph_pane_reveal(struct tui *tui)
 {
 	if (tui->graph_pane->mode == SCENE_SCOPES && tui->cursor.node)
 		scene_reveal(tui->graph_pane->scene, tui->cursor.node);
-	tui->graph_pane->wants_sight = true;
+	tui->graph_pane->wants_sight = tui->graph_pane->has_jumped = true;
 }
 
 /* One axis of the pan. */
@@ -102,13 +102,15 @@ static void fit_pan(struct graph_pane *pane, const struct canvas *canvas, struct
 	struct rect box = canvas->boxes[pane->box->index];
 	struct span across = { box.x, box.width, canvas->width, area.width };
 	struct span down = { box.y, box.height, canvas->height, area.height };
+	bool is_hidden = !rect_has((struct rect){ pane->pan.x, pane->pan.y, area.width, area.height },
+				   (struct point){ box.x + box.width / 2, box.y });
 
-	if (pane->wants_middle || pane->area.width != area.width)
+	if (pane->wants_middle || pane->area.width != area.width || (pane->has_jumped && is_hidden))
 		pane->pan = (struct point){ pan_to_middle(across), pan_to_middle(down) };
 	else if (pane->wants_sight || pane->area.height != area.height)
 		pane->pan = (struct point){ pan_into_sight(across, pane->pan.x),
 					    pan_into_sight(down, pane->pan.y) };
-	pane->wants_middle = pane->wants_sight = false;
+	pane->wants_middle = pane->wants_sight = pane->has_jumped = false;
 	pane->area = area;
 }
 
@@ -118,14 +120,11 @@ static void prepare(struct tui *tui)
 	struct rect area = tui->areas[PANE_GRAPH];
 	struct point shift = { 0 };
 
-	if (pane->was_cut_short)
-		scene_refresh(pane->scene);
 	scene_set_mode(pane->scene, pane->mode);
 	if (area.width)
 		scene_set_width(pane->scene, area.width);
 	scene_set_look(pane->scene, (struct canvas_look){ pane->detail, g_get_charset(NULL) });
 	pane->box = scene_show(pane->scene, tui->cursor, &shift);
-	pane->was_cut_short = interrupted;
 	pane->pan.x += shift.x;
 	pane->pan.y += shift.y;
 	pane->wants_sight |= !spots_equal(pane->shown, tui->cursor);
