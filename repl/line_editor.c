@@ -13,6 +13,7 @@ struct hooks {
 	rl_compdisp_func_t *display_matches;
 	FILE *stream;
 	int catches_resize;
+	bool lists_at_once;
 };
 
 /* readline's callbacks take no data. */
@@ -25,10 +26,16 @@ static struct {
 
 static void swap_hooks(struct hooks *hooks)
 {
-	struct hooks before = { rl_getc_function,      rl_input_available_hook,
-				rl_redisplay_function, rl_deprep_term_function,
-				rl_prep_term_function, rl_completion_display_matches_hook,
-				rl_outstream,          rl_catch_sigwinch };
+	static const char listing[] = "show-all-if-ambiguous";
+	struct hooks before = { rl_getc_function,
+				rl_input_available_hook,
+				rl_redisplay_function,
+				rl_deprep_term_function,
+				rl_prep_term_function,
+				rl_completion_display_matches_hook,
+				rl_outstream,
+				rl_catch_sigwinch,
+				!strcmp(rl_variable_value(listing), "on") };
 
 	rl_getc_function = hooks->getc;
 	rl_input_available_hook = hooks->input_available;
@@ -38,6 +45,7 @@ static void swap_hooks(struct hooks *hooks)
 	rl_completion_display_matches_hook = hooks->display_matches;
 	rl_outstream = hooks->stream;
 	rl_catch_sigwinch = hooks->catches_resize;
+	rl_variable_bind(listing, hooks->lists_at_once ? "on" : "off");
 	*hooks = before;
 }
 
@@ -96,6 +104,7 @@ struct typed_line line_editor_start(void *data, const char *text, bool is_select
 		leave_terminal_alone,
 		keep_offers,
 		fopencookie(NULL, "w", (cookie_io_functions_t){ .write = discard }),
+		.lists_at_once = true,
 	};
 	swap_hooks(&editor.prompts);
 	prompt_complete_after(is_selector ? "nodes " : "");

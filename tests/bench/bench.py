@@ -11,6 +11,7 @@ import sys
 import onnx
 from measure import MODELS, NNDB, TOOLS, WORK, Cost, big, heading, measure, peer, row, times_faster
 from peers import INFERRERS, SIMPLIFIERS
+from tui import tui
 
 from rewrites import op_counts, with_weights
 
@@ -98,7 +99,7 @@ def simplify_speed(whole: bool) -> None:
         row(f"decoder {count}", *cells[: 1 + len(SIMPLIFIERS)], times_faster(*(c for c, _ in results)))
 
 
-PARTS = {part.__name__.replace("_", "-"): part for part in (accuracy, shapes, zoo, simplify, simplify_speed)}
+PARTS = {part.__name__.replace("_", "-"): part for part in (accuracy, shapes, zoo, simplify, simplify_speed, tui)}
 
 
 def main() -> None:

@@ -65,7 +65,9 @@ static struct rect inside_of(const struct easel *easel, const struct box *box)
 {
 	struct rect rect = box ? easel->canvas->boxes[box->index] : (struct rect){ 0 };
 
-	return rect.height > 2 ? (struct rect){ rect.x + 1, rect.y + 1, rect.width - 2, rect.height - 2 } : rect;
+	return rect.height > 2
+		       ? (struct rect){ rect.x + 1, rect.y + 1, rect.width - 2, rect.height - 2 }
+		       : rect;
 }
 
 static attr_t look_in_scene(const struct easel *easel, struct point point)
@@ -80,7 +82,8 @@ static attr_t look_in_scene(const struct easel *easel, struct point point)
 		look |= A_UNDERLINE;
 	if (rect_has(inside_of(easel, easel->cursor), point))
 		return (look & ~(A_DIM | A_COLOR)) | A_REVERSE;
-	return box && box == easel->cursor && cell->ink == INK_BORDER ? (look & ~A_DIM) | A_BOLD : look;
+	return box && box == easel->cursor && cell->ink == INK_BORDER ? (look & ~A_DIM) | A_BOLD
+								      : look;
 }
 
 /* A shape that the pane's edge cuts short must not pass for a whole one. */
@@ -89,8 +92,9 @@ static bool is_cut(const struct easel *easel, int x, int y)
 	int side = x == easel->pan.x ? -1 : x == easel->pan.x + easel->area.width - 1;
 	enum ink ink = canvas_cell(easel->canvas, x, y)->ink;
 
-	return side && ink != INK_EDGE && ink != INK_SIZES && ink != INK_BORDER &&
-	       ink != INK_CLUSTER && canvas_cell(easel->canvas, x + side, y)->ink == ink;
+	return side && ink != INK_BLANK && ink != INK_EDGE && ink != INK_SIZES &&
+	       ink != INK_BORDER && ink != INK_CLUSTER &&
+	       canvas_cell(easel->canvas, x + side, y)->ink == ink;
 }
 
 static void paint_cells(const struct easel *easel)
@@ -106,7 +110,8 @@ static void paint_cells(const struct easel *easel)
 			const char *text = is_cut(easel, x, y) ? glyph(GLYPH_MORE) : cell->text;
 
 			if (*text)
-				pen_character(&pen, look_in_scene(easel, (struct point){ x, y }), text, strlen(text));
+				pen_character(&pen, look_in_scene(easel, (struct point){ x, y }),
+					      text, strlen(text));
 		}
 	}
 }

@@ -102,8 +102,9 @@ static void fit_pan(struct graph_pane *pane, const struct canvas *canvas, struct
 	struct rect box = canvas->boxes[pane->box->index];
 	struct span across = { box.x, box.width, canvas->width, area.width };
 	struct span down = { box.y, box.height, canvas->height, area.height };
-	bool is_hidden = !rect_has((struct rect){ pane->pan.x, pane->pan.y, area.width, area.height },
-				   (struct point){ box.x + box.width / 2, box.y });
+	bool is_hidden =
+		!rect_has((struct rect){ pane->pan.x, pane->pan.y, area.width, area.height },
+			  (struct point){ box.x + box.width / 2, box.y });
 
 	if (pane->wants_middle || pane->area.width != area.width || (pane->has_jumped && is_hidden))
 		pane->pan = (struct point){ pan_to_middle(across), pan_to_middle(down) };

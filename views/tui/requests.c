@@ -114,7 +114,7 @@ static bool handle_commanding(struct tui *tui, enum request request)
 {
 	if (request == REQUEST_START_PASS || (request == REQUEST_STEP && !tui->now.paused_in))
 		offer_command(tui, "pass --step simplify",
-			      "Enter starts it. For another pass: Ctrl-W, then Tab twice.");
+			      "Enter starts it. For another pass: Ctrl-W, then Tab.");
 	else if (request == REQUEST_START_RUN)
 		offer_command(tui, "run --step ",
 			      "Enter starts it, on the inputs of FILE.npz if you name one.");

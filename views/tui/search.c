@@ -208,6 +208,18 @@ static void run_search(struct tui *tui)
 
 const struct chore search_chore = { search_is_due, run_search, .is_urgent = true };
 
+static bool matches_are_stale(const struct tui *tui)
+{
+	return tui->search->text && tui->search->version != tui->version;
+}
+
+static void renew_matches(struct tui *tui)
+{
+	find_matches(tui);
+}
+
+const struct chore matches_chore = { matches_are_stale, renew_matches };
+
 void search_begin(struct tui *tui)
 {
 	search_clear(tui);
@@ -261,8 +273,7 @@ void search_advance(struct tui *tui, int count)
 		tui_say(tui, STYLE_PLAIN, "nothing is searched for yet; / starts a search");
 	if (search->is_due)
 		run_search(tui);
-	if (!search->text || search->is_due ||
-	    (search->version != tui->version && !find_matches(tui)))
+	if (!search->text || search->is_due || (matches_are_stale(tui) && !find_matches(tui)))
 		return;
 	gint64 total = search->matches->len;
 	gint64 place = (gint64)matches_before(search, tui->cursor) + count -

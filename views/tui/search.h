@@ -6,7 +6,8 @@
 void search_open(struct tui *tui);
 void search_close(struct tui *tui);
 
-extern const struct chore search_chore;
+/* The first looks for what is typed, and the second finds the matches anew after an edit. */
+extern const struct chore search_chore, matches_chore;
 
 /* While the text is typed, the cursor shows the chosen match. */
 void search_begin(struct tui *tui);

@@ -56,36 +56,70 @@ static struct entry *entry_of_scope(struct tree *tree, struct entry *top, GHashT
 	return entry;
 }
 
+/* Exporters scatter these everywhere. */
+static bool is_constant(const struct node *node)
+{
+	return (node_traits(node)->family == FAMILY_CONSTANT && !node->n_in && !node->has_blocks) ||
+	       (node->op == OP_IDENTITY && node_input(node, 0) && node->in[0]->kind == VALUE_PARAM);
+}
+
+static struct entry *add_node(struct tree *tree, struct entry *parent, const struct node *node)
+{
+	struct entry *entry = add_entry(tree, parent, ENTRY_NODE, node, NULL);
+
+	entry->n_nodes = 1;
+	return tree->of_nodes->pdata[node->id] = entry;
+}
+
+/* They share a row at the end of their scope. */
+static void add_constant(struct tree *tree, struct entry *parent, const struct node *node)
+{
+	static const char label[] = "constants";
+
+	if (!parent->last || parent->last->label != label)
+		add_entry(tree, parent, ENTRY_GROUP, &node->type, label);
+	add_node(tree, parent->last, node);
+}
+
 static void add_block(struct tree *tree, struct entry *top, const struct block *block)
 {
 	g_autoptr(GHashTable) scopes = g_hash_table_new(NULL, NULL);
-	struct entry *parent = NULL;
+	g_autoptr(GPtrArray) constants = g_ptr_array_new();
+	const struct scope *scope = NULL;
+	struct entry *parent = top;
 
 	for (const struct node *node = block->first; node && !interrupted; node = node->next) {
-		if (!parent || node->scope != node->prev->scope)
+		if (is_constant(node)) {
+			g_ptr_array_add(constants, (gpointer)node);
+			continue;
+		}
+		if (node->scope != scope)
 			parent = entry_of_scope(tree, top, scopes, node);
-		struct entry *entry = add_entry(tree, parent, ENTRY_NODE, node, NULL);
+		scope = node->scope;
+		struct entry *entry = add_node(tree, parent, node);
 		const struct block *inner;
 
-		entry->n_nodes = 1;
-		tree->of_nodes->pdata[node->id] = entry;
-		for (uint32_t i = 0; node->has_blocks && (inner = node_block(node, i)); i++)
+		for (uint32_t i = 0; (inner = node_block(node, i)); i++)
 			add_block(tree,
 				  node_block(node, 1) ? add_entry(tree, entry, ENTRY_BLOCK, inner,
 								  block_role(inner))
 						      : entry,
 				  inner);
 	}
+	for (guint i = 0; i < constants->len && !interrupted; i++)
+		add_constant(tree, entry_of_scope(tree, top, scopes, constants->pdata[i]),
+			     constants->pdata[i]);
 }
 
-/* A module of one plain node, as most are, is one row. */
+/* A module of one plain node, as most are, is one row, and so is a lone constant. */
 static void merge_with_only_node(struct tree *tree, struct entry *entry)
 {
 	struct entry *only = entry->first;
 
-	if (entry->kind != ENTRY_SCOPE || only != entry->last || only->kind != ENTRY_NODE ||
-	    only->first || only->label)
+	if ((entry->kind != ENTRY_SCOPE && entry->kind != ENTRY_GROUP) || only != entry->last ||
+	    only->kind != ENTRY_NODE || only->first || only->label)
 		return;
+	entry->label = entry->kind == ENTRY_SCOPE ? entry->label : NULL;
 	entry->kind = ENTRY_NODE;
 	entry->node = only->node;
 	entry->first = entry->last = only->parent = NULL;

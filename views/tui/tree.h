@@ -5,7 +5,7 @@
 
 enum entry_kind {
 	ENTRY_ROOT,
-	ENTRY_GROUP, /* of values */
+	ENTRY_GROUP, /* of values, or of constants */
 	ENTRY_SCOPE,
 	ENTRY_BLOCK,
 	ENTRY_NODE,

@@ -16,8 +16,9 @@ enum {
 		1500, /* nodes; its chores are done before the frame, which then never changes */
 };
 
-static const struct chore *const chores[] = { &search_chore, &outline_chore, &problems_chore,
-					      &costs_chore,  &links_chore,   &data_chore };
+static const struct chore *const chores[] = { &search_chore,   &matches_chore, &outline_chore,
+					      &problems_chore, &costs_chore,   &links_chore,
+					      &data_chore };
 
 struct tui *tui_new(struct host host)
 {

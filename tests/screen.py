@@ -1,0 +1,124 @@
+"""The full-screen view on a pseudo-terminal, read through a terminal emulator."""
+
+import os
+import re
+import termios
+import time
+
+import pexpect
+import pyte
+
+from driver import NNDB, ROOT
+
+SCREENS = ROOT / "tests" / "screens"
+UP, DOWN, RIGHT, LEFT, PAGE_DOWN = "\x1bOA", "\x1bOB", "\x1bOC", "\x1bOD", "\x1b[6~"
+ENTER, ESCAPE, BACKSPACE = "\r", "\x1b", "\x7f"
+
+# The private modes that the view turns on: its own screen, the keypad and the mouse.
+MODES = {"1049", "1", "1000", "1002", "1006"}
+
+
+class Screen:
+    def __init__(self, *args, size=(80, 24), program=(NNDB, "--no-init"), **environment):
+        self.emulator = pyte.Screen(*size)
+        self.stream, self.raw = pyte.ByteStream(self.emulator), b""
+        settings = {"TERM": "xterm-256color", "INPUTRC": "/dev/null"}
+        self.child = pexpect.spawn(
+            program[0], [*program[1:], *map(str, args)], cwd=ROOT, dimensions=size[::-1],
+            env=os.environ | settings | environment,
+        )  # fmt: skip
+        self.child.delaybeforesend = None
+        self.child.ptyproc.delayafterclose = self.child.ptyproc.delayafterterminate = 0.01
+
+    @property
+    def rows(self):
+        cells, width = self.emulator.buffer, self.emulator.columns
+        return ["".join(cells[y][x].data for x in range(width)).rstrip() for y in range(self.emulator.lines)]
+
+    @property
+    def text(self):
+        return "\n".join(self.rows)
+
+    @property
+    def reversed_texts(self):
+        """The runs of reverse video: the cursor's box, the chosen row and the status."""
+        cells, width = self.emulator.buffer, self.emulator.columns
+        return [
+            run.strip()
+            for y in range(self.emulator.lines)
+            for run in "".join(cells[y][x].data if cells[y][x].reverse else "\0" for x in range(width)).split("\0")
+            if run.strip()
+        ]  # fmt: skip
+
+    @property
+    def cursor(self):
+        """As the first line of Details has it: `@16 Conv`."""
+        found = re.search(r" Details .*\n.*[│|]([@%]\d+ [\w:]+)", self.text)
+        return found and found[1]
+
+    def find(self, text):
+        """The column and the row."""
+        return next((row.index(text), y) for y, row in enumerate(self.rows) if text in row)
+
+    def read(self, timeout):
+        """False if nothing came."""
+        try:
+            data = self.child.read_nonblocking(65536, timeout=timeout)
+        except pexpect.TIMEOUT:
+            return False
+        self.raw += data
+        self.stream.feed(data)
+        return True
+
+    def wait(self, condition):
+        """For a text, or until a function is true. All that has been sent is read first."""
+        deadline = time.monotonic() + 60
+        while self.read(0) or not (condition in self.text if isinstance(condition, str) else condition()):
+            assert time.monotonic() < deadline, f"waiting for {condition}:\n{self.text}"
+            self.read(0.1)
+        return self
+
+    def type(self, keys, until):
+        self.child.send(keys)
+        return self.wait(until)
+
+    def move(self, keys, to):
+        return self.type(keys, lambda: self.cursor == to)
+
+    def mouse(self, *events):
+        """Each is a button's code, a column, a row, and M for down or m for up."""
+        self.child.send("".join(f"\x1b[<{code};{x + 1};{y + 1}{way}" for code, x, y, way in events))
+
+    def click(self, text):
+        self.mouse((0, *self.find(text), "M"), (0, *self.find(text), "m"))
+
+    def resize(self, columns, rows):
+        self.emulator.resize(rows, columns)
+        self.child.setwinsize(rows, columns)
+
+    def is_restored(self):
+        modes = {"25": "h"}
+        for numbers, state in re.findall(r"\x1b\[\?([\d;]+)([hl])", self.raw.decode("latin-1")):
+            modes |= dict.fromkeys(numbers.split(";"), state)
+        return modes["25"] == "h" and all(modes.get(mode) == "l" for mode in MODES)
+
+    def is_cooked(self):
+        wanted = termios.ICANON | termios.ECHO
+        return termios.tcgetattr(self.child.child_fd)[3] & wanted == wanted
+
+    def finish(self):
+        """Waits for the end, and gives the exit status, or minus the signal."""
+        try:
+            self.wait(lambda: False)
+        except pexpect.EOF:
+            self.child.wait()
+        return -self.child.signalstatus if self.child.signalstatus else self.child.exitstatus
+
+    def match_saved(self, name):
+        path = SCREENS / f"{name}.txt"
+        if os.environ.get("NNDB_REWRITE_SCREENS"):
+            while self.read(2):
+                continue
+            path.write_text(self.text + "\n")
+        saved = path.read_text()
+        self.wait(lambda: self.text + "\n" == saved)
