@@ -18,10 +18,47 @@ ENTER, ESCAPE, BACKSPACE = "\r", "\x1b", "\x7f"
 MODES = {"1049", "1", "1000", "1002", "1006"}
 
 
+class Emulator(pyte.Screen):
+    """With three functions of xterm that ncurses uses and pyte lacks."""
+
+    last = " "
+
+    def draw(self, data):
+        self.last = data[-1]
+        super().draw(data)
+
+    def repeat(self, count=1):
+        self.draw(self.last * count)
+
+    def delete_lines(self, count=None):
+        # pyte makes a line on first use, and leaves in place what a missing one should replace.
+        for y in range(self.lines):
+            self.buffer.setdefault(y, self.buffer.default_factory())
+        super().delete_lines(count)
+
+    def scroll(self, count, down):
+        top, bottom = self.margins or (0, self.lines - 1)
+        y, self.cursor.y = self.cursor.y, top if down else bottom
+        for _ in range(max(count, 1)):
+            self.reverse_index() if down else self.index()
+        self.cursor.y = y
+
+    def scroll_up(self, count=1):
+        self.scroll(count, down=False)
+
+    def scroll_down(self, count=1):
+        self.scroll(count, down=True)
+
+
+class Stream(pyte.ByteStream):
+    csi = pyte.ByteStream.csi | {"b": "repeat", "S": "scroll_up", "T": "scroll_down"}
+    events = pyte.ByteStream.events | {"repeat", "scroll_up", "scroll_down"}
+
+
 class Screen:
     def __init__(self, *args, size=(80, 24), program=(NNDB, "--no-init"), **environment):
-        self.emulator = pyte.Screen(*size)
-        self.stream, self.raw = pyte.ByteStream(self.emulator), b""
+        self.emulator = Emulator(*size)
+        self.stream, self.raw = Stream(self.emulator), b""
         settings = {"TERM": "xterm-256color", "INPUTRC": "/dev/null"}
         self.child = pexpect.spawn(
             program[0], [*program[1:], *map(str, args)], cwd=ROOT, dimensions=size[::-1],
@@ -72,7 +109,7 @@ class Screen:
 
     def wait(self, condition):
         """For a text, or until a function is true. All that has been sent is read first."""
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 12
         while self.read(0) or not (condition in self.text if isinstance(condition, str) else condition()):
             assert time.monotonic() < deadline, f"waiting for {condition}:\n{self.text}"
             self.read(0.1)

@@ -109,7 +109,8 @@ def test_scopes_fold_into_boxes_that_open_and_close(view):
 
 def test_detail_and_panning(view):
     screen = view().type("++", until="kernel_shape")
-    screen.type("---", until=lambda: "[batch,64" not in screen.text and "Conv @16" in screen.text)
+    screen.type("---", until="detail 1 of 4").wait("q quit")
+    assert "[batch,64" not in screen.text
     x, y = screen.find("MaxPool @18")
     screen.type("KH", until=lambda: screen.find("MaxPool @18") == (x + 8, y + 4))
 
@@ -157,7 +158,7 @@ def test_problems_are_visited_in_turn(view, tmp_path):
     screen = view(model).wait("2 errors")
     screen.move("e", to="@1 Add").wait("problem 1 of 2").wait("error: ")
     screen.move("e", to="@3 MatMul").move("E", to="@1 Add")
-    screen.type(":remove @1\r" + ESCAPE, until="1 error ")
+    screen.type(":remove @1\r" + ESCAPE, until="1 error, 1 warning")
 
 
 def test_a_newcomer_steps_a_pass(view, tmp_path):
@@ -187,7 +188,7 @@ def test_commands_are_edited_completed_and_remembered(view, tmp_path):
     screen.type(":shap\tmage\x1bbi\r", until="image  float32[batch, 3, height, width]")
     screen.type(":re\t", until="completions").wait("reload")
     screen.type("\x15echo two\r:" + UP + UP, until=":shape image")
-    screen.type("\x12tw", until="i-search").type(ENTER, until="\n two\n")
+    screen.type(DOWN * 2 + "\x12tw", until="i-search").type(ENTER, until="\n two\n")
     screen.move(":show /fc/Gemm\rq", to="@64 Gemm")
     screen.type(":nodse\r", until="error: unknown command `nodse`")
     screen.type(":tui\r", until="open already")
@@ -224,8 +225,8 @@ def test_the_prompt_and_the_view_share_their_state():
     screen.type("q", until="(nndb simplify)").type("step\r", until="rewrite 2, ")
     screen.type("abort; tui\r", until="q quit").wait(lambda: screen.cursor == "@64 Gemm")
     screen.type("q", until=screen.is_restored).move("show @20; tui\r", to="@20 Relu")
-    screen.type("Q", until="unsaved edits").type("y", until=screen.is_restored)
-    assert screen.finish() == 0
+    screen.type("Q", until="unsaved edits").child.send("y")
+    assert screen.finish() == 0 and screen.is_restored()
 
 
 def test_edits_are_dropped_only_after_a_yes(view):

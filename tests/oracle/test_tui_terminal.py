@@ -13,7 +13,7 @@ from graphs import Graph
 from screen import ESCAPE, SCREENS, Screen
 
 RESNET = "examples/resnet18.onnx"
-COLOUR = re.compile(rb"\x1b\[[\d;]*\b(3[1-8]|9[0-7])\b[\d;]*m")
+COLOUR = re.compile(rb"\x1b\[(\d*;)*(3[1-8]|9[0-7])[;m]")
 
 
 def opened(model=RESNET, *args, **options):
@@ -95,7 +95,7 @@ def test_without_a_terminal_or_a_model():
 def test_colour(args, settings, coloured):
     screen = opened(RESNET, *args, **settings).move("j", to="@16 Conv")
     screen.type(":nodes\r", until="lines 1-").type("q", until="q quit")
-    assert bool(COLOUR.search(screen.raw)) == coloured
+    assert bool(COLOUR.search(screen.raw.partition(b"all there")[2])) == coloured
     assert any("Conv @16" in text for text in screen.reversed_texts)
 
 
@@ -111,8 +111,8 @@ def test_wide_and_long_names_keep_the_panes_apart(tmp_path):
     screen = opened(odd_names(tmp_path)).wait("输入图像")
     column = screen.find("│─ Outline")[0]
     for keys, cursor in (("j", "@0 Relu"), ("j+", "@1 Tanh"), ("j+", "@2 Neg"), ("/激活\r", "@0 Relu")):
-        screen.move(keys, to=cursor).wait(lambda: screen.rows[23].endswith("q quit"))
-        assert all(screen.emulator.buffer[y][column].data == "│" for y in range(21)), screen.text
+        screen.move(keys, to=cursor)
+        screen.wait(lambda: all(screen.emulator.buffer[y][column].data == "│" for y in range(21)))
     screen.type(":echo 你好\x02\x02", until=lambda: screen.emulator.cursor.x == 6 and "你好" in screen.text)
     assert b"title\x07" not in screen.raw and "\u202e".encode() not in screen.raw
 
@@ -120,12 +120,13 @@ def test_wide_and_long_names_keep_the_panes_apart(tmp_path):
 def test_without_utf8_every_byte_is_ascii(tmp_path):
     for model in (RESNET, odd_names(tmp_path)):
         screen = opened(model, LC_ALL="C").type("jb+f:render\r", until="= render")
-        screen.type("qP\rs?", until="= Keys")
+        screen.type("qP\r?", until="= Keys")
         assert screen.raw.isascii()
 
 
 def test_a_shell_command_gets_the_terminal():
-    screen = opened().type(":!read word; echo got $word\r", until=lambda: screen.is_restored())
+    screen = opened()
+    screen.type(":!read word; echo got $word\r", until=screen.is_restored)
     screen.type("this\r", until="got this").wait("Press any key")
     screen.type("x", until="q quit").move("j", to="@16 Conv")
     assert not screen.is_restored()

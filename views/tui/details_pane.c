@@ -7,6 +7,7 @@
 
 enum {
 	MOST_VALUES = 4,
+	FEW_NUMBERS = 8,
 	MOST_BYTES = 64 << 20, /* of a weight that is read unasked */
 	MOST_ANSWER = 64 << 10,
 };
@@ -124,7 +125,7 @@ static bool is_at_hand(const struct tui *tui, const struct value *value)
 
 	if (tensor)
 		return tensor_is_readable(tensor) && tensor_bytes(tensor) <= MOST_BYTES &&
-		       !shapes_fact(tui->now.shapes, value)->contents;
+		       tensor->count > FEW_NUMBERS;
 	return value && tui->now.run_at && !interrupted && tui->host.holds(tui->host.data, value);
 }
 

@@ -9,6 +9,7 @@
 enum {
 	LISTED = 24,
 	LISTED_USERS = 8,
+	LISTED_NUMBERS = 8,
 	LONGEST_NAME = 160, /* in characters; `show` gives all of it */
 };
 
@@ -58,6 +59,18 @@ static void print_answer(struct out *out, const char *title, const GString *answ
 static void print_type(struct out *out, struct shapes *shapes, const struct value *value)
 {
 	g_autofree char *type = fact_text(shapes_fact(shapes, value));
+
+	print_line(out, STYLE_TYPE, type);
+}
+
+/* A weight's numbers would push all else out of sight. */
+static void print_input_type(struct out *out, struct shapes *shapes, const struct value *value)
+{
+	struct fact fact = *shapes_fact(shapes, value);
+
+	if (value->tensor && fact.n_contents > LISTED_NUMBERS)
+		fact.contents = NULL;
+	g_autofree char *type = fact_text(&fact);
 
 	print_line(out, STYLE_TYPE, type);
 }
@@ -116,7 +129,7 @@ static void print_inputs(struct out *out, struct shapes *shapes, const struct no
 			print_line(out, STYLE_FAINT, "left out");
 			continue;
 		}
-		print_type(out, shapes, value);
+		print_input_type(out, shapes, value);
 		if (value->producer) {
 			out_printf(out, STYLE_FAINT, "  @%u ", value->producer->id);
 			print_name(out, STYLE_FAINT, value->producer->type->name);

@@ -111,6 +111,8 @@ static void fit_pan(struct graph_pane *pane, const struct canvas *canvas, struct
 	else if (pane->wants_sight || pane->area.height != area.height)
 		pane->pan = (struct point){ pan_into_sight(across, pane->pan.x),
 					    pan_into_sight(down, pane->pan.y) };
+	if (pane->has_jumped && canvas->width < area.width)
+		pane->pan.x = CLAMP(pane->pan.x, canvas->width - area.width, -1);
 	pane->wants_middle = pane->wants_sight = pane->has_jumped = false;
 	pane->area = area;
 }

@@ -219,11 +219,15 @@ static void paint_node(struct tui *tui, const struct node *node, const char *lab
 					   : family_look(node_traits(node)->family);
 
 	if (label) {
+		int room = MIN(measure_text(node->type->name) + 1, (pen->end - pen->x) / 2);
+
+		pen->end -= room;
 		pen_text(pen, found, label);
+		pen->end += room;
 		pen_text(pen, A_NORMAL, " ");
 	}
 	pen_text(pen, look | found, node->type->name);
-	if (!in_full && slash && node->scope)
+	if (!in_full && slash && slash[1])
 		name = slash + 1;
 	if (!label && (in_full || !g_str_has_prefix(name, node->type->name))) {
 		pen_text(pen, A_NORMAL, " ");

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -225,9 +224,6 @@ static bool open_screen(GError **err)
 		if (!(terminal.screen = newterm(name, stream, stdin)))
 			return fail(err, "the terminal `%s` is unknown here; try TERM=xterm", name);
 		learn_sequences();
-		/* Many terminals that call themselves xterm lack these, and ncurses can do without.
-		 */
-		repeat_char = parm_index = parm_rindex = NULL;
 	}
 	if (tigetstr("cup"))
 		return true;

@@ -125,6 +125,9 @@ bool tui_run(struct tui *tui, GError **err)
 			take_turn(tui, (struct input){ INPUT_NONE });
 		if (input.kind == INPUT_END)
 			break;
+		/* Only the line editor knows a Meta key. Elsewhere these are two that came fast. */
+		if (input.with_meta && !tui->typing)
+			take_turn(tui, (struct input){ INPUT_KEY, ESCAPE_KEY });
 		if (input.kind != INPUT_NONE)
 			take_turn(tui, input);
 	}
