@@ -126,8 +126,8 @@ def test_without_utf8_every_byte_is_ascii(tmp_path):
 
 def test_a_shell_command_gets_the_terminal():
     screen = opened()
-    screen.type(":!read word; echo got $word\r", until=screen.is_restored)
-    screen.type("this\r", until="got this").wait("Press any key")
+    screen.type(":!head -1 | tr a-z A-Z\r", until=screen.is_restored)
+    screen.type("this\r", until="THIS").wait("Press any key")
     screen.type("x", until="q quit").move("j", to="@16 Conv")
     assert not screen.is_restored()
 

@@ -89,12 +89,16 @@ static attr_t look_in_scene(const struct easel *easel, struct point point)
 /* A shape that the pane's edge cuts short must not pass for a whole one. */
 static bool is_cut(const struct easel *easel, int x, int y)
 {
-	int side = x == easel->pan.x ? -1 : x == easel->pan.x + easel->area.width - 1;
-	enum ink ink = canvas_cell(easel->canvas, x, y)->ink;
+	const struct cell *cell = canvas_cell(easel->canvas, x, y);
+	int next = x + (*canvas_cell(easel->canvas, x + 1, y)->text ? 1 : 2);
+	int beyond = x == easel->pan.x                          ? x - 1
+		     : next >= easel->pan.x + easel->area.width ? next
+								: x;
+	bool is_text = cell->ink != INK_BLANK && cell->ink != INK_EDGE && cell->ink != INK_SIZES &&
+		       cell->ink != INK_BORDER && cell->ink != INK_CLUSTER;
 
-	return side && ink != INK_BLANK && ink != INK_EDGE && ink != INK_SIZES &&
-	       ink != INK_BORDER && ink != INK_CLUSTER &&
-	       canvas_cell(easel->canvas, x + side, y)->ink == ink;
+	return beyond != x && is_text && *cell->text &&
+	       canvas_cell(easel->canvas, beyond, y)->ink == cell->ink;
 }
 
 static void paint_cells(const struct easel *easel)
