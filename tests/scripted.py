@@ -21,7 +21,8 @@ def answers(*commands):
 def session(*commands):
     """The answers by command, of commands that all succeed. Of equal ones, the last counts."""
     given, _ = answers(*commands)
-    assert not [(command, a["error"]) for command, a in zip(commands, given, strict=True) if "error" in a]
+    errors = [(command, a["error"]) for command, a in zip(commands, given, strict=True) if "error" in a]
+    assert not errors, errors
     return dict(zip(commands, given, strict=True))
 
 

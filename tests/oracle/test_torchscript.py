@@ -144,7 +144,7 @@ def test_what_cannot_be_opened_is_refused_with_its_cause(tmp_path):
         changed("new.pt", ".py", lambda code: code.replace(b"torch.mul", b"torch.novel")): "does not know aten::novel",
         changed("code.pt", ".py", lambda code: code[:-30] + b"(("): "libtorch cannot load it",
         changed("pickle.pt", "data.pkl", lambda data: data[:40]): "libtorch cannot load it",
-        changed("short.pt", "data/0", lambda data: data[:8]): "short.pt: ",
+        changed("short.pt", "data/0", lambda data: data[:8]): "larger than the data stored for it",
         tmp_path / "cut.pt": "cut.pt: ",
         SCRIPTS / "checkpoint.pt": "checkpoint, which holds weights but no graph",
         SCRIPTS / "no-method.pt": "has no method",

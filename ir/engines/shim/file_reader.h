@@ -72,6 +72,11 @@ class FileReader : public caffe2::serialize::ReadAdapterInterface
 	{
 		Span *span = span_of(value);
 
+		/* libtorch believes the pickle. Only a storage that was computed can be resized. */
+		if (value.defined() && value.has_storage() && !value.storage().resizable() &&
+		    (span ? span->size < value.storage().nbytes()
+			  : value.numel() && !buffer_of(value)))
+			fail("the file is damaged: a tensor is larger than the data stored for it");
 		if (span && std::exchange(span->put_off, false) &&
 		    read_now(span->offset, buffer_of(value), span->size) != span->size)
 			fail("the file is too short for its weights");
