@@ -88,10 +88,34 @@ static void free_kept(void *names)
 	g_strfreev(names);
 }
 
+/* The block's inputs must have no uses left. */
+static void move_out(struct rewriter *rw, struct block *block, struct node *owner)
+{
+	while (block->first)
+		edit_move_node(rw->graph, block->first, owner->block, owner);
+	for (uint32_t i = 0; i < owner->n_out; i++)
+		if (owner->out[i])
+			rw_replace(rw, owner->out[i], block->ret.in[i]);
+	edit_remove_node(rw->graph, owner);
+}
+
+/* As PyTorch's own inliner does, so that F.relu(x, inplace=True) leaves one op and not two. */
+static const char *inline_branch(struct rewriter *rw, struct node *node)
+{
+	struct block *taken = (struct block *)branch_taken(node, NULL);
+
+	if (!taken || taken->n_inputs || taken->ret.n_in != node->n_out)
+		return NULL;
+	move_out(rw, taken, node);
+	return "a constant argument decides the branch";
+}
+
 static const char *inline_call(struct rewriter *rw, struct node *call)
 {
 	struct block *body = node_block(call, 0);
 
+	if (call->op == OP_PRIM_IF)
+		return inline_branch(rw, call);
 	if (!body || body->n_inputs != call->n_in || body->ret.n_in != call->n_out)
 		return NULL;
 	if (is_kept(rw->state, call) && !is_within_kept(rw->state, call)) {
@@ -100,12 +124,7 @@ static const char *inline_call(struct rewriter *rw, struct node *call)
 	}
 	for (uint32_t i = 0; i < call->n_in; i++)
 		rw_replace(rw, body->inputs[i], call->in[i]);
-	while (body->first)
-		edit_move_node(rw->graph, body->first, call->block, call);
-	for (uint32_t i = 0; i < call->n_out; i++)
-		if (call->out[i])
-			rw_replace(rw, call->out[i], body->ret.in[i]);
-	edit_remove_node(rw->graph, call);
+	move_out(rw, body, call);
 	return "the body takes the place of its call";
 }
 
@@ -114,7 +133,7 @@ const struct pass pass_inline_calls = {
 	.summary = "put the body of each TorchScript call in its place",
 	.options = { { "keep", OPTION_TEXT, .summary = "modules of these classes stay single nodes",
 		       .form = "CLASS,...", .check = check_classes } },
-	.match = OPS(OP_PRIM_CALL),
+	.match = OPS(OP_PRIM_CALL, OP_PRIM_IF),
 	.takes_unsound = true,
 	.rewrite = inline_call,
 	.begin = list_kept,

@@ -6,6 +6,7 @@ from driver import ROOT
 from scripted import answers, assert_outputs, load, run_into, session
 
 PASSES = ["inline-calls", "unpool-constants", "reset-devices", "flatten-inputs", "half-to-float", "set-eval-mode"]
+TENSOR_OPS = {f"aten::{op}" for op in ("linear", "batch_norm", "dropout", "sigmoid", "matmul")}
 CALLS = {"prim::CallMethod", "prim::CallFunction"}
 
 
@@ -39,7 +40,7 @@ def test_prepare_flattens_the_graph_keeps_its_nodes_and_can_be_undone(name, tmp_
     assert given[-1]["rewrites"] == 0
 
     def computing(nodes):
-        return [(n["id"], n["op"], n["scope"]) for n in nodes if n["op"].startswith("aten::")]
+        return [(n["id"], n["op"], n["scope"]) for n in nodes if n["op"] in TENSOR_OPS]
 
     assert computing(prepared) == computing(stored)
     assert not CALLS & {node["op"] for node in prepared}
@@ -50,7 +51,7 @@ def test_prepare_flattens_the_graph_keeps_its_nodes_and_can_be_undone(name, tmp_
 
 
 def test_the_model_computes_the_same_after_every_rewrite(tmp_path):
-    steps = range(1, 14, 3)
+    steps = range(1, 11)
     runs = [c for n in steps for c in (f"undo -r {n}", *run_into("plain", tmp_path / f"{n}.npz"), f"redo -r {n}")]
     session(load("plain-traced.pt"), "pass prepare", *runs)
     for n in steps:

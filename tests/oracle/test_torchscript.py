@@ -10,8 +10,6 @@ from driver import nndb
 from scripted import SCRIPTS, answers, assert_outputs, load, run_into, session
 from torch_models import arrays, case
 
-CALLS = {"prim::CallMethod", "prim::CallFunction"}
-
 
 def rezip(source, target, change=lambda name, data: data, compression=zipfile.ZIP_STORED):
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", compression) as new:
@@ -28,15 +26,17 @@ def plain(request, tmp_path_factory):
         *["info", "nodes", "values", "show op:aten::sigmoid", "show op:aten::linear&scope:blocks.1"],
         f"dump is:param -o {folder}/weights.npz",
         *run_into("plain", folder / "outputs.npz"),
+        *["pass inline-calls", "info # inlined"],
     )
     return said, json.loads((SCRIPTS / f"{name}.json").read_text()), folder
 
 
 def test_the_ops_are_those_of_the_inlined_graph(plain):
     said, facts, _ = plain
-    # PyTorch keeps `self`, and pools the constants of each call with its arguments.
-    left_out = CALLS | {"prim::GetAttr", "prim::Constant"}
-    ours, theirs = ({op: n for op, n in ops.items() if op not in left_out} for ops in (said["info"]["ops"], facts["ops"]))
+    # PyTorch keeps `self`, and works out the checks of constant arguments such as dropout's rate.
+    left_out = {"prim::GetAttr", "prim::Constant", "prim::If", "prim::RaiseException"}
+    left_out |= {"aten::format", "aten::lt", "aten::le", "aten::gt"}
+    ours, theirs = ({op: n for op, n in ops.items() if op not in left_out} for ops in (said["info # inlined"]["ops"], facts["ops"]))
     assert ours == theirs
     assert said["info"]["ops"]["prim::CallMethod"] >= 10
 
