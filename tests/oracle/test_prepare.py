@@ -5,7 +5,14 @@ import pytest
 from driver import ROOT
 from scripted import answers, assert_outputs, load, run_into, session
 
-PASSES = ["inline-calls", "unpool-constants", "reset-devices", "flatten-inputs", "half-to-float", "set-eval-mode"]
+PASSES = [
+    "inline-calls",
+    "unpool-constants",
+    "reset-devices",
+    "flatten-inputs",
+    "half-to-float",
+    "set-eval-mode",
+]
 TENSOR_OPS = {f"aten::{op}" for op in ("linear", "batch_norm", "dropout", "sigmoid", "matmul")}
 CALLS = {"prim::CallMethod", "prim::CallFunction"}
 
@@ -52,7 +59,9 @@ def test_prepare_flattens_the_graph_keeps_its_nodes_and_can_be_undone(name, tmp_
 
 def test_the_model_computes_the_same_after_every_rewrite(tmp_path):
     steps = range(1, 11)
-    runs = [c for n in steps for c in (f"undo -r {n}", *run_into("plain", tmp_path / f"{n}.npz"), f"redo -r {n}")]
+    runs = [
+        c for n in steps for c in (f"undo -r {n}", *run_into("plain", tmp_path / f"{n}.npz"), f"redo -r {n}")
+    ]
     session(load("plain-traced.pt"), "pass prepare", *runs)
     for n in steps:
         assert_outputs(tmp_path / f"{n}.npz", "plain")
@@ -80,15 +89,25 @@ def test_kept_modules_are_single_nodes_with_their_weights(tmp_path):
 
 
 def test_a_wrong_class_or_device_is_refused():
-    commands = ["pass prepare keep=Block,Linaer", "pass reset-devices device=tpu", "pass prepare to-half keep=Block"]
+    commands = [
+        "pass prepare keep=Block,Linaer",
+        "pass reset-devices device=tpu",
+        "pass prepare to-half keep=Block",
+    ]
     given, _ = answers(load("plain-traced.pt"), *commands)
-    causes = ["class `Linaer`; did you mean `Linear`?", "must be cpu, cuda or cuda:N", "means different things"]
+    causes = [
+        "class `Linaer`; did you mean `Linear`?",
+        "must be cpu, cuda or cuda:N",
+        "means different things",
+    ]
     for cause, answer in zip(causes, given[1:], strict=True):
         assert cause in answer["error"]["message"]
 
 
 def test_devices_are_reset_but_not_those_that_are_compared(tmp_path):
-    check_outputs(tmp_path, [("moving.pt", [f"pass {name}"], "moving") for name in ("reset-devices", "prepare")])
+    check_outputs(
+        tmp_path, [("moving.pt", [f"pass {name}"], "moving") for name in ("reset-devices", "prepare")]
+    )
 
 
 def test_containers_become_plain_inputs(tmp_path):
@@ -108,7 +127,9 @@ def test_containers_become_plain_inputs(tmp_path):
     assert names(given[-1]["inputs"]) == [*common, "pair.0", "pair.1", *rest, *many]
     assert not {"prim::TupleUnpack", "prim::ListUnpack", "aten::__getitem__"} & set(given[-1]["ops"])
     files = ["containers-scripted", "containers-traced"]
-    check_outputs(tmp_path, [(f"{name}.pt", c, name) for name in files for c in ([], ["pass flatten-inputs"])])
+    check_outputs(
+        tmp_path, [(f"{name}.pt", c, name) for name in files for c in ([], ["pass flatten-inputs"])]
+    )
 
 
 def test_half_models_compute_as_their_float_twins(tmp_path):

@@ -36,7 +36,10 @@ def test_the_ops_are_those_of_the_inlined_graph(plain):
     # PyTorch keeps `self`, and works out the checks of constant arguments such as dropout's rate.
     left_out = {"prim::GetAttr", "prim::Constant", "prim::If", "prim::RaiseException"}
     left_out |= {"aten::format", "aten::lt", "aten::le", "aten::gt"}
-    ours, theirs = ({op: n for op, n in ops.items() if op not in left_out} for ops in (said["info # inlined"]["ops"], facts["ops"]))
+    ours, theirs = (
+        {op: n for op, n in ops.items() if op not in left_out}
+        for ops in (said["info # inlined"]["ops"], facts["ops"])
+    )
     assert ours == theirs
     assert said["info"]["ops"]["prim::CallMethod"] >= 10
 
@@ -53,7 +56,11 @@ def test_the_weights_have_their_python_names_and_elements(plain):
 def test_the_scopes_are_the_modules_that_run(plain):
     said, facts, _ = plain
     nodes = said["nodes"]["nodes"]
-    assert {node["scope"] for node in nodes if node["scope"]} == set(facts["modules"]) - {"blocks", "heads", "unused"}
+    assert {node["scope"] for node in nodes if node["scope"]} == set(facts["modules"]) - {
+        "blocks",
+        "heads",
+        "unused",
+    }
     for node in nodes:
         if node["op"] == "aten::linear":
             assert node["inputs"][2] == f"{node['scope']}.bias"
@@ -88,7 +95,13 @@ def test_state_objects_forks_and_picked_modules_run_as_in_pytorch(tmp_path):
 
 def test_packed_weights_stay_in_the_engine(tmp_path):
     kinds = ["scripted", "frozen"]
-    session(*[c for k in kinds for c in (load(f"quantized-{k}.pt"), *run_into("quantized", tmp_path / f"{k}.npz"))])
+    session(
+        *[
+            c
+            for k in kinds
+            for c in (load(f"quantized-{k}.pt"), *run_into("quantized", tmp_path / f"{k}.npz"))
+        ]
+    )
     for kind in kinds:
         assert_outputs(tmp_path / f"{kind}.npz", "quantized")
 
@@ -134,14 +147,20 @@ def test_torchvision_is_loaded_for_a_model_that_needs_it():
 def test_what_cannot_be_opened_is_refused_with_its_cause(tmp_path):
     def changed(label, suffix, change):
         return rezip(
-            SCRIPTS / "placed.pt", tmp_path / label, lambda name, data: change(data) if name.endswith(suffix) else data
+            SCRIPTS / "placed.pt",
+            tmp_path / label,
+            lambda name, data: change(data) if name.endswith(suffix) else data,
         )
 
     whole = (SCRIPTS / "placed.pt").read_bytes()
     (tmp_path / "cut.pt").write_bytes(whole[: len(whole) // 2])
     causes = {
-        changed("op.pt", ".py", lambda code: code.replace(b"torch.mul", b"ops.mine.mul")): "needs mine::mul from an operator library; name that with `engines load",
-        changed("new.pt", ".py", lambda code: code.replace(b"torch.mul", b"torch.novel")): "does not know aten::novel",
+        changed(
+            "op.pt", ".py", lambda code: code.replace(b"torch.mul", b"ops.mine.mul")
+        ): "needs mine::mul from an operator library; name that with `engines load",
+        changed(
+            "new.pt", ".py", lambda code: code.replace(b"torch.mul", b"torch.novel")
+        ): "does not know aten::novel",
         changed("code.pt", ".py", lambda code: code[:-30] + b"(("): "libtorch cannot load it",
         changed("pickle.pt", "data.pkl", lambda data: data[:40]): "libtorch cannot load it",
         changed("short.pt", "data/0", lambda data: data[:8]): "larger than the data stored for it",

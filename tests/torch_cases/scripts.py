@@ -28,7 +28,9 @@ def flatten(name, data):
         members = enumerate(data)
     else:
         return {name: np.asarray(data)}
-    return {key: array for part, member in members for key, array in flatten(f"{name}.{part}", member).items()}
+    return {
+        key: array for part, member in members for key, array in flatten(f"{name}.{part}", member).items()
+    }
 
 
 def save_data(name, judge, inputs):
