@@ -13,6 +13,7 @@ enum {
 	INDENT = 2,
 	LABEL_END = 8,
 	N_COLUMNS = 8,
+	NARROW = 60, /* in fewer columns, the statistics take more lines */
 };
 
 static const char *const kind_names[] = {
@@ -127,21 +128,33 @@ static void print_histogram(struct out *out, const struct statistics *statistics
 		{ " ", ".", ":", "-", "=", "+", "*", "#", "@" },
 		{ " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
 	};
+	bool is_narrow = out->width < NARROW;
+	bool doubles = !is_narrow || INDENT + 2 * statistics->n_bins + 2 <= out->width;
 	int64_t tallest = 1;
 
 	for (int i = 0; i < statistics->n_bins; i++)
 		tallest = MAX(tallest, statistics->bins[i]);
-	out_pad(out, LABEL_END);
-	out_printf(out, STYLE_FAINT, "%.5g |", statistics->min);
+	out_pad(out, is_narrow ? INDENT : LABEL_END);
+	if (!is_narrow)
+		out_printf(out, STYLE_FAINT, "%.5g ", statistics->min);
+	out_text(out, STYLE_FAINT, "|");
 	for (int i = 0; i < statistics->n_bins; i++) {
 		/* Rounded up, so that a single outlier shows. */
 		const char *bar =
 			bars[out->unicode][(statistics->bins[i] * 8 + tallest - 1) / tallest];
 
-		out_printf(out, STYLE_TYPE, "%s%s", bar, bar);
+		out_printf(out, STYLE_TYPE, "%s%s", bar, doubles ? bar : "");
 	}
-	out_printf(out, STYLE_FAINT, "| %.5g", statistics->max);
+	out_text(out, STYLE_FAINT, "|");
+	if (!is_narrow)
+		out_printf(out, STYLE_FAINT, " %.5g", statistics->max);
 	out_newline(out);
+}
+
+static void break_if_narrow(struct out *out)
+{
+	if (out->width < NARROW)
+		out_newline(out);
 }
 
 static void print_count(struct out *out, const char *label, int64_t count, bool is_alarming)
@@ -163,6 +176,7 @@ static void print_statistics(struct out *out, const struct array *array)
 		out_pad(out, INDENT);
 		out_label(out, "mean", LABEL_END);
 		out_printf(out, STYLE_PLAIN, "%.5g", statistics->mean);
+		break_if_narrow(out);
 		out_label(out, "  deviation", 0);
 		out_printf(out, STYLE_PLAIN, "%.5g", statistics->deviation);
 		if (is_complex || statistics->finite < statistics->count)
@@ -174,6 +188,7 @@ static void print_statistics(struct out *out, const struct array *array)
 	if (!is_whole) {
 		print_count(out, "NaN", statistics->nans, true);
 		print_count(out, "  infinite", statistics->infinities, true);
+		break_if_narrow(out);
 	}
 	print_count(out, is_whole ? "zero" : "  zero", statistics->zeros, false);
 	out_printf(out, STYLE_FAINT, "  of %" PRId64, statistics->count);
@@ -213,6 +228,24 @@ bool view_data(struct out *out, const char *name, const struct literal *data, bo
 	}
 	if (!all && count > MOST_MEMBERS)
 		out_line(out, "... and %u more; `--all` shows them", count - MOST_MEMBERS);
+	return true;
+}
+
+bool view_statistics(struct out *out, const char *name, const struct literal *data, GError **err)
+{
+	const struct tensor *tensor = data->kind == LITERAL_TENSOR ? data->tensor : NULL;
+
+	if (!tensor || tensor->count < 2 || tensor->storage == STORED_AS_STRINGS)
+		return view_data(out, name, data, false, err);
+	g_auto(Array) array = { 0 };
+	g_autofree char *type = type_text(data);
+
+	if (!array_read(&array, data, err))
+		return false;
+	out_text(out, STYLE_BOLD, name);
+	out_printf(out, STYLE_TYPE, "  %s", type);
+	out_newline(out);
+	print_statistics(out, &array);
 	return true;
 }
 

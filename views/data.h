@@ -7,6 +7,8 @@
 /* The members of a list, a tuple or a dict follow it, each under a name such as out[0]. */
 bool view_data(struct out *out, const char *name, const struct literal *data, bool all,
 	       GError **err);
+/* The same, but of a tensor only its statistics. */
+bool view_statistics(struct out *out, const char *name, const struct literal *data, GError **err);
 /* Without `all`, only a small tensor has `contents`. */
 json_t *data_json(const char *name, const struct literal *data, bool all, GError **err);
 

@@ -30,7 +30,7 @@ typedef struct job {
 	bool (*take)(struct job *job, struct item *item, const struct literal *data,
 		     const char *remark, GError **err);
 
-	bool all, as_table;
+	bool all, brief, as_table;
 	const char *path;
 	struct npz_writer *writer;
 	enum dtype bare; /* a type that NumPy lacks has been written */
@@ -140,7 +140,8 @@ static bool take_as_text(struct job *job, struct item *item, const struct litera
 
 	if (!(out.stream = open_memstream(&item->text, &size)))
 		return fail(err, "out of memory");
-	bool shown = !data || view_data(&out, item->title, data, job->all, err);
+	bool shown = !data || (job->brief ? view_statistics(&out, item->title, data, err)
+					  : view_data(&out, item->title, data, job->all, err));
 
 	if (!data) {
 		out_text(&out, STYLE_BOLD, item->title);
@@ -184,6 +185,7 @@ static bool print_run(struct repl *repl, const struct args *args, GError **err)
 		return false;
 	job.take = take_to_print;
 	job.all = args_flag(args, "all");
+	job.brief = args_flag(args, "statistics");
 	job.as_table = !job.all && job.items->len > MAX(MOST_IN_FULL, args_count(args));
 	if (!runner_visit(repl, job.values, visit, &job, err))
 		return false;
@@ -214,7 +216,8 @@ const struct command cmd_print = {
 		"value is computed from the last run's inputs, or from random ones.",
 	.example = "print image[0, :, :2, -1]",
 	.params = { { "X", ARG_SELECTOR, .repeats = true } },
-	.flags = { { "all", 'a', .summary = "show every element, with all its digits" } },
+	.flags = { { "all", 'a', .summary = "show every element, with all its digits" },
+		   { "statistics", .summary = "leave out the elements" } },
 	.traits = CMD_NEEDS_GRAPH,
 	.run = print_run,
 };

@@ -99,7 +99,9 @@ def simplify_speed(whole: bool) -> None:
         row(f"decoder {count}", *cells[: 1 + len(SIMPLIFIERS)], times_faster(*(c for c, _ in results)))
 
 
-PARTS = {part.__name__.replace("_", "-"): part for part in (accuracy, shapes, zoo, simplify, simplify_speed, tui)}
+PARTS = {
+    part.__name__.replace("_", "-"): part for part in (accuracy, shapes, zoo, simplify, simplify_speed, tui)
+}
 
 
 def main() -> None:

@@ -108,14 +108,32 @@ void sheet_fill(struct sheet *sheet, const char *title, struct text *text)
 	sheet->text = text;
 }
 
+/* The last line that is not indented: where a command has stopped, or its summary. */
+static const char *find_gist(const GString *answer)
+{
+	const char *gist = answer->str;
+
+	for (const char *at = gist; (at = strchr(at, '\n')) && *++at;)
+		if (*at != ' ')
+			gist = at;
+	return gist;
+}
+
 /* One column is left for the scroll bar. */
 static GString *run_captured(struct tui *tui, const char *line, enum line_origin origin)
 {
+	const struct node *run_was_at = tui->now.run_at;
+
 	busy_label(tui->busy, line);
 	tui->host.run(tui->host.data, line, origin, tui->width - 1);
 	GString *answer = terminal_take_output();
 
 	tui_follow(tui, origin == LINE_TYPED);
+	if (tui->now.run_at != run_was_at) {
+		g_clear_pointer(&tui->run_news, text_free);
+		tui->run_news =
+			text_new(g_string_new_len(answer->str, find_gist(answer) - answer->str), 0);
+	}
 	return answer;
 }
 
@@ -134,17 +152,6 @@ void tui_run_typed(struct tui *tui, const char *line)
 		sheet_fill(&tui->answer, line, text_new(g_steal_pointer(&answer), 0));
 }
 
-/* The last line that is not indented: where a command has stopped, or its summary. */
-static GString *gist_of(const GString *answer)
-{
-	const char *gist = answer->str;
-
-	for (const char *at = gist; (at = strchr(at, '\n')) && *++at;)
-		if (*at != ' ')
-			gist = at;
-	return g_string_new_len(gist, strchrnul(gist, '\n') - gist);
-}
-
 void tui_run_for_key(struct tui *tui, const char *format, ...)
 {
 	va_list args;
@@ -153,8 +160,9 @@ void tui_run_for_key(struct tui *tui, const char *format, ...)
 	g_autofree char *line = g_strdup_vprintf(format, args);
 	va_end(args);
 	GString *answer = run_captured(tui, line, LINE_FROM_KEY);
+	const char *gist = find_gist(answer);
 
-	set_message(tui, gist_of(answer));
+	set_message(tui, g_string_new_len(gist, strchrnul(gist, '\n') - gist));
 	sheet_fill(&tui->answer, line, text_new(answer, 0));
 }
 

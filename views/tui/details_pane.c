@@ -129,7 +129,7 @@ static bool is_at_hand(const struct tui *tui, const struct value *value)
 	return value && tui->now.run_at && !interrupted && tui->host.holds(tui->host.data, value);
 }
 
-/* Selectors for the first few that are at hand, or for the first few of all. Free it. */
+/* Selectors for the first few. Where a run stands, what flows in matters and weights do not. */
 static char *list_values(const struct tui *tui, bool of_inputs, bool only_at_hand)
 {
 	const struct node *node = tui->cursor.node;
@@ -141,6 +141,8 @@ static char *list_values(const struct tui *tui, bool of_inputs, bool only_at_han
 					    : of_inputs ? node->in[i]
 							: node->out[i];
 
+		if (of_inputs && value && node == tui->now.run_at && value_constant(value))
+			continue;
 		if (only_at_hand ? is_at_hand(tui, value) : value != NULL)
 			g_string_append_printf(selectors, " %%%u", value->id);
 	}
@@ -163,9 +165,9 @@ static void find_data(struct tui *tui)
 			*inputs = list_values(tui, true, true);
 
 	if (*own && !pane->findings.own_data && !interrupted)
-		ask(tui, &pane->findings.own_data, "print", own);
+		ask(tui, &pane->findings.own_data, "print --statistics", own);
 	if (*inputs && !interrupted)
-		ask(tui, &pane->findings.input_data, "print", inputs);
+		ask(tui, &pane->findings.input_data, "print --statistics", inputs);
 	pane->has_data = !interrupted || tui->now.run_at;
 }
 
@@ -182,7 +184,7 @@ void details_compute(struct tui *tui)
 	}
 	drop_string(&pane->findings.own_data);
 	busy_label(tui->busy, "print");
-	ask(tui, &pane->findings.own_data, "print", own);
+	ask(tui, &pane->findings.own_data, "print --statistics", own);
 	if (interrupted)
 		tui_say(tui, STYLE_ERROR, "interrupted");
 	tui_follow(tui, false);

@@ -216,6 +216,8 @@ static void print_node(struct out *out, struct tui *tui, const struct node *node
 	}
 	print_problems(out, survey_problems_of(tui, node));
 	print_answer(out, "Data", findings->own_data);
+	if (node == tui->now.run_at)
+		print_answer(out, "Data of the inputs", findings->input_data);
 	print_outputs(out, tui->now.shapes, node);
 	print_inputs(out, tui->now.shapes, node);
 	print_attrs(out, node);
@@ -296,7 +298,8 @@ GString *details_text(struct tui *tui, const struct findings_at_cursor *findings
 		print_value(&out, tui->now.shapes, tui->cursor.value, findings);
 	print_answer(&out, "Links", findings->links);
 	print_answer(&out, "Where the shape comes from", findings->why);
-	print_answer(&out, "Data of the inputs", findings->input_data);
+	if (tui->cursor.node != tui->now.run_at)
+		print_answer(&out, "Data of the inputs", findings->input_data);
 	fclose(out.stream);
 	return text;
 }

@@ -47,7 +47,8 @@ struct tui {
 
 	struct text *message; /* until the next key */
 	struct sheet answer, help, offers;
-	struct sheet *sheet; /* the one that is open, or NULL */
+	struct text *run_news; /* what the last step of a paused run has said; may be NULL */
+	struct sheet *sheet;   /* the one that is open, or NULL */
 	enum typing typing;
 	struct typed_line line;
 

@@ -1,4 +1,4 @@
-/* The commands of the history with their rewrites, or the nodes around that of a paused run. */
+/* The commands of the history with their rewrites, or where a paused run stands. */
 #include "views/spell.h"
 #include "views/tui/commands.h"
 #include "views/tui/graph_paint.h"
@@ -175,14 +175,21 @@ static void paint_history(struct tui *tui, struct rect area)
 	}
 }
 
+/* What the last step has computed, and then the nodes to come. */
 static void paint_run(struct tui *tui, struct rect area)
 {
 	const struct node *node = tui->now.run_at;
+	const struct text *news = tui->run_news;
+	int lines = news ? MIN(text_height(news), area.height / 2) : 0;
 	attr_t look = A_NORMAL;
 
-	for (int i = 0; i < (area.height - 1) / 2 && node->prev; i++)
-		node = node->prev;
-	for (int row = 0; node && row < area.height; row++, node = node->next) {
+	for (int row = 0; row < lines; row++) {
+		struct pen pen = pen_on(area, row);
+
+		pen.x += 2;
+		text_paint_row(news, text_height(news) - lines + row, &pen);
+	}
+	for (int row = lines; node && row < area.height; row++, node = node->next) {
 		struct pen pen = pen_on(area, row);
 
 		paint_node_sign(tui, node, &pen);
