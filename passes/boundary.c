@@ -1,6 +1,7 @@
 #include "passes/boundary.h"
 
 #include "ir/graph/neighbours.h"
+#include "ir/graph/torch_codes.h"
 #include "ir/graph/versions.h"
 
 static bool is_inside(const struct bitset *nodes, const struct node *node)
@@ -98,7 +99,7 @@ struct boundary boundary_find(const struct selection *selection)
 			struct value *read = reads->pdata[k];
 
 			if (!is_inside(selection->nodes, read->producer) &&
-			    bitset_add(listed, read->id))
+			    !value_written_literal(read) && bitset_add(listed, read->id))
 				g_ptr_array_add(read->kind == VALUE_PARAM ? boundary.parameters
 									  : boundary.inputs,
 						read);

@@ -247,7 +247,8 @@ static GArray *unpaired_by_key(const struct side *side, enum key key)
 		const struct node *node = side->nodes->pdata[i];
 
 		if (!side->pairs->nodes[node->id] &&
-		    (node->op != OP_CONSTANT || key == KEY_LOCAL || key == KEY_DATA)) {
+		    ((node->op != OP_CONSTANT && node->op != OP_PRIM_CONSTANT) ||
+		     key == KEY_LOCAL || key == KEY_DATA)) {
 			struct keyed entry = { key_of(side, node, key), i };
 
 			g_array_append_val(keyed, entry);

@@ -98,8 +98,13 @@ static void offer_selectors(struct completer *completer, const struct graph *gra
 
 	completer->part = dots ? dots + 2 : completer->part;
 	if (skip(completer, "op:")) {
-		for_each_graph_node (node, graph)
+		for_each_graph_node (node, graph) {
+			const char *colons = strstr(node->type->name, "::");
+
 			offer_word(completer, node->type->name);
+			if (colons && *completer->part)
+				offer_word(completer, colons + strlen("::"));
+		}
 	} else if (skip(completer, "scope:")) {
 		offer_scopes(completer, graph);
 	} else if (skip(completer, "is:")) {

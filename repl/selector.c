@@ -101,6 +101,20 @@ static struct selection *by_pattern(const struct graph *graph, const char *text)
 	return selection;
 }
 
+/* The namespace may be left out, and the overload may be added: conv2d, aten::add.Tensor. */
+static bool matches_torch_op(GPatternSpec *pattern, const char *text, const struct op_type *type)
+{
+	if (strcmp(type->domain, DOMAIN_TORCH) != 0)
+		return false;
+	const char *overload = *type->overload ? type->overload : "default";
+	g_autofree char *full =
+		g_strconcat(type->name, strchr(text, '.') ? "." : NULL, overload, NULL);
+	g_autofree char *name = g_ascii_strdown(full, -1);
+	const char *colons = strstr(name, "::");
+
+	return matches(pattern, name) || (colons && matches(pattern, colons + strlen("::")));
+}
+
 /* Case is ignored, or `assert count op:conv is 0` would pass on a model full of them. */
 static struct selection *by_op(const struct graph *graph, const char *text)
 {
@@ -118,7 +132,8 @@ static struct selection *by_op(const struct graph *graph, const char *text)
 		g_autofree char *name = g_ascii_strdown(full, -1);
 
 		if (matches(pattern, name + strlen(type->domain) + 1) ||
-		    (strchr(text, '.') && matches(pattern, name)))
+		    (strchr(text, '.') && matches(pattern, name)) ||
+		    matches_torch_op(pattern, text, type))
 			g_hash_table_add(wanted, key);
 	}
 	for_each_graph_node (node, graph)
@@ -359,8 +374,10 @@ char *selector_hint(const struct graph *graph, const char *text)
 	for_each_graph_node (node, graph) {
 		if (bare == text && *node->name && !interrupted)
 			suggest(&name, node->name);
+		const char *colons = strstr(bare, "::") ? NULL : strstr(node->type->name, "::");
+
 		if (!of_scope && (!node->prev || node->prev->type != node->type))
-			suggest(&op, node->type->name);
+			suggest(&op, colons ? colons + strlen("::") : node->type->name);
 	}
 	if (of_op || (op.best && !op.distance))
 		return hint_with_prefix("op:", &op);

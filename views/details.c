@@ -1,7 +1,9 @@
 #include "views/details.h"
 
 #include "ir/graph/neighbours.h"
+#include "ir/graph/source.h"
 #include "views/listing.h"
+#include "views/python.h"
 #include "views/spell.h"
 #include "views/table.h"
 #include "views/words.h"
@@ -47,9 +49,30 @@ static void print_users(struct out *out, struct value *const *values, uint32_t c
 		out_line(out, "none");
 }
 
-/* Names and types are both long, so each gets a line. */
+static void print_argument_name(struct out *out, const struct node *reader, uint32_t input)
+{
+	g_autofree char *name = input_argument(reader, input);
+
+	if (name)
+		out_printf(out, STYLE_FAINT, "%s = ", name);
+}
+
+/* A constant takes one line, since its value says all. */
+static bool print_constant_input(struct out *out, const struct node *reader, uint32_t input)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (!append_constant_input(text, reader, input))
+		return false;
+	out_text(out, STYLE_PLAIN, text->str);
+	out_printf(out, STYLE_FAINT, "  %%%u, input %u", reader->in[input]->id, input);
+	out_newline(out);
+	return true;
+}
+
+/* Names and types are both long, so each gets a line. `reader` is NULL for outputs. */
 static void print_ports(struct out *out, struct shapes *shapes, const char *label,
-			struct value *const *values, uint32_t count, bool with_origin)
+			struct value *const *values, uint32_t count, const struct node *reader)
 {
 	for (uint32_t i = 0; i < count; i++) {
 		const struct value *value = values[i];
@@ -60,14 +83,18 @@ static void print_ports(struct out *out, struct shapes *shapes, const char *labe
 			out_newline(out);
 			continue;
 		}
-		g_autofree char *type = fact_text(shapes_fact(shapes, value));
+		if (reader)
+			print_argument_name(out, reader, i);
+		if (reader && print_constant_input(out, reader, i))
+			continue;
+		g_autofree char *type = value_text(shapes, value);
 
 		out_text(out, STYLE_PLAIN, value->name);
 		out_printf(out, STYLE_FAINT, "  %%%u", value->id);
-		if (with_origin && value->producer)
+		if (reader && value->producer)
 			out_printf(out, STYLE_FAINT, ", from @%u %s", value->producer->id,
 				   value->producer->type->name);
-		else if (with_origin)
+		else if (reader)
 			out_printf(out, value->kind == VALUE_UNDEFINED ? STYLE_ERROR : STYLE_FAINT,
 				   ", %s", value_role(value));
 		out_newline(out);
@@ -79,10 +106,12 @@ static void print_ports(struct out *out, struct shapes *shapes, const char *labe
 
 static void print_attrs(struct out *out, const struct node *node)
 {
-	for (uint32_t i = 0; i < node->n_attrs; i++) {
-		g_autofree char *text = attr_text(&node->attrs[i]);
+	for (uint32_t i = 0, shown = 0; i < node->n_attrs; i++) {
+		if (attr_is_input(&node->attrs[i]))
+			continue;
+		g_autofree char *text = attr_text(node, &node->attrs[i]);
 
-		out_label(out, i ? "" : "  attrs", LABEL_WIDTH);
+		out_label(out, shown++ ? "" : "  attrs", LABEL_WIDTH);
 		out_line(out, "%s = %s", node->attrs[i].name, text);
 	}
 }
@@ -92,16 +121,37 @@ static void print_within(struct out *out, const struct block *block)
 	if (!block->owner)
 		return;
 	out_label(out, "  within", LABEL_WIDTH);
-	out_line(out, "@%u %s, block %s", block->owner->id, block->owner->type->name, block->name);
+	out_line(out, "@%u %s%s%s", block->owner->id, block->owner->type->name,
+		 *block->name ? ", block " : "", block->name);
+}
+
+static void print_source(struct out *out, const struct node *node)
+{
+	g_autofree char *source = node_source(node);
+
+	if (!source)
+		return;
+	out_label(out, "  source", LABEL_WIDTH);
+	out_line(out, "%s", source);
+	if (notes_property(node->notes, NOTE_CALLER) && notes_property(node->notes, NOTE_SOURCE)) {
+		out_pad(out, LABEL_WIDTH);
+		out_printf(out, STYLE_FAINT, "through %s",
+			   notes_property(node->notes, NOTE_SOURCE));
+		out_newline(out);
+	}
 }
 
 static void print_node(struct out *out, struct shapes *shapes, const struct node *node)
 {
+	bool is_torch = !strcmp(node->type->domain, DOMAIN_TORCH);
+
 	out_printf(out, STYLE_FAINT, "@%u  ", node->id);
 	out_text(out, STYLE_OP, node->type->name);
+	if (is_torch && *node->type->overload)
+		out_printf(out, STYLE_FAINT, ".%s", node->type->overload);
 	out_printf(out, STYLE_BOLD, "%s%s", *node->name ? "  " : "", node->name);
 	out_newline(out);
-	if (*node->type->domain || node->op == OP_CALL) {
+	if (!is_torch && (*node->type->domain || node->op == OP_CALL)) {
 		out_label(out, "  domain", LABEL_WIDTH);
 		out_line(out, "%s%s", node->type->domain,
 			 node->op == OP_CALL ? ", a function of this model" : "");
@@ -110,10 +160,11 @@ static void print_node(struct out *out, struct shapes *shapes, const struct node
 		out_label(out, "  scope", LABEL_WIDTH);
 		out_line(out, "%s", node->scope->path);
 	}
+	print_source(out, node);
 	print_within(out, node->block);
 	print_attrs(out, node);
-	print_ports(out, shapes, "  inputs", node->in, node->n_in, true);
-	print_ports(out, shapes, "  outputs", node->out, node->n_out, false);
+	print_ports(out, shapes, "  inputs", node->in, node->n_in, node);
+	print_ports(out, shapes, "  outputs", node->out, node->n_out, NULL);
 	print_users(out, node->out, node->n_out);
 }
 
@@ -121,7 +172,9 @@ static void print_storage(struct out *out, const struct tensor *tensor)
 {
 	out_label(out, "  data", LABEL_WIDTH);
 	out_printf(out, STYLE_PLAIN, "%s%s", bytes_word(tensor_bytes(tensor)).text,
-		   tensor->storage == STORED_SPARSE ? ", stored sparse" : "");
+		   tensor->storage == STORED_SPARSE    ? ", stored sparse"
+		   : tensor->storage == STORED_STRIDED ? ", strided"
+						       : "");
 	if (tensor->file)
 		out_printf(out, STYLE_PLAIN, " in %s at byte %" G_GUINT64_FORMAT,
 			   tensor->file->path, tensor->offset);
@@ -133,7 +186,7 @@ static void print_storage(struct out *out, const struct tensor *tensor)
 
 static void print_value(struct out *out, struct shapes *shapes, struct value *value)
 {
-	g_autofree char *type = fact_text(shapes_fact(shapes, value));
+	g_autofree char *type = value_text(shapes, value);
 
 	out_printf(out, STYLE_FAINT, "%%%u  ", value->id);
 	out_text(out, STYLE_OP, value_role(value));
@@ -161,15 +214,24 @@ static json_t *node_details(const void *item, void *unused)
 {
 	const struct node *node = item;
 	g_autoptr(GPtrArray) neighbours = g_ptr_array_new();
+	g_autofree char *source = node_source(node);
 	json_t *object = node_json(node, NULL), *attrs = json_object();
 
 	for (uint32_t i = 0; i < node->n_attrs; i++) {
 		g_autofree char *name = g_utf8_make_valid(node->attrs[i].name, -1);
 
-		json_object_set_new(attrs, name, attr_json(&node->attrs[i]));
+		json_object_set_new(attrs, name, attr_json(node, &node->attrs[i]));
 	}
 	json_object_set_new(object, "domain", json_text(node->type->domain));
 	json_object_set_new(object, "attributes", attrs);
+	json_object_set_new(object, "source", json_text(source));
+	if (!strcmp(node->type->domain, DOMAIN_TORCH)) {
+		g_autoptr(GString) call = g_string_new(node->type->name);
+
+		append_call(call, node);
+		json_object_set_new(object, "overload", json_text(node->type->overload));
+		json_object_set_new(object, "call", json_text(call->str));
+	}
 	node_predecessors(node, neighbours);
 	json_object_set_new(object, "producers", ids_json(neighbours));
 	node_successors(node, neighbours);

@@ -3,6 +3,7 @@
 #include "ir/graph/equal.h"
 #include "ir/graph/error.h"
 #include "ir/graph/journal.h"
+#include "views/python.h"
 #include "views/spell.h"
 
 #include <inttypes.h>
@@ -65,12 +66,17 @@ void append_node_line(GString *text, const struct node *node)
 		return;
 	}
 	append_names(text, node->out, node->n_out);
+	if (!strcmp(node->type->domain, DOMAIN_TORCH)) {
+		g_string_append_printf(text, "%s%s", node->n_out ? " = " : "", node->type->name);
+		append_call(text, node);
+		return;
+	}
 	g_string_append_printf(text, " = %s(", node->type->name);
 	append_names(text, node->in, node->n_in);
 	for (uint32_t i = 0; i < node->n_attrs; i++) {
 		const struct attr *attr = &node->attrs[i];
 		g_autofree char *value =
-			attr->kind == ATTR_BLOCK ? g_strdup("{...}") : attr_text(attr);
+			attr->kind == ATTR_BLOCK ? g_strdup("{...}") : attr_text(node, attr);
 
 		g_string_append_printf(text, "%s%s=%s", i || node->n_in ? ", " : "", attr->name,
 				       value);
@@ -95,7 +101,10 @@ void append_model_line(GString *text, const struct graph *graph)
 {
 	guint functions = 0;
 
-	g_string_append_printf(text, "model: opset %d", graph_opset(graph, DOMAIN_ONNX));
+	if (graph_is_torch(graph))
+		g_string_append_printf(text, "model: %s", graph->format);
+	else
+		g_string_append_printf(text, "model: opset %d", graph_opset(graph, DOMAIN_ONNX));
 	for (guint i = 0; i < graph->functions->len; i++)
 		functions += !((struct function *)graph->functions->pdata[i])->removed;
 	if (functions)

@@ -1,5 +1,6 @@
 /* The differences between two models whose nodes and values have been paired. */
 #include "ir/graph/equal.h"
+#include "ir/graph/torch_codes.h"
 #include "passes/fingerprint.h"
 #include "passes/match.h"
 #include "views/diff.h"
@@ -32,12 +33,21 @@ static void add(struct comparer *comparer, struct difference difference, bool da
 	g_array_append_val(comparer->diff->list, difference);
 }
 
-/* Two weights that hold the same are no difference, whichever of them is paired. */
+static bool wired_the_same(const struct comparer *comparer, const struct node *before,
+			   const struct node *after);
+
+/* Two weights or literals that hold the same are no difference, whichever of them is paired. */
 static bool reads_the_same(const struct comparer *comparer, const struct value *before,
 			   const struct value *after)
 {
 	if (!before || !after)
 		return before == after;
+	if (value_written_literal(before) && value_written_literal(after))
+		return node_attrs_compare(before->producer, after->producer) != DIFFERENT;
+	if (before->producer && after->producer && node_is_literal(before->producer) &&
+	    node_is_literal(after->producer))
+		return before->producer->op == after->producer->op &&
+		       wired_the_same(comparer, before->producer, after->producer);
 	return comparer->match->before.values[before->id] == after ||
 	       (value_constant(before) && value_constant(after) &&
 		tensors_compare(value_constant(before), value_constant(after)) == SAME);
@@ -74,6 +84,7 @@ static void compare_node(struct comparer *comparer, const struct node *after)
 
 	comparer->diff->uncompared += attrs == CANNOT_TELL && !after->has_blocks;
 	if (attrs == DIFFERENT || strcmp(before->type->domain, after->type->domain) != 0 ||
+	    strcmp(before->type->overload, after->type->overload) != 0 ||
 	    !wired_the_same(comparer, before, after))
 		add(comparer,
 		    (struct difference){ after, NULL, line_of(comparer, before, NULL),

@@ -57,7 +57,7 @@ static void print_chain(struct out *out, struct shapes *shapes, const GPtrArray 
 	for (guint i = 0; i < values->len && !out_stopped(out); i++) {
 		const struct value *value = values->pdata[i];
 		const struct node *node = value->producer ? value->producer : value->block->owner;
-		g_autofree char *type = fact_text(shapes_fact(shapes, value));
+		g_autofree char *type = value_text(shapes, value);
 
 		if (i && node) {
 			table_printf(table, STYLE_FAINT, "@%u", node->id);

@@ -1,6 +1,7 @@
 #include "views/listing.h"
 
 #include "views/measuring.h"
+#include "views/python.h"
 #include "views/spell.h"
 #include "views/table.h"
 
@@ -19,13 +20,15 @@ void view_nodes(struct out *out, struct shapes *shapes, const GPtrArray *nodes)
 		out_json_list(out, json_object(), "nodes", nodes, node_json, NULL);
 		return;
 	}
-	g_autoptr(Table) table = table_new(out, "rlll");
+	g_autoptr(Table) table = table_new(out, "rlllc");
+	g_autoptr(GString) arguments = g_string_new(NULL);
 
 	for (guint i = 0; i < nodes->len && !out_stopped(out); i++) {
 		const struct node *node = nodes->pdata[i];
 		const struct value *output = node_output(node, 0);
+		bool is_torch = !strcmp(node->type->domain, DOMAIN_TORCH);
 		g_autofree char *type =
-			fact_text(output ? shapes_fact(shapes, output) : &fact_unknown);
+			output ? value_text(shapes, output) : g_strdup(is_torch ? "" : "?");
 
 		table_printf(table, STYLE_FAINT, "@%u", node->id);
 		table_printf(table, STYLE_OP, "%*s%s", 2 * nesting(node), "", node->type->name);
@@ -34,6 +37,10 @@ void view_nodes(struct out *out, struct shapes *shapes, const GPtrArray *nodes)
 			table_printf(table, STYLE_TYPE, "%s and %u more", type, node->n_out - 1);
 		else
 			table_text(table, STYLE_TYPE, type);
+		g_string_truncate(arguments, 0);
+		if (is_torch && node->op != OP_PRIM_CONSTANT)
+			append_call(arguments, node);
+		table_text(table, STYLE_FAINT, arguments->str);
 	}
 }
 
@@ -43,8 +50,8 @@ static void value_rows(struct out *out, struct shapes *shapes, struct value *con
 	g_autoptr(Table) table = table_new(out, with_ids ? "rlll" : "lll");
 
 	for (size_t i = 0; i < count && !out_stopped(out); i++) {
-		g_autofree char *type = fact_text(shapes_fact(shapes, values[i]));
 		g_autofree char *measured = measured_text(shapes, values[i]);
+		g_autofree char *type = value_text(shapes, values[i]);
 
 		if (with_ids)
 			table_printf(table, STYLE_FAINT, "%%%u", values[i]->id);

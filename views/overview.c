@@ -2,6 +2,7 @@
 
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
+#include "ir/graph/torch.h"
 #include "passes/census.h"
 #include "views/listing.h"
 #include "views/spell.h"
@@ -17,6 +18,13 @@ enum {
 static const char *model_path(const struct graph *graph)
 {
 	return ((const struct data_file *)graph->files->pdata[0])->path;
+}
+
+static const char *format_title(const struct graph *graph)
+{
+	if (!graph_is_torch(graph))
+		return "ONNX";
+	return strcmp(graph->format, "pt2") ? "TorchScript" : "torch.export";
 }
 
 static json_t *census_json(const struct graph *graph, const struct census *census)
@@ -37,7 +45,7 @@ void view_banner(struct out *out, const struct graph *graph)
 		return;
 	}
 	out_text(out, STYLE_BOLD, name);
-	out_text(out, STYLE_PLAIN, ": ONNX");
+	out_printf(out, STYLE_PLAIN, ": %s", format_title(graph));
 	if (opset)
 		out_printf(out, STYLE_PLAIN, " opset %d", opset);
 	out_line(out, ", %" PRIu64 " node%s, %s parameter%s", census.nodes, plural(census.nodes),
@@ -114,7 +122,11 @@ static void print_origin(struct out *out, const struct graph *graph)
 	out_label(out, "file", LABEL_WIDTH);
 	out_line(out, "%s, %s", file->path, bytes_word(data_file_size(file)).text);
 	out_label(out, "format", LABEL_WIDTH);
-	out_printf(out, STYLE_PLAIN, "ONNX IR %" PRId64, graph->format_version);
+	out_text(out, STYLE_PLAIN, format_title(graph));
+	if (!graph_is_torch(graph))
+		out_printf(out, STYLE_PLAIN, " IR %" PRId64, graph->format_version);
+	else if (!strcmp(graph->format, "pt2"))
+		out_printf(out, STYLE_PLAIN, " (pt2), schema %" PRId64, graph->format_version);
 	for (uint32_t i = 0; i < graph->n_opsets; i++) {
 		const struct opset *opset = &graph->opsets[i];
 		g_autofree char *text = g_strdup_printf(
@@ -170,6 +182,17 @@ static void print_symbols(struct out *out, const struct graph *graph, struct sha
 	}
 }
 
+/* Arguments that torch.export has built into the graph. */
+static void print_fixed_inputs(struct out *out, const struct graph *graph)
+{
+	const struct notes *notes = strcmp(graph->format, "pt2") ? NULL : graph->notes;
+
+	for (size_t i = 0; notes && i < notes->n_properties; i++) {
+		out_label(out, i ? "" : "fixed", LABEL_WIDTH);
+		out_line(out, "%s = %s", notes->properties[i].key, notes->properties[i].value);
+	}
+}
+
 void view_info(struct out *out, const struct graph *graph, struct shapes *shapes)
 {
 	g_auto(Census) census = census_take(graph);
@@ -182,6 +205,7 @@ void view_info(struct out *out, const struct graph *graph, struct shapes *shapes
 	print_origin(out, graph);
 	print_counts(out, &census);
 	list_values(out, shapes, "inputs", VALUES_OF(inputs));
+	print_fixed_inputs(out, graph);
 	list_values(out, shapes, "outputs", graph->main->ret.in, graph->main->ret.n_in);
 	print_symbols(out, graph, shapes);
 	out_label(out, "ops", LABEL_WIDTH);

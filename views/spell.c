@@ -1,11 +1,14 @@
 #include "views/spell.h"
 
 #include "views/measuring.h"
+#include "views/python.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 enum {
 	LISTED_ITEMS = 16,
+	LISTED_MEMBERS = 3,
 	LISTED_BYTES = 200,
 };
 
@@ -45,11 +48,8 @@ static bool has_contents(const struct fact *fact)
 	return false;
 }
 
-char *fact_text(const struct fact *fact)
+static char *with_contents(GString *text, const struct fact *fact)
 {
-	GString *text = g_string_new(NULL);
-
-	fact_format(text, fact);
 	if (!has_contents(fact))
 		return g_string_free(text, false);
 	g_string_append(text, fact->shape.count ? " = [" : " = ");
@@ -58,6 +58,63 @@ char *fact_text(const struct fact *fact)
 			       fact->dtype);
 	g_string_append(text, fact->n_contents > LISTED_ITEMS ? ", ..." : "");
 	return g_string_free(g_string_append(text, fact->shape.count ? "]" : ""), false);
+}
+
+char *fact_text(const struct fact *fact)
+{
+	GString *text = g_string_new(NULL);
+
+	fact_format(text, fact);
+	return with_contents(text, fact);
+}
+
+static const char *spelling_of(const struct value *value)
+{
+	return value_declared_type(value) ? value_declared_type(value)->spelling : NULL;
+}
+
+static void append_members(GString *text, const struct fact *fact)
+{
+	int64_t alike = 1;
+
+	while (alike < fact->length && fact->members[alike] == fact->members[0])
+		alike++;
+	g_string_append(text, " of ");
+	if (alike > 1 && alike == fact->length) {
+		g_string_append_printf(text, "%" PRId64 " ", alike);
+		fact_format(text, fact->members[0]);
+		return;
+	}
+	for (int64_t i = 0; i < MIN(fact->length, LISTED_MEMBERS); i++)
+		fact_format(g_string_append(text, i ? ", " : ""), fact->members[i]);
+	if (fact->length > LISTED_MEMBERS)
+		g_string_append_printf(text, " and %" PRId64 " more",
+				       fact->length - LISTED_MEMBERS);
+}
+
+char *value_text(struct shapes *shapes, const struct value *value)
+{
+	const struct fact *fact = shapes_fact(shapes, value);
+	const struct literal *literal = value_written_literal(value);
+	const char *spelling = spelling_of(value);
+
+	if (!spelling)
+		return fact_text(fact);
+	GString *text = g_string_new(spelling);
+
+	if (literal && literal->kind != LITERAL_NONE) {
+		append_literal(g_string_append(text, " = "), literal, NULL, NULL);
+	} else if (!strstr(spelling, "Tensor")) {
+		return with_contents(text, fact);
+	} else if (fact->members && fact->length) {
+		append_members(text, fact);
+	} else {
+		const struct fact *held = fact->kind == TYPE_TENSOR ? fact : fact->member;
+
+		if (held && held->dtype)
+			fact_format(g_string_append(text, " of "), held);
+	}
+	return g_string_free(text, false);
 }
 
 /* The fewest digits that give the same float back. */
@@ -78,8 +135,13 @@ void append_declared_type(GString *text, const struct type *type)
 	static const char *const kinds[] = { [TYPE_UNKNOWN] = "?",
 					     [TYPE_SEQUENCE] = "sequence",
 					     [TYPE_OPTIONAL] = "optional",
-					     [TYPE_MAP] = "map" };
+					     [TYPE_MAP] = "map",
+					     [TYPE_OPAQUE] = "?" };
 
+	if (type->spelling) {
+		g_string_append(text, type->spelling);
+		return;
+	}
 	g_string_append(text,
 			type->kind == TYPE_TENSOR ? dtype_name(type->dtype) : kinds[type->kind]);
 	for (int i = 0; i < type->rank; i++) {
@@ -136,12 +198,14 @@ static void append_item(GString *text, const struct attr *attr, uint32_t i)
 	}
 }
 
-char *attr_text(const struct attr *attr)
+char *attr_text(const struct node *node, const struct attr *attr)
 {
 	if (attr->reference)
 		return g_strdup_printf("the caller's %s", attr->reference);
 	GString *text = g_string_new(attr->is_list ? "[" : "");
 
+	if (attr->kind == ATTR_LITERAL)
+		append_literal(text, attr->literal, node, attr->name);
 	for (uint32_t i = 0; i < MIN(attr->count, LISTED_ITEMS); i++)
 		append_item(g_string_append(text, i ? ", " : ""), attr, i);
 	if (attr->count > LISTED_ITEMS)
@@ -169,8 +233,10 @@ static json_t *item_json(const struct attr *attr, uint32_t i)
 	return json_text(text->str);
 }
 
-json_t *attr_json(const struct attr *attr)
+json_t *attr_json(const struct node *node, const struct attr *attr)
 {
+	if (attr->kind == ATTR_LITERAL)
+		return literal_json(attr->literal, node, attr->name);
 	if (!attr->is_list)
 		return attr->count ? item_json(attr, 0) : json_null();
 	json_t *items = json_array();
@@ -225,6 +291,8 @@ json_t *value_json(const void *value, void *shapes)
 			json_array_append_new(contents, element_json(fact->contents[i]));
 		json_object_set_new_nocheck(object, "contents", contents);
 	}
+	if (spelling_of(value))
+		json_object_set_new_nocheck(object, "annotation", json_text(spelling_of(value)));
 	if (!is_tensor && fact->kind != TYPE_UNKNOWN) {
 		g_autofree char *text = fact_text(fact);
 

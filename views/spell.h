@@ -15,8 +15,10 @@ void append_tensor_type(GString *text, const struct tensor *tensor);
 void append_declared_type(GString *text, const struct type *type);
 /* float32[batch, 3], followed by the contents if some are known: int64[2] = [batch, -1] */
 char *fact_text(const struct fact *fact);
+/* The same, but Python's own types go by their names: int = batch, List[Tensor], str */
+char *value_text(struct shapes *shapes, const struct value *value);
 /* The value alone, cut short if it is long: [1, 1], "same", float32[64, 3] */
-char *attr_text(const struct attr *attr);
+char *attr_text(const struct node *node, const struct attr *attr);
 
 /* A number, a formula or null. */
 json_t *dim_json(dim_t dim);
@@ -28,6 +30,6 @@ json_t *values_json(struct value *const *values, size_t count, struct shapes *sh
 json_t *node_json(const void *node_item, void *unused);
 /* An optional value that is left out is "". */
 json_t *names_json(struct value *const *values, size_t count);
-json_t *attr_json(const struct attr *attr);
+json_t *attr_json(const struct node *node, const struct attr *attr);
 
 #define VALUES_OF(array) (struct value *const *)(array)->pdata, (array)->len

@@ -8,6 +8,7 @@ enum {
 	GAP = 2,
 	/* A few very long names must not push every row's next column off the screen. */
 	WIDEST_COLUMN = 56,
+	NARROWEST_CUT = 12,
 };
 
 struct cell {
@@ -40,6 +41,21 @@ struct table *table_new(struct out *out, const char *alignments)
 	return table;
 }
 
+static void write_cut(struct out *out, const struct cell *cell, int place)
+{
+	g_autofree char *text = text_escape(cell->text);
+	char *end = text;
+	int room = out->width - place - (int)strlen("...");
+
+	if (room < NARROWEST_CUT)
+		return;
+	while (*end && (room -= g_unichar_iswide(g_utf8_get_char(end)) ? 2 : 1) >= 0)
+		end = g_utf8_next_char(end);
+	*end = '\0';
+	out_pad(out, place);
+	out_printf(out, cell->style, "%s...", text);
+}
+
 static void write_row(const struct table *table, const struct cell *row)
 {
 	struct out *out = table->out;
@@ -51,6 +67,11 @@ static void write_row(const struct table *table, const struct cell *row)
 		int place = MAX(start + slack, earliest);
 		int latest = out->width - row[i].width;
 
+		if (table->alignments[i] == 'c' && out->is_terminal && place > latest) {
+			if (row[i].width)
+				write_cut(out, &row[i], place);
+			break;
+		}
 		/* A cell that would pass the edge moves left if it can, and otherwise down. */
 		if (row[i].width && out->is_terminal && earliest && place > latest) {
 			place = earliest <= latest

@@ -7,7 +7,8 @@ typedef struct table Table;
 
 /*
  * `alignments` has an l or an r for each column. The table starts at the present column of `out`,
- * and so do its further rows. Freeing it writes what is left.
+ * and so do its further rows. A c, in the last column, is an l that a terminal's edge cuts short.
+ * Freeing it writes what is left.
  */
 struct table *table_new(struct out *out, const char *alignments);
 void table_free(struct table *table);

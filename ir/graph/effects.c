@@ -125,8 +125,7 @@ static bool mentions_input(const struct literal *literal, uint32_t input)
 	return literal->kind == LITERAL_INPUT && literal->integer == input;
 }
 
-/* NULL for a positional input. */
-static const struct attr *named_argument(const struct node *node, uint32_t input)
+const struct attr *torch_named_argument(const struct node *node, uint32_t input)
 {
 	for (uint32_t i = 0; i < node->n_attrs; i++)
 		if (node->attrs[i].kind == ATTR_LITERAL &&
@@ -138,7 +137,7 @@ static const struct attr *named_argument(const struct node *node, uint32_t input
 /* Named arguments stand in the schema's order, and only those with defaults can be missing. */
 static uint32_t least_place(const struct node *node, uint32_t input)
 {
-	const struct attr *named = named_argument(node, input);
+	const struct attr *named = torch_named_argument(node, input);
 
 	return named ? torch_positional_count(node) + (named - node->attrs) : input;
 }
@@ -146,7 +145,7 @@ static uint32_t least_place(const struct node *node, uint32_t input)
 uint32_t torch_input_place(const struct node *node, uint32_t input)
 {
 	const char *names = node_traits(node)->arguments;
-	const struct attr *named = names ? named_argument(node, input) : NULL;
+	const struct attr *named = names ? torch_named_argument(node, input) : NULL;
 	uint32_t place = 0;
 
 	if (!named)
@@ -245,7 +244,7 @@ enum write node_write(const struct node *node, uint32_t input, GHashTable *assig
 
 	if (!type->writes && !is_norm && !has_out && !node_attr(node, "out"))
 		return WRITE_NONE;
-	const struct attr *named = named_argument(node, input);
+	const struct attr *named = torch_named_argument(node, input);
 	uint32_t place = least_place(node, input);
 
 	if (is_norm && !has_out && (place == 3 || place == 4) &&

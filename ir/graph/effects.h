@@ -31,6 +31,8 @@ bool node_is_observable(const struct node *node);
 /* Whether it or a node within it writes in place, raises, prints or sets state. */
 bool node_has_effects(const struct node *node);
 
+/* The named argument that holds this input; NULL for a positional one. */
+const struct attr *torch_named_argument(const struct node *node, uint32_t input);
 /* The place of the argument that holds this input, as the op table's traits count places. */
 uint32_t torch_input_place(const struct node *node, uint32_t input);
 /* The argument of a prim::CallMethod that an input of its body stands for, or NULL. */

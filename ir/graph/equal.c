@@ -78,6 +78,37 @@ enum sameness tensors_compare(const struct tensor *a, const struct tensor *b)
 					: CANNOT_TELL;
 }
 
+static enum sameness compare_literals(const struct literal *a, const struct literal *b)
+{
+	enum sameness result = SAME;
+
+	if (a->kind != b->kind)
+		return DIFFERENT;
+	switch (a->kind) {
+	case LITERAL_NONE:
+		return SAME;
+	case LITERAL_BOOL:
+	case LITERAL_INT:
+	case LITERAL_INPUT:
+		return same_if(a->integer == b->integer);
+	case LITERAL_FLOAT:
+	case LITERAL_COMPLEX:
+		return same_if(same_bytes(&a->number, &b->number,
+					  (a->kind == LITERAL_FLOAT ? 1 : 2) * sizeof(double)));
+	case LITERAL_STRING:
+	case LITERAL_DEVICE:
+		return same_if(same_blobs(&a->text, &b->text, 1));
+	case LITERAL_OBJECT:
+		return same_blobs(&a->text, &b->text, 1) ? CANNOT_TELL : DIFFERENT;
+	case LITERAL_TENSOR:
+		return tensors_compare(a->tensor, b->tensor);
+	default:
+		for (uint32_t i = 0; i < MIN(a->count, b->count) && result != DIFFERENT; i++)
+			result = both(result, compare_literals(&a->items[i], &b->items[i]));
+		return a->count == b->count ? result : DIFFERENT;
+	}
+}
+
 static enum sameness compare_attr(const struct attr *a, const struct attr *b)
 {
 	enum sameness result = SAME;
@@ -91,6 +122,8 @@ static enum sameness compare_attr(const struct attr *a, const struct attr *b)
 		return same_if(same_bytes(a->floats, b->floats, a->count * sizeof(*a->floats)));
 	if (a->kind == ATTR_STRING)
 		return same_if(same_blobs(a->strings, b->strings, a->count));
+	if (a->kind == ATTR_LITERAL)
+		return compare_literals(a->literal, b->literal);
 	for (uint32_t i = 0; i < a->count; i++) {
 		if (a->kind == ATTR_TENSOR)
 			result = both(result, tensors_compare(a->tensors[i], b->tensors[i]));
@@ -171,6 +204,22 @@ bool tensor_is_uniform(const struct tensor *tensor, double *number)
 	return true;
 }
 
+static uint64_t literal_hash(const struct literal *literal)
+{
+	uint64_t hash = hash_mix(0, literal->kind);
+
+	for_each_item (item, literal)
+		hash = hash_mix(hash, literal_hash(item));
+	if (literal->kind == LITERAL_FLOAT)
+		return hash_mix(hash, dtype_load_int(DTYPE_INT64, &literal->number.real, 0));
+	if (literal->kind == LITERAL_TENSOR)
+		return tensor_type_hash(literal->tensor);
+	if (literal->kind == LITERAL_INPUT)
+		return hash_mix(hash, literal->integer);
+	return hash_mix(hash_mix(hash, literal_as_int(literal, 0)),
+			g_str_hash(literal_as_string(literal, "")));
+}
+
 static uint64_t item_hash(const struct attr *attr, uint32_t i)
 {
 	switch (attr->kind) {
@@ -182,6 +231,8 @@ static uint64_t item_hash(const struct attr *attr, uint32_t i)
 		return g_str_hash(attr->strings[i].data);
 	case ATTR_TENSOR:
 		return tensor_type_hash(attr->tensors[i]);
+	case ATTR_LITERAL:
+		return literal_hash(attr->literal);
 	default:
 		return 0;
 	}

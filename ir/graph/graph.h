@@ -55,7 +55,7 @@ struct op_type {
 	int opset; /* the imported version of the domain, or 0 if it is not imported */
 	struct function *function;
 	uint32_t writes; /* a bit for each argument of a PyTorch op that it changes in place */
-	uint32_t dtypes; /* and for each that names an element type, if TorchScript has told us */
+	const char *arguments; /* their names, as "self dim", if TorchScript has told us; or NULL */
 };
 
 struct node {

@@ -5,11 +5,16 @@
 #define FRAME_START "File \""
 #define FRAME_MIDDLE "\", line "
 
-/* Also the code that torch.fx generates, in "files" such as <eval_with_key>.3. */
-static bool is_part_of_torch(const char *file)
+bool source_is_in_torch(const char *file)
 {
-	return strstr(file, "-packages/torch/") || strstr(file, "/torch/nn/") ||
-	       strstr(file, "-packages\\torch\\") || g_str_has_prefix(file, "<eval_with_key>");
+	/* The last is what torch.fx calls the code that it generates. */
+	static const char *const marks[] = { "-packages/torch/", "/torch/nn/", "/torch/ao/",
+					     "\\site-packages\\torch\\", "<eval_with_key>" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+		if (strstr(file, marks[i]))
+			return true;
+	return false;
 }
 
 char *source_in_trace(const char *trace)
@@ -30,9 +35,9 @@ char *source_in_trace(const char *trace)
 
 		*end = '\0';
 		file += strlen(FRAME_START);
-		if (!g_ascii_isdigit(*number) || (is_users && is_part_of_torch(file)))
+		if (!g_ascii_isdigit(*number) || (is_users && source_is_in_torch(file)))
 			continue;
-		is_users = !is_part_of_torch(file);
+		is_users = !source_is_in_torch(file);
 		g_free(best);
 		best = g_strdup_printf("%s:%.*s", file, (int)strspn(number, G_CSET_DIGITS), number);
 	}
@@ -42,8 +47,9 @@ char *source_in_trace(const char *trace)
 char *node_source(const struct node *node)
 {
 	const char *trace = notes_property(node->notes, "pkg.torch.onnx.stack_trace");
+	const char *caller = notes_property(node->notes, NOTE_CALLER);
 
 	if (!strcmp(node->type->domain, DOMAIN_TORCH))
-		return g_strdup(notes_property(node->notes, NOTE_SOURCE));
+		return g_strdup(caller ? caller : notes_property(node->notes, NOTE_SOURCE));
 	return trace ? source_in_trace(trace) : NULL;
 }

@@ -3,7 +3,10 @@
 
 #include "ir/graph/graph.h"
 
-/* "FILE:LINE", for the caller to free; NULL if the model does not say. */
+/*
+ * "FILE:LINE" in the user's code or, failing that, in PyTorch's. Free it. NULL if the model does
+ * not say.
+ */
 char *node_source(const struct node *node);
 
 /*
@@ -11,3 +14,4 @@ char *node_source(const struct node *node);
  * every Linear is the same line. NULL if it names none.
  */
 char *source_in_trace(const char *trace);
+bool source_is_in_torch(const char *file);

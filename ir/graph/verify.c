@@ -211,6 +211,18 @@ static void report_cycle(struct verifier *verifier, const struct node *first)
 		     plural(members->len), round);
 }
 
+bool node_is_unheard_of(const struct node *node)
+{
+	static const char *const built_in[] = { "aten::",     "prim::", "prims::", "quantized::",
+						"operator::", "math::", "torch::" };
+	bool is_torch = !strcmp(node->type->domain, DOMAIN_TORCH);
+
+	for (size_t i = 0; node->op == OP_UNKNOWN && is_torch && i < G_N_ELEMENTS(built_in); i++)
+		if (g_str_has_prefix(node->type->name, built_in[i]))
+			return false;
+	return node->op == OP_UNKNOWN;
+}
+
 static void report_unknown_op(struct verifier *verifier, const struct node *node)
 {
 	const struct op_type *type = node->type;
@@ -222,10 +234,11 @@ static void report_unknown_op(struct verifier *verifier, const struct node *node
 		if (!strcmp(op_table[op].domain, type->domain))
 			suggest(&suggestion, op_table[op].name);
 	g_autofree char *hint = suggestion_text(&suggestion);
+	const char *domain = strcmp(type->domain, DOMAIN_TORCH) ? type->domain : "";
 
 	problems_add(verifier->problems, SEVERITY_WARNING, "unknown-op", node,
-		     "%sunknown op %s%s%s%s", context_of(verifier, node->block), type->domain,
-		     *type->domain ? "." : "", type->name, hint);
+		     "%sunknown op %s%s%s%s", context_of(verifier, node->block), domain,
+		     *domain ? "." : "", type->name, hint);
 }
 
 static void report_missing_import(struct verifier *verifier, const struct node *node)
@@ -253,7 +266,7 @@ static void verify_block(struct verifier *verifier, const struct block *block)
 		prefetch_after(verifier->graph, node);
 		if (node->in_cycle && !bitset_has(verifier->in_reported_cycle, node->id))
 			report_cycle(verifier, node);
-		if (node->op == OP_UNKNOWN)
+		if (node_is_unheard_of(node))
 			report_unknown_op(verifier, node);
 		if (!node->type->opset)
 			report_missing_import(verifier, node);

@@ -1,4 +1,7 @@
 /* Keeps what the model declares true through an edit, since runtimes plan their memory by it. */
+#include "ir/graph/hash.h"
+#include "ir/graph/neighbours.h"
+#include "ir/graph/torch.h"
 #include "passes/edits/edits.h"
 #include "passes/flow.h"
 
@@ -32,13 +35,64 @@ struct declaration *declare_fact(struct graph *graph, const struct fact *fact)
 	return declared;
 }
 
+/* Integers that are known make the input's default. */
+static const struct literal *default_of(struct arena *arena, const struct fact *fact)
+{
+	if (fact->dtype != DTYPE_INT64 || !fact_is_constant(fact))
+		return NULL;
+	struct literal *items = arena_new(arena, struct literal, fact->n_contents + 1);
+
+	for (int i = 0; i < fact->n_contents; i++)
+		items[i] = literal_int(fact->contents[i].dim);
+	items[fact->n_contents] = literal_items(LITERAL_LIST, items, fact->n_contents);
+	return fact->shape.count ? &items[fact->n_contents] : items;
+}
+
+static const struct type *merge_types(struct arena *arena, const struct type *old,
+				      const struct fact *fact)
+{
+	const struct type *known = type_of_fact(arena, fact);
+
+	if (!old || !old->spelling)
+		return known && known->kind == TYPE_TENSOR ? known : torch_type(arena, "Tensor");
+	struct type type = *old;
+
+	if (old->kind == TYPE_TENSOR)
+		type.fallback = default_of(arena, fact);
+	if (old->kind == TYPE_OPTIONAL && old->element)
+		type.element = merge_types(
+			arena, old->element,
+			fact->kind == TYPE_OPTIONAL && fact->member ? fact->member : fact);
+	if (old->kind == TYPE_SEQUENCE && fact->members) {
+		const struct type **members = arena_new(arena, const struct type *, fact->length);
+
+		for (int64_t i = 0; i < fact->length; i++)
+			members[i] = merge_types(
+				arena, i < old->n_members ? old->members[i] : old->element,
+				fact->members[i]);
+		type.members = members;
+		type.n_members = fact->length;
+	}
+	return arena_copy(arena, &type, sizeof(type));
+}
+
+struct declaration *declare_as_input(struct graph *graph, const struct value *value,
+				     const struct fact *fact)
+{
+	struct declaration *declared = declare_fact(graph, fact);
+
+	if (graph_is_torch(graph))
+		declared->type = merge_types(&graph->arena, value_declared_type(value), fact);
+	return declared;
+}
+
 /* A name is a claim too: runtimes take two dimensions of one name to be equal. */
 static bool still_holds(const struct declaration *declared, const struct fact *fact,
 			const struct fact *before)
 {
 	const struct type *type = declared ? declared->type : NULL;
 
-	if (!type || fact == before || fact->kind == TYPE_UNKNOWN)
+	if (!type || type->spelling || fact == before || fact->kind == TYPE_UNKNOWN)
 		return true;
 	if (type->kind != fact->kind || (type->dtype && fact->dtype && type->dtype != fact->dtype))
 		return false;
@@ -133,19 +187,51 @@ static struct bitset *edited_values(const struct graph *graph, size_t since)
 	return edited;
 }
 
+/* Changes with all that the node's results can depend on. */
+static uint64_t circumstances(struct shapes *shapes, const struct node *node)
+{
+	g_autoptr(GPtrArray) reads = g_ptr_array_new();
+
+	if (!node)
+		return 0;
+	uint64_t hash = hash_mix((uintptr_t)node->type, (uintptr_t)node->attrs);
+
+	node_reads(node, reads);
+	for (guint i = 0; i < reads->len; i++)
+		hash = hash_mix(hash, (uintptr_t)shapes_fact(shapes, reads->pdata[i]));
+	return hash;
+}
+
+/* An op without a rule has only the file's word for its result, and that was for other inputs. */
+static void withdraw_if_stale(struct graph *graph, struct shapes *shapes, struct value *value,
+			      uint64_t before)
+{
+	const struct type *type = value_declared_type(value);
+	struct declaration bare = { torch_type(&graph->arena, "Tensor") };
+
+	if (type && !type->spelling && value->producer &&
+	    shapes_source(shapes, value) == SOURCE_DECLARED &&
+	    circumstances(shapes, value->producer) != before)
+		edit_declare(graph, value, arena_copy(&graph->arena, &bare, sizeof(bare)));
+}
+
 void refresh_declarations(struct graph *graph, struct shapes *shapes, size_t since)
 {
 	g_autoptr(Bitset) edited = edited_values(graph, since);
 	g_autoptr(Bitset) reached = flow_descendants(graph, edited);
 	g_autofree const struct fact **before = g_new(const struct fact *, graph->values->len + 1);
+	g_autofree uint64_t *hashes = g_new0(uint64_t, graph->values->len + 1);
 	g_autoptr(GHashTable) of_results = g_hash_table_new(NULL, NULL);
 	struct refresher refresher = { graph, shapes, reached, of_results };
 	g_autoptr(GPtrArray) values = graph_list_values(graph);
 	size_t now = journal_position(graph);
 
 	journal_seek(graph, since);
-	for_each_bit (id, reached)
+	for_each_bit (id, reached) {
 		before[id] = shapes_fact(shapes, graph_value(graph, id));
+		if (graph_is_torch(graph))
+			hashes[id] = circumstances(shapes, graph_value(graph, id)->producer);
+	}
 	for_each_block(&refresher, note_results);
 	journal_seek(graph, now);
 	for (guint i = 0; i < values->len; i++) {
@@ -154,6 +240,8 @@ void refresh_declarations(struct graph *graph, struct shapes *shapes, size_t sin
 		if (!value->declared || !bitset_has(reached, value->id) ||
 		    value_is_model_input(value))
 			continue;
+		if (graph_is_torch(graph))
+			withdraw_if_stale(graph, shapes, value, hashes[value->id]);
 		const struct fact *fact = shapes_fact(shapes, value);
 
 		if (!still_holds(value->declared, fact, before[value->id]))

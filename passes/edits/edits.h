@@ -22,6 +22,23 @@ bool drop_outputs(struct graph *graph, const GPtrArray *values, GError **err);
 bool set_constant(struct graph *graph, struct value *value, const struct tensor *tensor,
 		  GError **err);
 
+/*
+ * For PyTorch graphs. The literals must live in the graph's arena, and `values` holds what their
+ * LITERAL_INPUTs stand for.
+ */
+
+/* A NULL literal removes the argument. */
+bool set_named_argument(struct rewriter *rw, struct node *node, const char *name,
+			const struct literal *literal, const GPtrArray *values, GError **err);
+/* An input that the node has gets a constant of its own, or another value. */
+bool set_operand(struct rewriter *rw, struct node *node, uint32_t input,
+		 const struct literal *literal, const GPtrArray *values, GError **err);
+/* As set_constant, for a value that is no tensor. */
+bool set_literal(struct rewriter *rw, struct value *value, const struct literal *literal,
+		 GError **err);
+/* The node keeps its overload unless the name has one. */
+bool set_torch_op(struct graph *graph, struct node *node, const char *spelled, GError **err);
+
 /* Moves nodes behind what they read. False, and half done, if the block has a new cycle. */
 bool restore_order(struct graph *graph, struct block *block);
 /* Unmarks the cycles and the names defined twice that edits have repaired. */
@@ -29,5 +46,8 @@ void refresh_defects(struct graph *graph);
 
 /* A declaration of what the fact says, in the graph's arena. */
 struct declaration *declare_fact(struct graph *graph, const struct fact *fact);
+/* The same for a value that becomes an input, and so keeps its Python type. */
+struct declaration *declare_as_input(struct graph *graph, const struct value *value,
+				     const struct fact *fact);
 /* Corrects the declarations that the edits since this position of the journal have made false. */
 void refresh_declarations(struct graph *graph, struct shapes *shapes, size_t since);

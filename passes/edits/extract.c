@@ -1,8 +1,9 @@
 /* Cuts a selection out as a model of its own. */
+#include "ir/graph/effects.h"
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
 #include "passes/boundary.h"
-#include "passes/edits/edits.h"
+#include "passes/edits/extract_torch.h"
 
 static bool is_covered(const struct bitset *nodes, const struct node *node)
 {
@@ -25,10 +26,14 @@ static const struct block *common_block(const GPtrArray *nodes)
 static struct bitset *constant_nodes(const struct graph *graph)
 {
 	g_autoptr(GPtrArray) reads = g_ptr_array_new();
+	g_autoptr(GHashTable) assigned = torch_assigned_paths(graph);
 	struct bitset *constant = bitset_new(graph->nodes->len);
 
 	for_each_graph_node (node, graph) {
-		bool is_constant = node->op != OP_UNKNOWN && !node_is_random(node);
+		bool is_state =
+			node->op == OP_PRIM_GET_ATTR &&
+			g_hash_table_contains(assigned, attr_string(node_attr(node, "path"), ""));
+		bool is_constant = node->op != OP_UNKNOWN && !node_is_random(node) && !is_state;
 
 		g_ptr_array_set_size(reads, 0);
 		node_reads(node, reads);
@@ -165,12 +170,14 @@ static bool declare_inputs(struct graph *graph, struct shapes *shapes, const GPt
 
 		if (value_is_model_input(input))
 			continue;
-		if (fact->kind == TYPE_UNKNOWN || (fact->kind == TYPE_TENSOR && !fact->dtype))
+		/* PyTorch needs no more than that it is a tensor, and `input` can say the rest. */
+		if (!graph_is_torch(graph) &&
+		    (fact->kind == TYPE_UNKNOWN || (fact->kind == TYPE_TENSOR && !fact->dtype)))
 			return fail(err,
 				    "%s would be an input, but its type is unknown; see `why`, or "
 				    "cut elsewhere",
 				    input->name);
-		declared[i] = declare_fact(graph, fact);
+		declared[i] = declare_as_input(graph, input, fact);
 		declared[i]->by_user = shapes_sizes_are_stale(shapes);
 	}
 	return true;
@@ -183,7 +190,7 @@ static const struct declaration **declare_outputs(struct graph *graph, struct sh
 	const struct declaration **declared =
 		arena_new(&graph->arena, const struct declaration *, outputs->len);
 
-	for (guint i = 0; i < outputs->len; i++)
+	for (guint i = 0; i < outputs->len && !graph_is_torch(graph); i++)
 		declared[i] = declare_fact(graph, shapes_fact(shapes, outputs->pdata[i]));
 	return declared;
 }
@@ -202,10 +209,19 @@ bool extract_selection(struct graph *graph, struct shapes *shapes,
 		bitset_add(kept->nodes, node_within(nodes->pdata[i], home)->id);
 	g_autoptr(GPtrArray) outputs = find_outputs(kept);
 
+	if (graph_is_torch(graph)) {
+		prune_outputs(graph, outputs);
+		bypass_calls(graph, home);
+	}
 	if (!outputs->len)
 		return fail(err, "no value leaves the selection, so it would have no output");
-	add_needed_constants(kept);
+	do {
+		if (!keep_going(err))
+			return false;
+		add_needed_constants(kept);
+	} while (graph_is_torch(graph) && add_needed_writes(kept, home));
 	g_auto(Boundary) boundary = boundary_find(kept);
+	g_autoptr(GArray) sizes = find_known_sizes(shapes, boundary.inputs);
 	g_autofree struct declaration **of_inputs =
 		g_new0(struct declaration *, boundary.inputs->len + 1);
 	const struct declaration **of_outputs = declare_outputs(graph, shapes, outputs);
@@ -216,6 +232,7 @@ bool extract_selection(struct graph *graph, struct shapes *shapes,
 			 arena_copy(&graph->arena, outputs->pdata, outputs->len * sizeof(gpointer)),
 			 of_outputs, outputs->len);
 	drop_other_nodes(graph, kept, home != graph->main);
+	read_known_sizes(graph, sizes);
 	set_inputs(graph, &boundary, of_inputs);
 	set_params(graph, &boundary);
 	remove_uncalled_functions(graph);

@@ -1,5 +1,6 @@
 /* Renaming, replacing and removing, and the list of outputs. */
 #include "ir/graph/error.h"
+#include "ir/graph/torch_codes.h"
 #include "passes/edits/edits.h"
 
 bool rename_value(struct graph *graph, struct value *value, const char *name, GError **err)
@@ -49,6 +50,10 @@ static void redirect(struct rewriter *rw, struct value *old, struct value *new)
 {
 	bool needs_copy = !rw_can_replace(old, new);
 
+	if (graph_is_torch(rw->graph)) {
+		rw_replace(rw, old, new);
+		return;
+	}
 	for (struct use *use = old->uses, *next; use; use = next) {
 		struct node *user = use->node;
 		bool is_foreign_result = user->op == OP_RETURN && user->block != new->block;
@@ -88,16 +93,27 @@ bool replace_value(struct graph *graph, struct value *old, struct value *new, GE
 	       fail(err, "%s is computed from %s, so that would make a cycle", new_name, old_name);
 }
 
+static const char *spelling_of(const struct value *value)
+{
+	return value && value_declared_type(value) ? value_declared_type(value)->spelling : NULL;
+}
+
+/* In a PyTorch graph a number cannot stand for a tensor, nor a list for either. */
 static struct value *passed_on(const struct node *node)
 {
-	for (uint32_t i = 0; i < node->n_in; i++) {
-		const struct value *input = node->in[i];
+	struct value *constant = NULL;
 
-		if (input && input->kind != VALUE_PARAM &&
+	for (uint32_t i = 0; i < node->n_in; i++) {
+		struct value *input = node->in[i];
+
+		if (!input || g_strcmp0(spelling_of(input), spelling_of(node_output(node, 0))))
+			continue;
+		if (input->kind != VALUE_PARAM && !value_written_literal(input) &&
 		    !(input->producer && input->producer->op == OP_CONSTANT))
-			return node->in[i];
+			return input;
+		constant = i ? constant : input;
 	}
-	return node_input(node, 0);
+	return constant;
 }
 
 /*

@@ -4,6 +4,7 @@
  * rest.
  */
 #include "ir/graph/bounds.h"
+#include "ir/graph/torch_codes.h"
 #include "passes/rewrites/conversion.h"
 #include "passes/rewrites/torch_edits.h"
 
@@ -116,10 +117,13 @@ static void widen_casts(struct rewriter *rw, struct node *node)
 {
 	struct literal wide = literal_int(dtype_to_torch(DTYPE_FLOAT32));
 
-	for (uint32_t i = 0; node->type->dtypes && i < torch_positional_count(node); i++)
-		if (input_set_has(node->type->dtypes, i) &&
+	for (uint32_t i = 0; node->type->arguments && i < torch_positional_count(node); i++) {
+		g_autofree char *name = positional_name(node, i);
+
+		if (code_kind_of(name) == CODE_DTYPE &&
 		    names_half(value_literal(node->in[i], rw->state)))
 			rw_set_argument(rw, node, i, "", wide, "int");
+	}
 	for (uint32_t i = 0; i < node->n_attrs; i++) {
 		const struct attr *attr = &node->attrs[i];
 

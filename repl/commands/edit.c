@@ -1,7 +1,9 @@
 /* Changing the graph by hand. */
 #include "ir/graph/suggest.h"
+#include "ir/graph/torch.h"
 #include "passes/edits/edits.h"
 #include "repl/command.h"
+#include "repl/torch_edit.h"
 #include "repl/typed.h"
 #include "views/diff.h"
 #include "views/overview.h"
@@ -64,7 +66,7 @@ static struct value *one_value(struct repl *repl, const struct args *args, guint
 
 static void note_unranked(struct repl *repl, struct value *const *values, uint32_t count)
 {
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0; i < count && !graph_is_torch(repl->graph); i++) {
 		const struct fact *fact = shapes_fact(repl->shapes, values[i]);
 
 		if (fact->kind == TYPE_UNKNOWN ||
@@ -146,6 +148,11 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 	struct attr attr;
 	guint64 index;
 
+	if (graph_is_torch(repl->graph)) {
+		if (!old && strcmp(name, "op") != 0)
+			note_similar_attr(repl, rw->at, name);
+		return torch_edit_node(rw, repl->shapes, name, text, err);
+	}
 	if (!old && g_str_has_prefix(name, "input") &&
 	    g_ascii_string_to_unsigned(name + strlen("input"), 10, 0, G_MAXINT32, &index, NULL))
 		return edit_input(repl, rw, index, text, err);
@@ -185,6 +192,16 @@ static bool edit_nodes(struct repl *repl, const struct args *args, struct rewrit
 	return nodes;
 }
 
+static bool edit_value(struct repl *repl, struct rewriter *rw, struct value *value,
+		       const char *text, GError **err)
+{
+	if (value_declared_type(value) && value_declared_type(value)->spelling)
+		return torch_edit_value(rw, value, text, err);
+	const struct tensor *tensor = typed_tensor(rw, text, shapes_fact(repl->shapes, value), err);
+
+	return tensor && set_constant(repl->graph, value, tensor, err);
+}
+
 static bool edit_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_auto(Rewriter) rw = rewriter_open(repl->graph);
@@ -194,10 +211,8 @@ static bool edit_run(struct repl *repl, const struct args *args, GError **err)
 	if (strchr(text, '=') || last > 2 || (last == 2 && strcmp(args_word(args, 1), "=") != 0))
 		return edit_nodes(repl, args, &rw, err) && report_edit(repl);
 	struct value *value = one_value(repl, args, 0, err);
-	const struct tensor *tensor =
-		value ? typed_tensor(&rw, text, shapes_fact(repl->shapes, value), err) : NULL;
 
-	if (!tensor || !set_constant(repl->graph, value, tensor, err))
+	if (!value || !edit_value(repl, &rw, value, text, err))
 		return false;
 	if (value->uses && value->uses->next)
 		repl_note(repl, "%s has several users; `edit NODE input1=...` changes it for one",
@@ -209,10 +224,12 @@ const struct command cmd_edit = {
 	.name = "edit",
 	.topic = "Edit",
 	.summary = "set a constant or an attribute",
-	.details = "edit VALUE [0,-1]          make a value this constant\n"
-		   "edit NODES axis=1 ...      set attributes; axis= removes one\n"
-		   "edit NODES input1=[0,-1]   give an input a constant of its own\n"
-		   "A constant keeps its type unless one is given, as in [1,2]:int32.",
+	.details =
+		"edit VALUE [0,-1]          make a value this constant\n"
+		"edit NODES axis=1 ...      set attributes; axis= removes one\n"
+		"edit NODES input1=[0,-1]   give an input a constant of its own\n"
+		"A constant keeps its type unless one is given, as in [1,2]:int32.\n"
+		"A PyTorch op takes its arguments as in Python, dim=1 or bias=None, and op=NAME.",
 	.example = "edit /maxpool/MaxPool ceil_mode=1",
 	.params = { { "X", ARG_SELECTOR }, { "CHANGE", .repeats = true } },
 	.traits = EDITS | CMD_TAKES_ANY_WORD,
@@ -237,7 +254,14 @@ static bool rename_run(struct repl *repl, const struct args *args, GError **err)
 		return rename_node(repl->graph, node, new, err) && report_edit(repl);
 	struct value *value = one_value(repl, args, 0, err);
 
-	return value && rename_value(repl->graph, value, new, err) && report_edit(repl);
+	if (!value)
+		return false;
+	/* PyTorch calls a node what it calls its result. */
+	if (graph_is_torch(repl->graph) && value->producer &&
+	    !strcmp(value->producer->name, value->name) &&
+	    !rename_node(repl->graph, value->producer, new, err))
+		return false;
+	return rename_value(repl->graph, value, new, err) && report_edit(repl);
 }
 
 const struct command cmd_rename = {

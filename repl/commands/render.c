@@ -80,8 +80,10 @@ static void select_removed_constants(struct selection *selection, const uint8_t 
 	for (guint id = 0; id < graph->nodes->len; id++) {
 		const struct node *node = graph_node(graph, id);
 
-		if (marks[id] == MARK_REMOVED && node->op == OP_CONSTANT && node_output(node, 0) &&
-		    !node->out[0]->uses && bitset_has(read, node->out[0]->id))
+		if (marks[id] == MARK_REMOVED &&
+		    (node->op == OP_CONSTANT || node->op == OP_PRIM_CONSTANT) &&
+		    node_output(node, 0) && !node->out[0]->uses &&
+		    bitset_has(read, node->out[0]->id))
 			selection_add_node(selection, node);
 	}
 }

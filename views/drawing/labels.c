@@ -2,7 +2,9 @@
 
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
+#include "ir/graph/verify.h"
 #include "views/drawing/lines.h"
+#include "views/python.h"
 #include "views/spell.h"
 #include "views/words.h"
 
@@ -60,9 +62,10 @@ static bool is_unknown(const struct fact *fact)
 }
 
 /* Slices end at the largest integers, whose nineteen digits nobody counts. */
-static char *short_fact_text(const char *prefix, const struct fact *fact)
+static char *short_type_text(const struct labeller *labeller, const char *prefix,
+			     const struct value *value)
 {
-	g_autofree char *plain = fact_text(fact);
+	g_autofree char *plain = value_text(labeller->shapes, value);
 	GString *text = g_string_new(plain);
 
 	g_string_replace(text, "[9223372036854775807]", "[2^63-1]", 0);
@@ -75,9 +78,14 @@ static void add_fact(const struct labeller *labeller, struct lines *lines, const
 		     const struct value *value)
 {
 	const struct fact *fact = fact_of(labeller, value);
-	g_autofree char *text = short_fact_text(prefix, fact);
+	g_autofree char *text = short_type_text(labeller, prefix, value);
 
 	lines_wrap(lines, is_unknown(fact) ? LINE_WARNING : LINE_DETAIL, text, FACT_LINES);
+}
+
+static bool is_none(const struct literal *literal)
+{
+	return literal && literal->kind == LITERAL_NONE;
 }
 
 /* Exporters spell out defaults, which would bury the attributes that matter. */
@@ -97,6 +105,9 @@ static bool is_default(const struct node *node, const struct attr *attr)
 		{ "transB", 0 },
 	};
 
+	if (attr->kind == ATTR_LITERAL)
+		return attr_is_input(attr) ||
+		       (is_none(attr->literal) && node->op != OP_PRIM_CONSTANT);
 	if (node->op == OP_UNKNOWN || node->op == OP_CALL)
 		return false;
 	if (!strcmp(attr->name, "auto_pad"))
@@ -127,7 +138,8 @@ static void add_attrs(struct lines *lines, const struct node *node)
 		enum dtype dtype = node->op == OP_CAST && !strcmp(attr->name, "to")
 					   ? dtype_from_onnx(attr_int(attr, 0))
 					   : 0;
-		g_autofree char *value = dtype ? g_strdup(dtype_name(dtype)) : attr_text(attr);
+		g_autofree char *value =
+			dtype ? g_strdup(dtype_name(dtype)) : attr_text(node, attr);
 		g_autofree char *text = g_strconcat(attr->name, " ", value, NULL);
 
 		lines_wrap(lines, LINE_DETAIL, text, 2);
@@ -144,12 +156,18 @@ static void add_constants(const struct labeller *labeller, struct lines *lines,
 	for (uint32_t i = 0; i < node->n_in; i++) {
 		const struct value *origin = outline_tucked(labeller->outline, node->in[i], node);
 
-		if (!origin || ++count > LISTED_CONSTANTS)
+		if (!origin || is_none(value_written_literal(origin)) || ++count > LISTED_CONSTANTS)
 			continue;
 		const struct fact *fact = fact_of(labeller, origin);
-		g_autofree char *row = short_fact_text(arena_printf(lines->arena, "%u: ", i), fact);
+		g_autofree char *name = input_argument(node, i);
+		const char *prefix = name ? arena_printf(lines->arena, "%s: ", name)
+					  : arena_printf(lines->arena, "%u: ", i);
+		g_autoptr(GString) literal = g_string_new(prefix);
+		g_autofree char *row = short_type_text(labeller, prefix, origin);
 
-		if (origin->kind == VALUE_DETACHED)
+		if (append_constant_input(literal, node, i))
+			lines_wrap(lines, LINE_CONSTANT, literal->str, 2);
+		else if (origin->kind == VALUE_DETACHED)
 			lines_add(lines, LINE_CONSTANT, "%u: %s", i,
 				  fit_name(labeller, origin->name));
 		else if (fact->contents || !origin->tensor)
@@ -166,13 +184,14 @@ static void label_op(const struct labeller *labeller, struct lines *lines, struc
 {
 	const struct node *node = box->node;
 	const struct value *output = node_output(node, 0);
+	const char *domain = strcmp(node->type->domain, DOMAIN_TORCH) ? node->type->domain : "";
 
 	box->tip = text_fit(labeller->arena, node_title(node), TIP_COLUMNS);
 	lines_add(lines, LINE_TITLE, "%s", fit_op(labeller, node->type));
 	lines_add(lines, LINE_NAME, "@%u %s", node->id, fit_node_name(labeller, box));
-	if (node->op == OP_UNKNOWN)
-		lines_add(lines, LINE_WARNING, "unknown op%s%s", *node->type->domain ? " of " : "",
-			  fit_name(labeller, node->type->domain));
+	if (node_is_unheard_of(node))
+		lines_add(lines, LINE_WARNING, "unknown op%s%s", *domain ? " of " : "",
+			  fit_name(labeller, domain));
 	if (node->in_cycle)
 		lines_add(lines, LINE_WARNING, "in a cycle");
 	if (node->op != OP_CONSTANT)
@@ -196,8 +215,20 @@ static const char *scope_title(const struct scope *scope, const struct cluster *
 	return outer ? scope->path + strlen(outer->path) + 1 : scope->path;
 }
 
+/* A call goes by the module that it calls, or else by the function. */
+static const char *call_title(const struct labeller *labeller, const struct node *call)
+{
+	const char *name = attr_string(node_attr(call, "name"), "call");
+	bool is_module = call->scope && !strcmp(name, "forward");
+
+	return arena_printf(labeller->arena, "%s @%u",
+			    fit_name(labeller, is_module ? call->scope->path : name), call->id);
+}
+
 static const char *block_title(const struct labeller *labeller, const struct block *block)
 {
+	if (block->owner->op == OP_PRIM_CALL)
+		return call_title(labeller, block->owner);
 	return arena_printf(labeller->arena, "%s of %s @%u", fit_name(labeller, block_role(block)),
 			    fit_op(labeller, block->owner->type), block->owner->id);
 }
@@ -209,6 +240,8 @@ static const char *part_title(const struct labeller *labeller, const struct part
 		return fit_name(labeller, scope_title(part->scope, around));
 	if (part->kind == PART_BLOCK)
 		return block_title(labeller, part->block);
+	if (part->node->op == OP_PRIM_CALL)
+		return call_title(labeller, part->node);
 	return arena_printf(labeller->arena, "%s @%u", fit_op(labeller, part->node->type),
 			    part->node->id);
 }
@@ -410,7 +443,7 @@ static void label_briefly(const struct labeller *labeller, struct edge *edge,
 			  const struct fact *fact)
 {
 	const char *prefix = output_prefix(labeller, edge->from, edge->values[0]);
-	g_autofree char *type = short_fact_text(prefix, fact);
+	g_autofree char *type = short_type_text(labeller, prefix, edge->values[0]);
 
 	edge->sizes = sizes_text(labeller, fact);
 	if (text_width(type) <= SHAPE_COLUMNS)

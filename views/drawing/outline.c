@@ -1,5 +1,7 @@
 #include "views/drawing/outline.h"
 
+#include "ir/graph/torch_codes.h"
+
 enum {
 	MAX_IDENTITIES = 8, /* between a constant and the user that it is tucked into */
 	MAX_REUSES = 4,
@@ -49,11 +51,12 @@ const struct value *outline_tucked(const struct outline *outline, const struct v
 
 		if (!producer)
 			return value->tensor ? value : NULL;
-		if (producer->op != OP_CONSTANT && producer->op != OP_IDENTITY)
+		bool is_constant = producer->op == OP_CONSTANT || node_is_literal(producer);
+
+		if ((!is_constant && producer->op != OP_IDENTITY) ||
+		    outline_leaf(outline, producer))
 			return NULL;
-		if (outline_leaf(outline, producer))
-			return NULL;
-		if (producer->op == OP_CONSTANT)
+		if (is_constant)
 			return value;
 		value = node_input(producer, 0);
 	}

@@ -58,7 +58,7 @@ static void print_answer(struct out *out, const char *title, const GString *answ
 
 static void print_type(struct out *out, struct shapes *shapes, const struct value *value)
 {
-	g_autofree char *type = fact_text(shapes_fact(shapes, value));
+	g_autofree char *type = value_text(shapes, value);
 
 	print_line(out, STYLE_TYPE, type);
 }
@@ -147,7 +147,7 @@ static void print_attrs(struct out *out, const struct node *node)
 	if (node->n_attrs)
 		print_heading(out, "Attributes");
 	for (uint32_t i = 0; i < MIN(node->n_attrs, LISTED); i++) {
-		g_autofree char *text = attr_text(&node->attrs[i]);
+		g_autofree char *text = attr_text(node, &node->attrs[i]);
 
 		out_printf(out, STYLE_FAINT, "  %s ", node->attrs[i].name);
 		print_line(out, STYLE_PLAIN, text);

@@ -299,7 +299,8 @@ class Describer
 	{
 		const c10::FunctionSchema *schema = given->maybeSchema();
 		std::string op = given->kind().toQualString();
-		int64_t writes = 0, dtypes = 0;
+		std::string names;
+		int64_t writes = 0;
 
 		if (schema && !schema->overload_name().empty())
 			op += "." + schema->overload_name();
@@ -309,8 +310,7 @@ class Describer
 
 			if (formal.alias_info() && formal.alias_info()->isWrite())
 				writes |= bit;
-			if (formal.name().find("dtype") != std::string::npos)
-				dtypes |= bit;
+			names += (i ? " " : "") + formal.name();
 		}
 		literal blocks = each(given->blocks(),
 				      [&](jit::Block *inner) { return block(body, inner); });
@@ -320,7 +320,7 @@ class Describer
 				      { "outputs", values(body, given->outputs()) },
 				      { "attributes", node_attributes(body, given) },
 				      { "writes", schema ? Store::integer(writes) : Store::none() },
-				      { "dtypes", Store::integer(dtypes) },
+				      { "arguments", store.string(names) },
 				      { "source", source(given) },
 				      { "blocks", blocks } });
 	}

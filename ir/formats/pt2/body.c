@@ -1,6 +1,7 @@
 /* Makes the values and nodes of one block. */
 #include "ir/formats/pt2/reader.h"
 #include "ir/graph/bounds.h"
+#include "ir/graph/torch_codes.h"
 
 enum {
 	LONGEST_STEM = 100 /* of a name that others are made from */
@@ -15,7 +16,7 @@ struct body pt2_open_body(struct reader *reader, const struct body *outer, const
 	body.json = pt2_expect(reader, json, JSON_OBJECT, "graph");
 	body.block = block;
 	body.values = g_hash_table_new(g_str_hash, g_str_equal);
-	if (outer)
+	if (outer && strlen(outer->prefix) < LONGEST_STEM)
 		body.prefix =
 			arena_printf(reader->arena, "%s%.*s.", outer->prefix, LONGEST_STEM, name);
 	if (body.depth++ > MAX_NESTING)
@@ -82,7 +83,8 @@ struct node *pt2_add_node(struct body *body, const struct op_type *type, const G
 			  const GPtrArray *outputs)
 {
 	struct graph *graph = body->reader->graph;
-	struct node *node = graph_new_node(graph, type, "", inputs ? inputs->len : 0,
+	g_autofree char *name = g_strconcat(body->prefix, body->name, NULL);
+	struct node *node = graph_new_node(graph, type, name, inputs ? inputs->len : 0,
 					   outputs ? outputs->len : 0);
 
 	node->scope = body->scope;
@@ -107,25 +109,16 @@ struct value *pt2_add_helper(struct body *body, const char *op, const GPtrArray 
 	g_autoptr(GPtrArray) outputs = g_ptr_array_new();
 
 	g_ptr_array_add(outputs, pt2_new_value(body, name, torch_type(reader->arena, annotation)));
-	return pt2_add_node(body, torch_op_type(reader->graph, op), inputs, outputs)->out[0];
-}
+	struct node *node = pt2_add_node(body, torch_op_type(reader->graph, op), inputs, outputs);
 
-static const char *annotate(const struct literal *literal)
-{
-	static const char *const annotations[LITERAL_OBJECT + 1] = {
-		[LITERAL_NONE] = "NoneType", [LITERAL_BOOL] = "bool",
-		[LITERAL_INT] = "int",       [LITERAL_FLOAT] = "float",
-		[LITERAL_STRING] = "str",    [LITERAL_COMPLEX] = "complex",
-		[LITERAL_DEVICE] = "Device",
-	};
-
-	return annotations[literal->kind] ? annotations[literal->kind] : "Any";
+	node->name = node->out[0]->name;
+	return node->out[0];
 }
 
 struct value *pt2_add_constant(struct body *body, struct literal literal)
 {
-	struct value *value =
-		pt2_add_helper(body, "prim::Constant", NULL, "constant", annotate(&literal));
+	g_autofree char *annotation = literal_annotation(&literal);
+	struct value *value = pt2_add_helper(body, "prim::Constant", NULL, "constant", annotation);
 	struct attr attr = pt2_literal_attr(body->reader, "value", literal);
 
 	pt2_give_attrs(body->reader, value->producer, &attr, 1);

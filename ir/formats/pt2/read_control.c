@@ -101,8 +101,9 @@ struct attr pt2_read_block(struct body *outer, const json_t *argument, const cha
 	return read_block_with(outer, argument, name, NULL);
 }
 
-static void add_owner(struct body *body, const char *op, const json_t *json,
-		      const GPtrArray *inputs, const struct attr *attrs, size_t n_attrs)
+/* It comes before the nodes in its blocks, so that ids follow the program. */
+static struct node *add_owner(struct body *body, const char *op, const json_t *json,
+			      const GPtrArray *inputs)
 {
 	struct reader *reader = body->reader;
 	const json_t *results = pt2_field(reader, json, "outputs", JSON_ARRAY);
@@ -110,9 +111,7 @@ static void add_owner(struct body *body, const char *op, const json_t *json,
 
 	for (size_t i = 0; i < json_array_size(results); i++)
 		pt2_define_values(body, json_array_get(results, i), outputs);
-	pt2_give_attrs(reader,
-		       pt2_add_node(body, torch_op_type(reader->graph, op), inputs, outputs), attrs,
-		       n_attrs);
+	return pt2_add_node(body, torch_op_type(reader->graph, op), inputs, outputs);
 }
 
 /* cond(condition, then, else, operands) */
@@ -125,9 +124,11 @@ static bool read_branch(struct body *body, const json_t *json)
 
 	g_ptr_array_add(condition, pt2_read_operand(body, argument_at(json, 0)));
 	pt2_read_operands(body, argument_at(json, 3), operands);
+	struct node *node = add_owner(body, "prim::If", json, condition);
+
 	branches[0] = read_block_with(body, argument_at(json, 1), "then", operands);
 	branches[1] = read_block_with(body, argument_at(json, 2), "else", operands);
-	add_owner(body, "prim::If", json, condition, branches, G_N_ELEMENTS(branches));
+	pt2_give_attrs(body->reader, node, branches, G_N_ELEMENTS(branches));
 	return true;
 }
 
@@ -193,9 +194,10 @@ static bool read_loop(struct body *body, const json_t *json)
 
 	g_ptr_array_insert(inputs, 0, inline_condition(body, argument_at(json, 0), inputs, others));
 	g_ptr_array_insert(inputs, 0, pt2_add_constant(body, literal_int(INT64_MAX)));
+	struct node *node = add_owner(body, "prim::Loop", json, inputs);
 	struct attr block = read_loop_body(body, json, n_carried, others);
 
-	add_owner(body, "prim::Loop", json, inputs, &block, 1);
+	pt2_give_attrs(body->reader, node, &block, 1);
 	return true;
 }
 
@@ -230,13 +232,14 @@ static bool read_call(struct body *body, const struct wrapper *wrapper, const js
 	for (size_t i = wrapper->operands; i < json_array_size(arguments); i++)
 		if (!*pt2_text_field(body->reader, json_array_get(arguments, i), "name"))
 			pt2_read_operands(body, argument_at(json, i), inputs);
+	struct node *node = add_owner(body, "prim::CallMethod", json, inputs);
 	struct attr attrs[] = {
 		{ "name", ATTR_STRING, .count = 1,
 		  .strings = arena_copy(body->reader->arena, &name, sizeof(name)) },
 		pt2_read_block(body, argument_at(json, wrapper->graph), "body"),
 	};
 
-	add_owner(body, "prim::CallMethod", json, inputs, attrs, G_N_ELEMENTS(attrs));
+	pt2_give_attrs(body->reader, node, attrs, G_N_ELEMENTS(attrs));
 	return true;
 }
 

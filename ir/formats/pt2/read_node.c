@@ -119,7 +119,10 @@ static void unpack_list(struct body *body, struct value *list, const json_t *arg
 
 	g_ptr_array_add(inputs, list);
 	pt2_define_values(body, argument, items);
-	pt2_add_node(body, torch_op_type(body->reader->graph, "prim::ListUnpack"), inputs, items);
+	struct node *node = pt2_add_node(
+		body, torch_op_type(body->reader->graph, "prim::ListUnpack"), inputs, items);
+
+	node->name = arena_printf(body->reader->arena, "%s.unpack", list->name);
 }
 
 /* Those without a name are positional, and come first. */
@@ -132,17 +135,31 @@ static void read_arguments(struct body *body, const json_t *arguments, size_t fi
 		const json_t *named = json_array_get(arguments, i);
 		const json_t *argument = pt2_field(reader, named, "arg", JSON_OBJECT);
 		const char *name = pt2_text_field(reader, named, "name");
-		struct attr attr;
 
-		if (choice_is(choice_of(argument), "as_graph")) {
-			attr = pt2_read_block(body, argument, *name ? name : NULL);
-		} else if (*name) {
-			attr = pt2_literal_attr(reader, name,
-						pt2_read_argument(body, argument, inputs));
+		if (choice_is(choice_of(argument), "as_graph"))
+			continue;
+		if (*name) {
+			struct attr attr = pt2_literal_attr(
+				reader, name, pt2_read_argument(body, argument, inputs));
+
+			g_array_append_val(attrs, attr);
 		} else {
 			g_ptr_array_add(inputs, pt2_read_operand(body, argument));
-			continue;
 		}
+	}
+}
+
+static void read_graphs(struct body *body, const json_t *arguments, GArray *attrs)
+{
+	for (size_t i = 0; i < json_array_size(arguments) && !body->reader->error; i++) {
+		const json_t *named = json_array_get(arguments, i),
+			     *argument = json_object_get(named, "arg");
+		const char *name = pt2_text_field(body->reader, named, "name");
+
+		if (!choice_is(choice_of(argument), "as_graph"))
+			continue;
+		struct attr attr = pt2_read_block(body, argument, *name ? name : NULL);
+
 		g_array_append_val(attrs, attr);
 	}
 }
@@ -170,6 +187,7 @@ static void read_op(struct body *body, const char *target, const json_t *json,
 	}
 	struct node *node = pt2_add_node(body, op_type_of(reader->graph, target), inputs, outputs);
 
+	read_graphs(body, json_object_get(json, "inputs"), attrs);
 	pt2_give_attrs(reader, node, (struct attr *)attrs->data, attrs->len);
 	for (size_t i = skipped; i < count; i++)
 		if (is_list(json_array_get(results, i)))

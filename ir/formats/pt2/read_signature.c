@@ -91,9 +91,11 @@ static void note_fixed_input(struct module *module, struct choice spec, const js
 
 	if (!name || !text)
 		return;
-	struct property fixed = { arena_printf(arena, "fixed input %s", name),
-				  choice_is(given, "as_none") ? "None"
-							      : arena_strdup(arena, text) };
+	const char *word = json_is_true(given.json) ? "True" : "False";
+	struct property fixed = { arena_strdup(arena, name), choice_is(given, "as_none") ? "None"
+							     : json_is_boolean(given.json)
+								     ? word
+								     : arena_strdup(arena, text) };
 
 	g_array_append_val(module->fixed, fixed);
 }

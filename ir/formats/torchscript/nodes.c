@@ -200,7 +200,8 @@ static void read_plain(struct script_reader *reader, struct site site, const cha
 	struct op_type *type = (struct op_type *)node->type;
 
 	type->writes = literal_as_int(literal_field(site.stored, "writes"), type->writes);
-	type->dtypes = literal_as_int(literal_field(site.stored, "dtypes"), 0);
+	if (!type->arguments)
+		type->arguments = arena_strdup(reader->arena, text_of(site.stored, "arguments"));
 	for (uint32_t i = 0; i + 1 < count_of(stored); i += 2) {
 		struct attr attr = read_attr(reader, literal_as_string(&stored->items[i], ""),
 					     &stored->items[i + 1]);

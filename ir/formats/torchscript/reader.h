@@ -9,10 +9,10 @@
  *             `values`, each a `name` and a `type`; `blocks`, of which the first is the body.
  *             A block has `inputs`, `nodes` and `outputs`. A node has an `op`, `inputs`, `outputs`,
  *             a record of `attributes`, `blocks`, a `source`, and its schema's `writes` and
- * `dtypes`. tensors     Each distinct one. In a constant, a LITERAL_INPUT is an index of this list.
- * types       The `spelling`, the `parts` between its brackets, and the `names` of a named tuple.
- * sources     `file`, `line`, and the Python `stack` of a trace.
- * examples    No list, but a record by method: the arguments of its trace, without their data.
+ * `arguments`. tensors     Each distinct one. In a constant, a LITERAL_INPUT is an index of this
+ * list. types       The `spelling`, the `parts` between its brackets, and the `names` of a named
+ * tuple. sources     `file`, `line`, and the Python `stack` of a trace. examples    No list, but a
+ * record by method: the arguments of its trace, without their data.
  */
 #pragma once
 

@@ -1,21 +1,11 @@
 /* The line of Python that each node of a TorchScript file comes from. */
 #include "ir/formats/torchscript/reader.h"
+#include "ir/graph/source.h"
 
 struct script_source {
 	const char *place;
 	const char *user; /* `place` itself, a frame further out in a trace, or NULL */
 };
-
-static bool is_in_torch(const char *file)
-{
-	static const char *const marks[] = { "-packages/torch/", "/torch/nn/", "/torch/ao/",
-					     "\\site-packages\\torch\\" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
-		if (strstr(file, marks[i]))
-			return true;
-	return false;
-}
 
 /* A line of the stack is "FILE(LINE): FUNCTION", the innermost first. */
 static const char *user_frame(struct script_reader *reader, const char *stack)
@@ -30,7 +20,7 @@ static const char *user_frame(struct script_reader *reader, const char *stack)
 		if (!number || strstr(*line, "_trace.py("))
 			break;
 		*number++ = *end = '\0';
-		if (!is_in_torch(*line))
+		if (!source_is_in_torch(*line))
 			return arena_printf(reader->arena, "%s:%s", *line, number);
 	}
 	return NULL;
@@ -51,7 +41,7 @@ void script_read_sources(struct script_reader *reader)
 		is_traced |= *stack && g_str_has_prefix(stack, file);
 		source->place = arena_printf(reader->arena, "%s:%" G_GUINT64_FORMAT, file,
 					     index_of(stored, "line"));
-		source->user = is_in_torch(file) ? user_frame(reader, stack) : source->place;
+		source->user = source_is_in_torch(file) ? user_frame(reader, stack) : source->place;
 	}
 	if (is_traced || count_of(sources))
 		reader->graph->producer = is_traced ? "torch.jit.trace" : PRODUCER_SCRIPT;
