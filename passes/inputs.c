@@ -10,8 +10,6 @@
 #include "ir/graph/literals.h"
 #include "passes/inputs/leaf.h"
 
-#include <inttypes.h>
-
 enum {
 	INVENTED_MEMBERS = 2, /* of a sequence */
 	MAX_NAMED = 4,        /* members in a message */
@@ -29,107 +27,8 @@ struct gathering {
 
 	const struct value *input;
 	int member;
+	const struct fact *fact; /* of the part of it that is being gathered */
 };
-
-static void append_sizes(GString *text, enum dtype dtype, int rank,
-			 const struct declared_dim *declared, const int64_t *sizes)
-{
-	g_string_append(text, dtype ? dtype_name(dtype) : "");
-	for (int i = 0; i < rank; i++) {
-		g_string_append(text, i ? ", " : "[");
-		if (sizes || declared[i].size >= 0)
-			g_string_append_printf(text, "%" PRId64,
-					       sizes ? sizes[i] : declared[i].size);
-		else
-			g_string_append(text, declared[i].name ? declared[i].name : "?");
-		if (!sizes && declared[i].min > 2)
-			g_string_append_printf(text, " from %" PRId64, declared[i].min);
-		if (!sizes && declared[i].max)
-			g_string_append_printf(text, " up to %" PRId64, declared[i].max);
-	}
-	g_string_append(text, rank > 0 ? "]" : rank ? "" : "[]");
-}
-
-bool leaf_refuse(const struct leaf *leaf, const struct type *type, const char *why, GError **err)
-{
-	g_autoptr(GString) wanted = g_string_new(type->spelling), given = g_string_new(NULL);
-
-	if (!wanted->len)
-		append_sizes(wanted, type->dtype, type->rank, type->dims, NULL);
-	append_sizes(given, leaf->data->dtype, leaf->data->rank, NULL, leaf->data->dims);
-	return fail(err, "input %s takes %s, but %s has %s%s%s", leaf->name, wanted->str,
-		    leaf->source, given->str, why ? "; " : "", why ? why : "");
-}
-
-static bool is_real(enum dtype dtype)
-{
-	return dtype_is_float(dtype) || dtype_is_integer(dtype);
-}
-
-/* Python's numbers have no width. */
-static bool dtype_fits(const struct type *type, enum dtype dtype)
-{
-	if (!type->spelling)
-		return !type->dtype || type->dtype == dtype;
-	if (type->kind == TYPE_OPAQUE)
-		return dtype == DTYPE_STRING;
-	if (type->dtype == DTYPE_BOOL)
-		return dtype == DTYPE_BOOL;
-	return type->dtype == DTYPE_INT64 ? dtype_is_integer(dtype) : is_real(dtype);
-}
-
-/* PyTorch exports for sizes from 2 up, and then takes 0 and 1 all the same. */
-static bool size_fits(const struct declared_dim *dim, int64_t size)
-{
-	if (dim->size >= 0)
-		return dim->size == size;
-	return (dim->min <= 2 || size >= dim->min) && (!dim->max || size <= dim->max);
-}
-
-static bool data_fits(const struct type *type, const struct tensor *data)
-{
-	int rank = type->kind == TYPE_OPAQUE ? 0 : type->rank;
-
-	if (!dtype_fits(type, data->dtype) || (rank >= 0 && rank != data->rank))
-		return false;
-	for (int i = 0; i < rank; i++)
-		if (!size_fits(&type->dims[i], data->dims[i]))
-			return false;
-	return true;
-}
-
-/* `input X FILE` declares whatever the file holds, so that is held against the earlier types. */
-static bool check_sample(const struct leaf *leaf, GError **err)
-{
-	const struct type *stated = NULL;
-
-	for (const struct type *type = leaf->type->replaced; type; type = type->replaced) {
-		if (type->n_samples && type->samples->data)
-			continue;
-		if (data_fits(type, leaf->data))
-			return true;
-		stated = type;
-	}
-	return !stated ||
-	       leaf_refuse(leaf, stated, "to run it so, declare that with `input` before the file",
-			   err);
-}
-
-static bool check_data(const struct leaf *leaf, GError **err)
-{
-	const struct type *first = leaf->type;
-
-	if (!data_fits(leaf->type, leaf->data))
-		return leaf_refuse(leaf, leaf->type, NULL, err);
-	while (first->replaced)
-		first = first->replaced;
-	if (first->dtype || first->spelling || !usage_excludes(&leaf->usage, leaf->data->dtype))
-		return true;
-	g_autofree char *why = g_strdup_printf("it goes into %s", leaf->usage.reader->type->name);
-
-	return leaf_refuse(leaf, &(struct type){ TYPE_TENSOR, usage_dtype(&leaf->usage), -1 }, why,
-			   err);
-}
 
 static dim_t symbol_named(const char *name, void *shapes)
 {
@@ -140,17 +39,15 @@ static dim_t symbol_named(const char *name, void *shapes)
 		       : dim_symbol(&(struct symbol){ name, SYMBOL_INPUT, 1, MAX_SYMBOL_SIZE });
 }
 
-/* The analysis has symbols for whole inputs; members get theirs here. */
+/* The analysis has symbols for the members that a type lists; others get theirs here. */
 static struct dims declared_shape(struct gathering *gathering, const struct leaf *leaf)
 {
 	const struct type *type = leaf->type;
-	const struct fact *fact = shapes_fact(gathering->shapes, gathering->input);
+	const struct fact *fact = gathering->fact;
 	struct arena *arena = &gathering->feed->arena;
 
 	if (type->rank < 0 || type->rank > MAX_RANK)
 		return DIMS_UNKNOWN;
-	if (fact->kind == TYPE_OPTIONAL && fact->member)
-		fact = fact->member;
 	bool is_whole = fact->kind == TYPE_TENSOR && fact->shape.count == type->rank;
 	dim_t *dims = arena_new(arena, dim_t, type->rank);
 
@@ -189,7 +86,7 @@ static bool find_data(struct gathering *gathering, struct leaf *leaf, GError **e
 					     &gathering->feed->arena, err);
 		if (!leaf->data)
 			g_prefix_error(err, "input %s in %s: ", leaf->name, leaf->source);
-		return leaf->data && check_data(leaf, err);
+		return leaf->data && leaf_check_data(leaf, err);
 	}
 	if (!type->n_samples)
 		return true;
@@ -200,7 +97,7 @@ static bool find_data(struct gathering *gathering, struct leaf *leaf, GError **e
 	leaf->sample_is_spent = (uint32_t)gathering->request.sample >= type->n_samples;
 	leaf->data = sample->data;
 	leaf->source = sample->data && sample->data->name ? sample->data->name : "its sample";
-	return !leaf->data || (check_sample(leaf, err) && check_data(leaf, err));
+	return !leaf->data || (leaf_check_sample(leaf, err) && leaf_check_data(leaf, err));
 }
 
 static void ask_for(struct gathering *gathering, const char *name, const char *spec)
@@ -293,6 +190,21 @@ bool input_type_is_tuple(const struct type *type)
 	return type->kind == TYPE_SEQUENCE && !type->element && type->spelling;
 }
 
+static const struct fact *member_fact(const struct fact *fact, uint32_t index)
+{
+	if (fact->members && (int64_t)index < fact->length)
+		return fact->members[index];
+	return fact->member ? fact->member : &fact_unknown;
+}
+
+static bool check_count(const struct gathering *gathering, const char *name,
+			const struct type *type, uint32_t count, GError **err)
+{
+	return !type->n_members || count <= type->n_members ||
+	       fail(err, "input %s has %u member%s, but %s has more", name, type->n_members,
+		    plural(type->n_members), gathering->request.archive);
+}
+
 static bool gather(struct gathering *gathering, const char *name, const struct type *type,
 		   struct literal *slot, int depth, GError **err);
 
@@ -301,23 +213,28 @@ static bool gather_sequence(struct gathering *gathering, const char *name, const
 {
 	struct arena *arena = &gathering->feed->arena;
 	g_autoptr(GPtrArray) keys = archived_keys(gathering, name, false);
+	const struct fact *fact = gathering->fact;
 	bool is_tuple = input_type_is_tuple(type);
 	uint32_t count = type->n_members, archived = 0;
 
-	while (!is_tuple && g_ptr_array_find_with_equal_func(
-				    keys, arena_printf(arena, "%u", archived), g_str_equal, NULL))
+	while (g_ptr_array_find_with_equal_func(keys, arena_printf(arena, "%u", archived),
+						g_str_equal, NULL))
 		archived++;
-	if (!is_tuple && (archived || !count))
+	if (!check_count(gathering, name, type, archived, err))
+		return false;
+	if (!is_tuple && !count)
 		count = archived ? archived : type->spelling ? 1 : INVENTED_MEMBERS;
 	struct literal *items = arena_new(arena, struct literal, count);
 
 	*slot = literal_items(is_tuple ? LITERAL_TUPLE : LITERAL_LIST, items, count);
 	for (uint32_t i = 0; i < count; i++) {
+		/* `dump` writes the members of a named tuple by number. */
 		const char *inner =
-			type->member_names && i < type->n_members
+			type->member_names && i < type->n_members && i >= archived
 				? arena_printf(arena, "%s.%s", name, type->member_names[i])
 				: arena_printf(arena, "%s.%u", name, i);
 
+		gathering->fact = member_fact(fact, i);
 		gathering->member = depth ? gathering->member : (int)i;
 		if (!gather(gathering, inner, input_member_type(type, i), &items[i], depth + 1,
 			    err))
@@ -330,6 +247,7 @@ static bool gather_map(struct gathering *gathering, const char *name, const stru
 		       struct literal *slot, int depth, GError **err)
 {
 	struct arena *arena = &gathering->feed->arena;
+	const struct fact *fact = gathering->fact;
 	bool holds_leaves = input_member_type(type, type->n_members)->kind == TYPE_TENSOR;
 	g_autoptr(GPtrArray) archived = archived_keys(gathering, name, holds_leaves);
 	g_autoptr(GPtrArray) keys = g_ptr_array_new();
@@ -339,6 +257,8 @@ static bool gather_map(struct gathering *gathering, const char *name, const stru
 	for (guint i = 0; i < archived->len; i++)
 		if (!g_ptr_array_find_with_equal_func(keys, archived->pdata[i], g_str_equal, NULL))
 			g_ptr_array_add(keys, archived->pdata[i]);
+	if (!check_count(gathering, name, type, keys->len, err))
+		return false;
 	if (!keys->len)
 		ask_for(gathering, arena_printf(arena, "%s.KEY", name), "SPEC");
 	struct literal *items = arena_new(arena, struct literal, 2 * keys->len);
@@ -353,6 +273,7 @@ static bool gather_map(struct gathering *gathering, const char *name, const stru
 			return fail(err, "the keys of input %s are integers, not `%s`", name, key);
 		items[2 * i] =
 			type->dtype == DTYPE_STRING ? literal_string(key) : literal_int(number);
+		gathering->fact = member_fact(fact, i);
 		if (!gather(gathering, arena_printf(arena, "%s.%s", name, key),
 			    input_member_type(type, i), &items[2 * i + 1], depth + 1, err))
 			return false;
@@ -372,6 +293,7 @@ static bool gather(struct gathering *gathering, const char *name, const struct t
 	}
 	switch (type->kind) {
 	case TYPE_OPTIONAL:
+		gathering->fact = member_fact(gathering->fact, 0);
 		return gather(gathering, name, type->element, slot, depth + 1, err);
 	case TYPE_SEQUENCE:
 		return gather_sequence(gathering, name, type, slot, depth, err);
@@ -409,7 +331,7 @@ static bool fill(const struct leaf *leaf, struct feed *feed, GError **err)
 		*leaf->slot = (struct literal){ strcmp(type->spelling, "str") ? LITERAL_DEVICE
 									      : LITERAL_STRING,
 						.text = *tensor->strings };
-	} else if (!is_real(tensor->dtype) && tensor->dtype != DTYPE_BOOL) {
+	} else if (tensor->dtype == DTYPE_COMPLEX128) {
 		return fail(err, "input %s is of type %s, which nndb cannot make", leaf->name,
 			    type->spelling);
 	} else if (!tensor->rank) {
@@ -484,6 +406,7 @@ static bool assemble(struct gathering *gathering, GError **err)
 	for (uint32_t i = 0; i < feed->count; i++) {
 		gathering->input = feed->inputs[i];
 		gathering->member = -1;
+		gathering->fact = shapes_fact(gathering->shapes, gathering->input);
 		if (!gather(gathering, feed->inputs[i]->name, value_declared_type(feed->inputs[i]),
 			    &feed->data[i], 0, err))
 			return false;

@@ -25,6 +25,9 @@ struct leaf {
  */
 bool leaves_size(GArray *leaves, struct shapes *shapes, int sample, struct feed *feed,
 		 GError **err);
+bool leaf_check_data(const struct leaf *leaf, GError **err);
+/* `input X FILE` declares whatever the file holds, so that is held against the earlier types. */
+bool leaf_check_sample(const struct leaf *leaf, GError **err);
 /* Fails with a message that names the leaf and both sides; `why` may be NULL. */
 bool leaf_refuse(const struct leaf *leaf, const struct type *type, const char *why, GError **err);
 

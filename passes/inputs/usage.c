@@ -191,7 +191,7 @@ struct usage usage_of(struct shapes *shapes, const struct value *input, int memb
 {
 	g_autoptr(GArray) trails = g_array_new(false, false, sizeof(struct trail));
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	struct search search = { shapes, trails, seen };
+	struct search search = { shapes, trails, seen, { .is_member = member >= 0 } };
 
 	follow(&search, input, false);
 	for (guint i = 0; i < trails->len; i++) {
@@ -236,5 +236,6 @@ char *usage_spec(const struct usage *usage)
 		return g_strdup_printf("1x%" PRId64 "%s", weight.at[1], rest[weight.count - 2]);
 	if (usage->purpose != PURPOSE_DATA)
 		return g_strdup_printf("1x16:%s", dtype_name(usage_dtype(usage)));
-	return g_strdup("1x3x224x224");
+	/* The images in a list are its batch. */
+	return g_strdup(usage->is_member ? "3x224x224" : "1x3x224x224");
 }

@@ -14,6 +14,7 @@ enum purpose {
 
 struct usage {
 	enum purpose purpose;
+	bool is_member;
 	int64_t table; /* the fewest rows in a table that it indexes; 0 if none is known */
 	const struct node *reader; /* the first layer that takes it uncast, or NULL */
 	const struct fact *weight; /* of that layer */

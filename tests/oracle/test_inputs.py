@@ -145,6 +145,17 @@ def test_members_have_the_same_names_before_and_after_prepare(tmp_path, first):
     assert [7, 14] in [array.tolist() for array in arrays(tmp_path / "out.npz").values()]
 
 
+def test_members_take_bound_sizes_and_keep_their_number(tmp_path):
+    declare = ["input images [n,2]", "input pair.left [n]", "input table.k [2*n]", "bind n=3"]
+    np.savez(tmp_path / "in.npz", **{f"images.{i}": np.ones((3, 2), "float32") for i in range(2)})
+    commands = [*declare, f"dump is:input -o {tmp_path}/fed.npz", f"run {tmp_path}/in.npz"]
+    assert "input images has 1 member, but" in refusal(case("arguments") / "containers.pt", *commands)
+    shapes = {name: array.shape for name, array in arrays(tmp_path / "fed.npz").items()}
+    assert shapes == {"images.0": (3, 2), "pair.0": (3,), "pair.1": (), "table.k": (6,)}
+    again = nndb(case("arguments") / "containers.pt", "-c", f"run {tmp_path}/fed.npz")
+    assert (again.returncode, again.stderr) == (0, "")
+
+
 def test_python_values_and_defaults(tmp_path):
     given = ["input n 5", "input sizes [2, -3]", "input mode fast"]
     commands = [
