@@ -311,6 +311,14 @@ static bool is_view(struct run *run, const struct invocation *invocation, const 
 	return from && from->dtype == invocation_fact(run->shapes, invocation, node->out[0])->dtype;
 }
 
+/* PyTorch's layers have further results that are empty or absent outside training. */
+static bool is_spare(struct run *run, const struct invocation *invocation,
+		     const struct value *value)
+{
+	return run->is_torch && !value->uses && value->producer->op != OP_UNKNOWN &&
+	       !dims_known(invocation_fact(run->shapes, invocation, value)->shape);
+}
+
 /* Whether it only puts tensors into lists and tuples, or takes them out. */
 static bool only_passes_on(const struct node *node)
 {
@@ -357,7 +365,7 @@ static void run_node(struct run *run, const struct invocation *invocation, const
 	for (uint32_t i = 0; i < node->n_out; i++) {
 		if (node->out[i] && !i && is_view(run, invocation, node))
 			share(run, node->out[0], node_input(node, 0));
-		else if (node->out[i])
+		else if (node->out[i] && !(i && is_spare(run, invocation, node->out[i])))
 			allocate(run, invocation, node->out[i]);
 	}
 	note_moment(run, invocation_site(invocation, node));

@@ -68,11 +68,24 @@ FIXED_IMAGE = {"x": ("float32", ["b", 3, 32, 32])}
 FEATURES = {"x": ("float32", ["b", "n", 8])}
 SIZES = [{"b": 2, "n": 7, "h": 40, "w": 56, "t": 200}, {"b": 3, "n": 12, "h": 67, "w": 49, "t": 333}]
 
-gpt2 = hf.GPT2Config(vocab_size=9, n_embd=16, n_layer=1, n_head=4, n_positions=64, bos_token_id=0, eos_token_id=0, attn_implementation="eager")
+gpt2 = hf.GPT2Config(
+    vocab_size=9,
+    n_embd=16,
+    n_layer=1,
+    n_head=4,
+    n_positions=64,
+    bos_token_id=0,
+    eos_token_id=0,
+    attn_implementation="eager",
+)
 t5 = hf.T5Config(vocab_size=9, d_model=16, d_kv=4, d_ff=24, num_layers=1, num_heads=4)
 wav2vec2 = hf.Wav2Vec2Config(
-    conv_dim=(8, 8), conv_stride=(5, 2), conv_kernel=(10, 3), num_conv_pos_embeddings=4,
-    num_conv_pos_embedding_groups=2, **SMALL
+    conv_dim=(8, 8),
+    conv_stride=(5, 2),
+    conv_kernel=(10, 3),
+    num_conv_pos_embeddings=4,
+    num_conv_pos_embedding_groups=2,
+    **SMALL,
 )
 blocks = [
     models.mobilenetv3.InvertedResidualConfig(8, 3, 16, 8, True, "HS", stride, 1, 1.0) for stride in (1, 2)
@@ -81,7 +94,10 @@ stages = [models.convnext.CNBlockConfig(8, 16, 1), models.convnext.CNBlockConfig
 FAMILIES = {
     "bert": (Text(hf.BertModel(hf.BertConfig(vocab_size=9, max_position_embeddings=64, **SMALL))), TOKENS),
     "gpt2": (Text(hf.GPT2LMHeadModel(gpt2), use_cache=False), TOKENS),
-    "llama": (Text(hf.LlamaModel(hf.LlamaConfig(vocab_size=9, num_key_value_heads=2, **SMALL)), use_cache=False), TOKENS),
+    "llama": (
+        Text(hf.LlamaModel(hf.LlamaConfig(vocab_size=9, num_key_value_heads=2, **SMALL)), use_cache=False),
+        TOKENS,
+    ),
     "t5": (Text(hf.T5Model(t5), use_cache=False), TOKENS),
     "vit": (models.VisionTransformer(32, 8, 1, 2, 8, 16, num_classes=3), FIXED_IMAGE),
     "swin": (models.SwinTransformer([2, 2], 8, [2], [2], [4, 4], num_classes=3), FIXED_IMAGE),
@@ -99,7 +115,11 @@ def save(name, model, inputs):
     traced = torch.jit.trace(model.eval(), data, check_trace=False)
     traced.save(f"{name}.pt")
     torch.backends.mha.set_fastpath_enabled(False)
-    run = {"sizes": SIZES[0], "output": recording.describe(traced(*data)), "macs": recording.count_macs(model, *data)}
+    run = {
+        "sizes": SIZES[0],
+        "output": recording.describe(traced(*data)),
+        "macs": recording.count_macs(model, *data),
+    }
     torch.backends.mha.set_fastpath_enabled(True)
     recording.write(f"{name}.traced", inputs, [run])
     program = recording.export(model, inputs, SIZES[0])

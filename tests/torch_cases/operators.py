@@ -3,6 +3,7 @@
 Each format holds those that it can. Its record says which they are, and what they came to.
 """
 
+import json
 import pathlib
 
 import recording
@@ -71,6 +72,9 @@ def describe(outputs):
 
 samples = [recording.sample(INPUTS, sizes) for sizes in SIZES]
 
+schemas = [str(schema) for schema in torch._C._jit_get_all_schemas()]
+pathlib.Path("schemas.json").write_text(json.dumps(schemas))
+
 scripts = {line: function for line in LINES if (function := attempt(script, [line]))}
 script(scripts).save("scripted.pt")
 with torch.jit.optimized_execution(False):
@@ -84,7 +88,9 @@ with torch.jit.optimized_execution(False):
     run = {"sizes": SIZES[0], "outputs": [recording.describe(output) for output in trace(lines)]}
     recording.write("traced", INPUTS, [run], lines=lines)
 
-# These would make the exporter fix a size.
+# The exporter refuses these, or fixes a size for them.
 FIXING = ("unbind(1)", "m.split(2, 1)", "m.chunk(2, 1)", "one_hot(i)", "torch.isin", "m.mode")
-program = recording.export(module([line for line in LINES if not any(part in line for part in FIXING)]), INPUTS, SIZES[0])
+program = recording.export(
+    module([line for line in LINES if not any(part in line for part in FIXING)]), INPUTS, SIZES[0]
+)
 recording.record("exported", program, INPUTS, SIZES)

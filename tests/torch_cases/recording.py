@@ -65,7 +65,9 @@ class Recorder(torch.fx.Interpreter):
 
 def export(module, inputs, sizes):
     auto = torch.export.Dim.AUTO
-    dynamic = [{axis: auto for axis, size in enumerate(shape) if size in sizes} for _, shape in inputs.values()]
+    dynamic = [
+        {axis: auto for axis, size in enumerate(shape) if size in sizes} for _, shape in inputs.values()
+    ]
     return torch.export.export(module, sample(inputs, sizes), dynamic_shapes=dynamic)
 
 
@@ -93,7 +95,8 @@ def record(name, program, inputs, all_sizes):
         specs = program.graph_signature.input_specs
         recorder = Recorder(program.graph_module)
         recorder.run(
-            *(stored[spec.target] if spec.target else next(data) for spec in specs), enable_io_processing=False
+            *(stored[spec.target] if spec.target else next(data) for spec in specs),
+            enable_io_processing=False,
         )
         runs.append({"sizes": sizes, "values": recorder.values, "macs": recorder.macs})
     write(name, inputs, runs)

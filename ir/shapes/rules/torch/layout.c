@@ -90,6 +90,16 @@ static bool output_expanded(struct infer *cx, const struct fact *in, struct dims
 	       output_fact(cx, repeated_fact(cx, in, shape));
 }
 
+/* An entry of -1 keeps the size, and only a size of 1 can change. Unknown if the entry decides. */
+static dim_t expanded_size(struct infer *cx, dim_t own, dim_t entry)
+{
+	if (entry != -1 && (dim_is_const(entry) || infer_proves_le(cx, 0, entry)))
+		return entry;
+	if (entry == -1 || infer_proves_le(cx, 2, own) || dim_same(own, dim_max(entry, 0)))
+		return own;
+	return own == 1 ? integer_abs(cx, entry) : DIM_UNKNOWN;
+}
+
 bool infer_torch_expand(struct infer *cx)
 {
 	const struct fact *in = tensor_at(cx, 0, "self");
@@ -104,14 +114,10 @@ bool infer_torch_expand(struct infer *cx)
 	dim_t *sizes = infer_copy_dims(cx, entries);
 
 	for (int axis = 0; axis < entries.count; axis++) {
-		dim_t own = layer_dim(in->shape, axis - entries.count), entry = entries.at[axis];
-
-		if (entry != -1 && (dim_is_const(entry) || infer_proves_le(cx, 0, entry)))
-			continue;
-		/* Any other entry may be -1, and only a size of 1 can change. */
-		sizes[axis] = entry == -1 || infer_proves_le(cx, 2, own)
-				      ? own
-				      : argument_size_from(cx, target);
+		sizes[axis] = expanded_size(cx, layer_dim(in->shape, axis - entries.count),
+					    entries.at[axis]);
+		if (entries.at[axis] == DIM_UNKNOWN && sizes[axis] == DIM_UNKNOWN)
+			sizes[axis] = argument_size_from(cx, target);
 	}
 	return output_expanded(cx, in, dims_of(sizes, entries.count));
 }
