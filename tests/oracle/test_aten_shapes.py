@@ -76,8 +76,9 @@ def judge_values(model, record):
 def judge_macs(model, record):
     """PyTorch's counter gives 0 for the ops that it does not know."""
     runs = record["runs"]
-    nodes = {node["name"] for node in ask(model, "nodes")["nodes"]}
-    names = [name for name, macs in runs[0]["macs"].items() if macs and name in nodes]
+    values = {value["name"] for value in ask(model, "values")["values"]}
+    names = [name for name, macs in runs[0]["macs"].items() if macs and name in values]
+    assert len(names) > 20
     costs = answers(model, record, *(f"cost {name}" for name in names))
     assert [
         (name, cost["macs"], run["macs"][name], run["sizes"])
