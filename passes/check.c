@@ -122,7 +122,7 @@ static void report_dead_ends(const struct graph *graph, const GArray *ends,
 /* Dead nodes end in one that nothing reads, or in a cycle. That is quicker to rule out. */
 static bool may_have_dead_nodes(const struct graph *graph)
 {
-	for (guint id = 0; id < graph->nodes->len; id++) {
+	for (guint id = 0; id < graph->nodes->len && !interrupted; id++) {
 		const struct node *node = graph_node(graph, id);
 		bool is_read = false;
 

@@ -1,5 +1,6 @@
 #include "passes/links.h"
 
+#include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
 #include "passes/flow/wiring.h"
 
@@ -57,7 +58,7 @@ static void find_constants(struct folder *folder, const struct block *block)
 	for (uint32_t i = 0; i < block->n_params; i++)
 		if (block->params[i]->kind == VALUE_PARAM)
 			bitset_add(folder->constant, block->params[i]->id);
-	for_each_node (node, block) {
+	for (const struct node *node = block->first; node && !interrupted; node = node->next) {
 		const struct block *nested;
 
 		for (uint32_t i = 0; (nested = node_block(node, i)); i++)

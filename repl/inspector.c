@@ -28,7 +28,7 @@ static struct standing standing(void *data)
 	return now;
 }
 
-/* A note about the file is kept for the user's next command, where it will be seen. */
+/* The cursor stays, and a note about the file waits for the user's next command. */
 static bool ask(struct repl *repl, const char *line)
 {
 	bool warned_stale = repl->warned_stale;
@@ -37,6 +37,8 @@ static bool ask(struct repl *repl, const char *line)
 	bool done = run_line(repl, line, NULL);
 
 	repl->warned_stale = warned_stale;
+	repl->answer_node = NULL;
+	repl->answer_value = NULL;
 	return done;
 }
 

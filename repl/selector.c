@@ -31,10 +31,11 @@ static struct selection *by_name(const struct graph *graph, const char *name)
 {
 	g_autoptr(Selection) of_nodes = selection_new(graph), of_values = selection_new(graph);
 
-	for_each_graph_node (node, graph)
+	for (const struct node *node = graph->main->first; node && !interrupted;
+	     node = node_following(node))
 		if (!strcmp(node->name, name))
 			selection_add_node(of_nodes, node);
-	for (uint32_t id = 0; id < graph->values->len; id++)
+	for (uint32_t id = 0; id < graph->values->len && !interrupted; id++)
 		if (!strcmp(graph_value(graph, id)->name, name) &&
 		    value_is_live(graph_value(graph, id)))
 			selection_add_value(of_values, graph_value(graph, id));
@@ -327,7 +328,10 @@ static struct selection *apply(struct selector selector, const char *text)
 					      : "a selector, or a part of one, is empty");
 		return NULL;
 	}
-	if ((selection = by_name(selector.graph, text)))
+	selection = by_name(selector.graph, text);
+	if (interrupted)
+		g_clear_pointer(&selection, selection_free);
+	if (selection || !keep_going(selector.err))
 		return selection;
 	if (and)
 		return by_intersection(selector, text, and);

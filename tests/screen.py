@@ -80,12 +80,8 @@ class Screen:
     def reversed_texts(self):
         """The runs of reverse video: the cursor's box, the chosen row and the status."""
         cells, width = self.emulator.buffer, self.emulator.columns
-        return [
-            run.strip()
-            for y in range(self.emulator.lines)
-            for run in "".join(cells[y][x].data if cells[y][x].reverse else "\0" for x in range(width)).split("\0")
-            if run.strip()
-        ]  # fmt: skip
+        row_by_row = (cells[y][x] for y in range(self.emulator.lines) for x in range(width))
+        return re.findall(r"[^\0]+", "".join(cell.data if cell.reverse else "\0" for cell in row_by_row))
 
     @property
     def cursor(self):

@@ -262,7 +262,7 @@ static void verify_attr(struct verifier *verifier, const struct node *node, cons
 
 static void verify_block(struct verifier *verifier, const struct block *block)
 {
-	for_each_node (node, block) {
+	for (const struct node *node = block->first; node && !interrupted; node = node->next) {
 		prefetch_after(verifier->graph, node);
 		if (node->in_cycle && !bitset_has(verifier->in_reported_cycle, node->id))
 			report_cycle(verifier, node);
@@ -287,7 +287,7 @@ void graph_verify(const struct graph *graph, struct problems *problems)
 		.comparisons_left = MAX_NAMES_COMPARED,
 	};
 
-	for (guint id = 0; id < graph->values->len; id++)
+	for (guint id = 0; id < graph->values->len && !interrupted; id++)
 		verify_value(&verifier, graph_value(graph, id));
 	verify_block(&verifier, graph->main);
 	for (guint i = 0; i < graph->functions->len; i++)

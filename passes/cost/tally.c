@@ -256,7 +256,8 @@ static struct cost *cost_new(const struct graph *graph, struct shapes *shapes)
 	cost->symbols = g_array_new(false, false, sizeof(dim_t));
 	sample_init(&cost->sample);
 	shapes_infer_all(shapes);
-	choose_sample(cost, graph, shapes);
+	if (!interrupted)
+		choose_sample(cost, graph, shapes);
 	return cost;
 }
 

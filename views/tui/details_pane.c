@@ -4,6 +4,7 @@
 #include "views/tui/commands.h"
 #include "views/tui/cursor.h"
 #include "views/tui/details_text.h"
+#include "views/tui/screen.h"
 
 enum {
 	MOST_VALUES = 4,
@@ -176,10 +177,16 @@ const struct chore data_chore = { data_is_due, find_data, .may_be_slow = true };
 void details_compute(struct tui *tui)
 {
 	struct details_pane *pane = tui->details_pane;
+
+	if (tui->is_zoomed) {
+		tui->focus = PANE_DETAILS;
+		screen_lay_out(tui);
+		prepare(tui);
+	}
 	g_autofree char *own = has_subject(tui) ? list_values(tui, false, false) : NULL;
 
 	if (!own) {
-		tui_say(tui, STYLE_PLAIN, "this has no value to show in Details");
+		tui_say(tui, STYLE_PLAIN, "this has no value");
 		return;
 	}
 	drop_string(&pane->findings.own_data);

@@ -260,7 +260,12 @@ static void print_value(struct out *out, struct shapes *shapes, const struct val
 	if (value->tensor && !tensor_is_readable(value->tensor))
 		out_text(out, STYLE_WARNING, ", but the data cannot be read");
 	out_newline(out);
-	print_answer(out, "Data", findings->own_data);
+	/* The first line would only repeat a weight's name and type. */
+	if (value->tensor && findings->own_data &&
+	    g_str_has_prefix(strchrnul(findings->own_data->str, '\n'), "\n "))
+		fputs(strchr(findings->own_data->str, '\n') + 1, out->stream);
+	else
+		print_answer(out, "Data", findings->own_data);
 	print_users(out, value);
 }
 

@@ -266,8 +266,9 @@ static void open_box(struct tui *tui)
 		enter_body(tui, tui->cursor.node);
 		return;
 	}
-	tui_run_for_key(tui, "show %s", selector);
-	g_clear_pointer(&tui->message, text_free);
+	g_autofree char *line = g_strconcat("show ", selector, NULL);
+
+	sheet_fill(&tui->answer, line, text_new(tui_ask(tui, tui->width - 1, "%s", line), 0));
 	tui->sheet = &tui->answer;
 }
 

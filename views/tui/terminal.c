@@ -109,17 +109,27 @@ static void stop_process(void)
 	sigaction(SIGTSTP, &own, NULL);
 }
 
-static void on_passing_signal(int number)
+/* While it is stopped the terminal is the shell's, so a signal that then ends it has nothing to do.
+ */
+static void suspend(void)
 {
 	bool has_screen = terminal.is_taken && getpid() == terminal.owner;
+
+	terminal.is_taken = false;
+	if (has_screen)
+		leave_screen();
+	stop_process();
+	if (has_screen)
+		enter_screen();
+	terminal.is_taken = has_screen;
+}
+
+static void on_passing_signal(int number)
+{
 	int error = errno;
 
-	if (number == SIGTSTP && has_screen)
-		leave_screen();
 	if (number == SIGTSTP)
-		stop_process();
-	if (number != SIGWINCH && has_screen)
-		enter_screen();
+		suspend();
 	terminal.is_behind = true;
 	errno = error;
 }

@@ -213,7 +213,7 @@ static void paint_remark(struct tui *tui, struct pen *pen)
 	g_autofree char *run = request_key(REQUEST_START_RUN);
 
 	if (tui->now.run_at)
-		pen_printf(pen, IN_YELLOW, "run paused before @%u ", tui->now.run_at->id);
+		pen_printf(pen, IN_YELLOW, "run paused at @%u ", tui->now.run_at->id);
 	else if (change)
 		pen_printf(pen, IN_YELLOW, "%s paused, %u of %u done ", tui->now.paused_in,
 			   change->done, change->rewrites->len);
