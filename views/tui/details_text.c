@@ -1,6 +1,7 @@
 #include "views/tui/details_text.h"
 
 #include "ir/graph/source.h"
+#include "views/python.h"
 #include "views/spell.h"
 #include "views/tui/graph_pane.h"
 #include "views/tui/outline_pane.h"
@@ -66,13 +67,14 @@ static void print_type(struct out *out, struct shapes *shapes, const struct valu
 /* A weight's numbers would push all else out of sight. */
 static void print_input_type(struct out *out, struct shapes *shapes, const struct value *value)
 {
-	struct fact fact = *shapes_fact(shapes, value);
+	if (!value->tensor || value->tensor->count <= LISTED_NUMBERS) {
+		print_type(out, shapes, value);
+		return;
+	}
+	g_autoptr(GString) type = g_string_new(NULL);
 
-	if (value->tensor && fact.n_contents > LISTED_NUMBERS)
-		fact.contents = NULL;
-	g_autofree char *type = fact_text(&fact);
-
-	print_line(out, STYLE_TYPE, type);
+	append_tensor_type(type, value->tensor);
+	print_line(out, STYLE_TYPE, type->str);
 }
 
 static const char *source_word(struct shapes *shapes, const struct value *value)
@@ -117,42 +119,57 @@ static void print_outputs(struct out *out, struct shapes *shapes, const struct n
 	}
 }
 
+static void print_input(struct out *out, struct shapes *shapes, const struct node *node,
+			uint32_t index)
+{
+	const struct value *value = node->in[index];
+	g_autofree char *argument = input_argument(node, index);
+	g_autoptr(GString) constant = g_string_new(NULL);
+
+	if (argument)
+		out_printf(out, STYLE_FAINT, "%s ", argument);
+	if (append_constant_input(constant, node, index)) {
+		print_line(out, STYLE_PLAIN, constant->str);
+		return;
+	}
+	print_input_type(out, shapes, value);
+	if (value->producer)
+		out_printf(out, STYLE_FAINT, "  @%u ", value->producer->id);
+	else
+		out_printf(out, value->kind == VALUE_UNDEFINED ? STYLE_ERROR : STYLE_FAINT,
+			   "  %%%u %s ", value->id, value_role(value));
+	print_name(out, STYLE_FAINT, value->producer ? value->producer->type->name : value->name);
+}
+
 static void print_inputs(struct out *out, struct shapes *shapes, const struct node *node)
 {
 	if (node->n_in)
 		print_heading(out, node->n_in == 1 ? "Input" : "Inputs");
 	for (uint32_t i = 0; i < MIN(node->n_in, LISTED); i++) {
-		const struct value *value = node->in[i];
-
 		out_printf(out, STYLE_FAINT, "%u ", i + 1);
-		if (!value) {
+		if (node->in[i])
+			print_input(out, shapes, node, i);
+		else
 			print_line(out, STYLE_FAINT, "left out");
-			continue;
-		}
-		print_input_type(out, shapes, value);
-		if (value->producer) {
-			out_printf(out, STYLE_FAINT, "  @%u ", value->producer->id);
-			print_name(out, STYLE_FAINT, value->producer->type->name);
-			continue;
-		}
-		out_printf(out, value->kind == VALUE_UNDEFINED ? STYLE_ERROR : STYLE_FAINT,
-			   "  %%%u %s ", value->id, value_role(value));
-		print_name(out, STYLE_FAINT, value->name);
 	}
 	print_rest(out, node->n_in);
 }
 
 static void print_attrs(struct out *out, const struct node *node)
 {
-	if (node->n_attrs)
-		print_heading(out, "Attributes");
-	for (uint32_t i = 0; i < MIN(node->n_attrs, LISTED); i++) {
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < node->n_attrs; i++) {
+		if (attr_is_input(&node->attrs[i]) || ++count > LISTED)
+			continue;
 		g_autofree char *text = attr_text(node, &node->attrs[i]);
 
+		if (count == 1)
+			print_heading(out, "Attributes");
 		out_printf(out, STYLE_FAINT, "  %s ", node->attrs[i].name);
 		print_line(out, STYLE_PLAIN, text);
 	}
-	print_rest(out, node->n_attrs);
+	print_rest(out, count);
 }
 
 static void print_problems(struct out *out, const GPtrArray *problems)
