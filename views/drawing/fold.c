@@ -8,6 +8,7 @@
 enum {
 	RUNS_SHARE = 6, /* runs all look the same, so they get only this fraction of the budget */
 	FEW_RUNS = 8,
+	FEW_PARTS = 10,
 };
 
 /* Whether `part` joins the run before it. */
@@ -168,15 +169,17 @@ struct piece piece_of_all(const struct outline *outline)
 			       root->marks };
 }
 
+/* Many loose nodes would bury the scopes between them, so those are joined first. */
 GArray *piece_open(const struct piece *piece, uint32_t most)
 {
 	GArray *pieces = g_array_new(false, false, sizeof(struct piece));
+	uint32_t length = run_length(inside(piece).n_parts, most / 2);
 
 	g_array_append_val(pieces, *piece);
-	if (!split(pieces, 0, join_to_length, 1, 1, most) &&
-	    !split(pieces, 0, join_nodes, 0, 2, most))
-		split(pieces, 0, join_to_length, run_length(inside(piece).n_parts, most / 2), 1,
-		      most);
+	if (!split(pieces, 0, join_to_length, 1, 1, FEW_PARTS) &&
+	    !split(pieces, 0, join_nodes, 0, 2, most) &&
+	    !split(pieces, 0, join_to_length, 1, 1, most))
+		split(pieces, 0, join_to_length, length, 1, most);
 	open_single(pieces);
 	return pieces;
 }
