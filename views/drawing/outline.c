@@ -5,13 +5,14 @@
 enum {
 	MAX_IDENTITIES = 8, /* between a constant and the user that it is tucked into */
 	MAX_REUSES = 4,
+	MAX_CANVAS_REUSES = 64, /* a frame around them would push all between them aside */
 };
 
 struct builder {
 	struct outline *outline;
 	GHashTable *parts;  /* of blocks and of owners */
 	GHashTable *scopes; /* struct place; NULL if scopes get no parts */
-	bool takes_strays;
+	bool for_canvas;
 	struct id_map hosts; /* for a node without a scope, the scope around it or else itself */
 };
 
@@ -116,7 +117,7 @@ static const struct scope *scope_around(const struct node *before, const struct 
 
 static const struct scope *scope_of(struct builder *builder, const struct node *node)
 {
-	if (node->scope || !builder->takes_strays || !node->attached)
+	if (node->scope || !builder->for_canvas || !node->attached)
 		return node->scope;
 	if (!id_map_get(&builder->hosts, node->id)) {
 		const struct node *first = node, *last = node;
@@ -237,7 +238,7 @@ static bool can_tuck(const struct outline *outline, const struct node *node)
 /* A module that is called a few times, such as a shared ReLU, is not one place in the flow. */
 static bool is_scattered(const struct outline *outline, const struct part *part)
 {
-	if (part->n_children > MAX_REUSES)
+	if (part->n_children > outline->max_reuses)
 		return false;
 	for (const struct part *child = part->first; child; child = child->next) {
 		if (child->kind != PART_NODE)
@@ -339,14 +340,15 @@ static struct outline *outline_empty(void)
 }
 
 static struct outline *grow_tree(struct outline *outline, const uint8_t *marks, bool with_scopes,
-				 bool takes_strays)
+				 bool for_canvas)
 {
 	g_autoptr(GHashTable) parts = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) scopes =
 		with_scopes ? g_hash_table_new(place_hash, place_equal) : NULL;
 
-	struct builder builder = { outline, parts, scopes, takes_strays };
+	struct builder builder = { outline, parts, scopes, for_canvas };
 
+	outline->max_reuses = for_canvas ? MAX_CANVAS_REUSES : MAX_REUSES;
 	place_nodes(&builder, marks);
 	id_map_clear(&builder.hosts);
 	tidy(outline, outline->root);
@@ -355,12 +357,12 @@ static struct outline *grow_tree(struct outline *outline, const uint8_t *marks, 
 }
 
 struct outline *outline_new(const struct selection *selection, const uint8_t *marks,
-			    bool takes_strays)
+			    bool for_canvas)
 {
 	struct outline *outline = outline_empty();
 
 	list_selection(outline, selection);
-	return grow_tree(outline, marks, true, takes_strays && selection->graph->scopes->len);
+	return grow_tree(outline, marks, true, for_canvas && selection->graph->scopes->len);
 }
 
 struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loose,

@@ -35,14 +35,15 @@ typedef struct outline {
 	struct id_map drawn;   /* those nodes, and the tucked ones */
 	struct id_map read;    /* the values that any of these reads */
 	GHashTable *old_nodes; /* from a value to the detached node that made it */
+	uint32_t max_reuses;
 } Outline;
 
 /*
- * A stray is a node without a scope in the midst of one, as exporters leave an If. Left outside,
- * it would form a cycle with the scope's box.
+ * For a canvas, a scope takes in the strays: nodes without a scope in its midst, as exporters leave
+ * an If. Left outside, they would form a cycle with the scope's box.
  */
 struct outline *outline_new(const struct selection *selection, const uint8_t *marks,
-			    bool takes_strays);
+			    bool for_canvas);
 /* Of nodes in program order, and without their scopes. It does not look at the rest of the graph.
  */
 struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loose,
