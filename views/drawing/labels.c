@@ -435,7 +435,7 @@ static const char *sizes_text(const struct labeller *labeller, const struct fact
 	g_string_replace(text, ", ", ",", 0);
 	const char *sizes = fact->kind == TYPE_TENSOR ? strchr(text->str, '[') : NULL;
 
-	return text_fit(labeller->arena, sizes && sizes[1] != ']' ? sizes : text->str,
+	return text_fit(labeller->arena, sizes && !strchr("].", sizes[1]) ? sizes : text->str,
 			SHAPE_COLUMNS);
 }
 
