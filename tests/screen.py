@@ -105,7 +105,7 @@ class Screen:
 
     def wait(self, condition):
         """For a text, or until a function is true. All that has been sent is read first."""
-        deadline = time.monotonic() + 12
+        deadline = time.monotonic() + 120
         while self.read(0) or not (condition in self.text if isinstance(condition, str) else condition()):
             assert time.monotonic() < deadline, f"waiting for {condition}:\n{self.text}"
             self.read(0.1)

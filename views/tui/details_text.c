@@ -300,6 +300,8 @@ static bool print_group(struct out *out, const struct tui *tui)
 	out_newline(out);
 	if (entry) {
 		print_name(out, STYLE_BOLD, entry->scope->path);
+		if (fold && fold->scope == entry->scope && fold->count > count)
+			out_line(out, "  folded with %u others", fold->count - count);
 		print_figures(out, tui, entry->figures);
 	}
 	return true;

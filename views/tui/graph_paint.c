@@ -1,6 +1,7 @@
 #include "views/tui/graph_paint.h"
 
 #include "views/drawing/printout.h"
+#include "views/tui/graph_pane.h"
 #include "views/tui/marks.h"
 #include "views/tui/search.h"
 #include "views/tui/survey.h"
@@ -166,19 +167,30 @@ void paint_node_sign(struct tui *tui, const struct node *node, struct pen *pen)
 		pen->x++;
 }
 
+static void paint_sign(const struct easel *easel, const struct box *box, const struct node *node)
+{
+	struct rect place = easel->canvas->boxes[box->index];
+	struct pen pen = pen_at(easel, (struct point){ place.x - 1, place.y + (place.height > 1) });
+
+	if (pen.x < pen.end)
+		paint_node_sign(easel->tui, node, &pen);
+}
+
+/* The node of a paused run may be folded or tucked into a box that is not its own. */
 static void paint_signs(const struct easel *easel)
 {
-	struct tui *tui = easel->tui;
 	const GPtrArray *boxes = easel->canvas->picture->boxes;
+	struct spot run = { easel->tui->now.run_at };
+	const struct box *running = run.node ? scene_find(graph_pane_scene(easel->tui), run) : NULL;
 
 	for (guint i = 0; i < boxes->len; i++) {
 		const struct box *box = boxes->pdata[i];
-		struct rect place = easel->canvas->boxes[i];
-		struct pen pen =
-			pen_at(easel, (struct point){ place.x - 1, place.y + (place.height > 1) });
 
-		if (pen.x < pen.end && box->kind == BOX_OP)
-			paint_node_sign(tui, box->node, &pen);
+		if (box == running)
+			paint_sign(easel, box, run.node);
+		else if (box->kind == BOX_OP ||
+			 (box->kind == BOX_FOLD && !box->scope && box->node->has_blocks))
+			paint_sign(easel, box, box->node);
 	}
 }
 

@@ -64,10 +64,15 @@ static bool asks_to_leave(struct input input)
 	return input.kind == INPUT_KEY && request_of_key(input.key) == REQUEST_LEAVE;
 }
 
-static void take_turn(struct tui *tui, struct input input)
+static void note_size(struct tui *tui)
 {
 	tui->width = COLS;
 	tui->height = LINES;
+}
+
+static void take_turn(struct tui *tui, struct input input)
+{
+	note_size(tui);
 	busy_begin(tui->busy, BUSY_WORK);
 	if (screen_is_too_small(tui) && asks_to_leave(input))
 		tui_leave(tui);
@@ -111,8 +116,7 @@ bool tui_run(struct tui *tui, GError **err)
 	input_start();
 	paint_start();
 	tui->busy = busy_new();
-	tui->width = COLS;
-	tui->height = LINES;
+	note_size(tui);
 	tui->is_leaving = false;
 	tui->sheet = NULL;
 	g_clear_pointer(&tui->message, text_free);
@@ -150,6 +154,7 @@ bool tui_confirm(struct tui *tui, const char *question)
 	} while (input.kind != INPUT_END && input.kind != INPUT_INTERRUPT &&
 		 !(input.kind == INPUT_KEY && input.key && input.key <= 'y' &&
 		   strchr("yYnN\033", input.key)));
+	note_size(tui);
 	busy_begin(tui->busy, BUSY_WORK);
 	return input.kind == INPUT_END || input.key == 'y' || input.key == 'Y';
 }
@@ -165,6 +170,7 @@ void tui_reclaim_terminal(struct tui *tui)
 	bool was_interrupted = interrupted;
 
 	terminal_reclaim();
+	note_size(tui);
 	busy_begin(tui->busy, BUSY_WORK);
 	interrupted = was_interrupted;
 }
