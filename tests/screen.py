@@ -56,12 +56,12 @@ class Stream(pyte.ByteStream):
 
 
 class Screen:
-    def __init__(self, *args, size=(80, 24), program=(NNDB, "--no-init"), **environment):
+    def __init__(self, *args, size=(80, 24), program=(NNDB, "--no-init"), cwd=ROOT, **environment):
         self.emulator = Emulator(*size)
         self.stream, self.raw = Stream(self.emulator), b""
         settings = {"TERM": "xterm-256color", "INPUTRC": "/dev/null"}
         self.child = pexpect.spawn(
-            program[0], [*program[1:], *map(str, args)], cwd=ROOT, dimensions=size[::-1],
+            program[0], [*program[1:], *map(str, args)], cwd=cwd, dimensions=size[::-1],
             env=os.environ | settings | environment,
         )  # fmt: skip
         self.child.delaybeforesend = None
@@ -105,7 +105,7 @@ class Screen:
 
     def wait(self, condition):
         """For a text, or until a function is true. All that has been sent is read first."""
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 60
         while self.read(0) or not (condition in self.text if isinstance(condition, str) else condition()):
             assert time.monotonic() < deadline, f"waiting for {condition}:\n{self.text}"
             self.read(0.1)

@@ -160,7 +160,7 @@ def broken_models(folder):
 @pytest.mark.parametrize("seed", range(*map(int, os.environ.get("NNDB_SEEDS", "0:4").split(":"))))
 def test_random_keys_break_nothing(seed, tmp_path):
     models = [MODELS / "cases/if-captures.onnx", MODELS / "zoo/lstm-legacy.onnx", *broken_models(tmp_path)]
-    dice, screen = random.Random(seed), opened(models[seed % 4])
+    dice, screen = random.Random(seed), opened(models[seed % 4], cwd=tmp_path)
     keys = [*"jjjkkhlo12gG \x02\r\r\x7f[]nNeE*f+-JKHL.ScAbuU<>\t\tzO?", "P\rs", "/a\r", "/is:param\r"]
     keys += [f":{line}\r" for line in ("pass simplify", "remove @1", "extract ..@2", "output add @0")]
     for _ in range(150):
@@ -168,7 +168,7 @@ def test_random_keys_break_nothing(seed, tmp_path):
         place = dice.randrange(80), dice.randrange(24)
         screen.mouse(*dice.choice([[], [], [], [(0, *place, "M"), (0, *place, "m")], [(65, *place, "M")]]))
         screen.read(0)
-    screen.type(":echo sur'viv'ed\r", until="survived")
+    screen.type("\x15\r:echo sur'viv'ed\r", until="survived")
 
 
 SAVED = {
