@@ -18,7 +18,7 @@ PACES = {"fast": (0.02, 0.04), "slow": (0.13, 0.3)}
 # What is typed to prepare, and the keys that are timed. Each of those changes the screen.
 SCENES = {
     "walk": ("", "j" * 60 + "+-JK[]" * 3 + "k" * 22),
-    "outline": ("\t", "jl" * 3 + "j" * 20 + "\x06" * 14),
+    "outline": ("\t", "jl" * 3 + "j" * 20 + "\x06" * 5 + "\x02" * 5),
     "search": ("", "/layers.37/attn/Soft\r/op:Softmax\r" + "n" * 17),
     "folded": ("f", "jj\rjj\rj\x7f\x7f" * 4),
     "step": (":pass --step simplify\r", "s" * 30 + "u" * 10),
