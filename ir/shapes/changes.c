@@ -15,6 +15,7 @@ struct changes {
 	struct versions *versions; /* NULL if no write changes a shape */
 	struct outcome *outcomes;  /* by version */
 	uint32_t n_values;
+	bool reshapes_tensors; /* some write changes more than the members of a container */
 };
 
 void changes_free(struct changes *changes)
@@ -53,6 +54,11 @@ const struct value *value_original(const struct value *value)
 	return value;
 }
 
+static bool changes_members(const struct node *node)
+{
+	return node_traits(node)->family == FAMILY_CONTROL && node->op != OP_CALL;
+}
+
 static void find_objects(struct changes *changes)
 {
 	struct outcome *outcomes = changes->outcomes;
@@ -61,6 +67,8 @@ static void find_objects(struct changes *changes)
 		const struct version *version = versions_get(changes->versions, v);
 		const struct value *target = node_input(version->node, 0);
 
+		changes->reshapes_tensors |=
+			version->kind == VERSION_WRITE && !changes_members(version->node);
 		if (version->kind != VERSION_WRITE)
 			outcomes[v].object =
 				outcomes[MAX(version->from[0], version->from[1])].object;
@@ -114,6 +122,14 @@ static bool is_real_tensor(const struct type *type)
 	if (type && type->kind == TYPE_OPTIONAL)
 		type = type->element;
 	return !type || type->kind != TYPE_TENSOR || !type->spelling;
+}
+
+/* A tensor shares its region with the lists that lie beside it in an object, but not their fate. */
+static bool keeps_shape(const struct changes *changes, const struct value *value)
+{
+	const struct type *type = value_declared_type(value);
+
+	return !changes->reshapes_tensors && type && type->kind == TYPE_TENSOR && !type->spelling;
 }
 
 static const struct fact *without_contents(struct shapes *shapes, const struct fact *fact,
@@ -222,7 +238,7 @@ static const struct fact *fact_as_read(struct shapes *shapes, const struct node 
 const struct fact *changes_read(struct infer *cx, const struct node *reader, uint32_t input,
 				const struct fact *fact)
 {
-	if (!versions_of(cx->shapes))
+	if (!versions_of(cx->shapes) || keeps_shape(cx->shapes->changes, reader->in[input]))
 		return fact;
 	const struct fact *now = fact_as_read(cx->shapes, reader, input, fact, &cx->from_data);
 
@@ -235,7 +251,8 @@ const struct fact *changes_throughout(struct shapes *shapes, const struct value 
 {
 	const struct versions *versions = versions_of(shapes);
 
-	if (!versions || !aliases_is_written(shapes->changes->aliases, value))
+	if (!versions || !aliases_is_written(shapes->changes->aliases, value) ||
+	    keeps_shape(shapes->changes, value))
 		return fact;
 	const struct aliases *aliases = shapes->changes->aliases;
 	const struct type *type = value_declared_type(value);
