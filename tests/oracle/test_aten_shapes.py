@@ -222,3 +222,13 @@ def test_absurd_arguments_crash_nothing(seed, tmp_path):
             odd.writestr(member, data)
     run = nndb(tmp_path / "odd.pt2", *flags(["cost", "why is:output", "check"]))
     assert run.returncode == 1 and "errors" in run.stdout.splitlines()[-1], run.stderr
+
+
+@pytest.mark.parametrize(("file", "share"), [("traced.pt", 1), ("frozen.pt", 0.65)])
+def test_the_detector(file, share):
+    """The scripted form also holds what only training runs, and a dict of features that is not followed."""
+    record = {"inputs": {"image": ("float32", [3, 128, 160])}}
+    values, _ = answers(case("detector") / file, record, "values", "check")
+    tensors = [value for value in values["values"] if "type" not in value]
+    assert sum(map(is_known, tensors)) >= share * len(tensors)
+    assert [1, 256, 2, 3] in [value["shape"] for value in tensors]  # the coarsest level, at a stride of 64
