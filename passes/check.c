@@ -1,9 +1,11 @@
 #include "passes/check.h"
 
 #include "ir/graph/bitset.h"
+#include "ir/graph/effects.h"
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
 #include "ir/graph/verify.h"
+#include "passes/needed.h"
 #include "passes/training.h"
 
 enum {
@@ -135,6 +137,26 @@ static bool may_have_dead_nodes(const struct graph *graph)
 	return false;
 }
 
+static bool works_on_tensors(const struct node *node)
+{
+	const struct type *type = node_output(node, 0) ? value_declared_type(node->out[0]) : NULL;
+
+	return node_output(node, 0) && (!type || !type->spelling) &&
+	       node_traits(node)->family != FAMILY_CONTROL &&
+	       node_traits(node)->family != FAMILY_CONSTANT && node->op != OP_PRIM_NUM_TO_TENSOR;
+}
+
+/* PyTorch's own layers leave numbers and attributes unused, which tells nothing of the model. */
+static void mark_needed_or_trivial(const struct graph *graph, struct bitset *needed)
+{
+	g_autoptr(Bitset) by_model = needed_by_model(graph);
+
+	bitset_unite(needed, by_model);
+	for_each_graph_node (node, graph)
+		if (node->op != OP_CALL && !works_on_tensors(node))
+			bitset_add(needed, node->id);
+}
+
 static void check_dead_nodes(const struct graph *graph, struct problems *problems)
 {
 	g_autofree Bitset *needed = bitset_new(graph->nodes->len);
@@ -144,10 +166,19 @@ static void check_dead_nodes(const struct graph *graph, struct problems *problem
 	g_autoptr(GArray) ends = g_array_new(false, false, sizeof(struct dead_end));
 	struct dead_search search = { needed, claimed, stack, before, ends };
 
-	mark_needed(&search, &graph->main->ret);
+	if (graph_is_torch(graph))
+		mark_needed_or_trivial(graph, needed);
+	else
+		mark_needed(&search, &graph->main->ret);
 	find_dead_ends(&search, graph->main);
 	if (ends->len)
 		report_dead_ends(graph, ends, problems);
+}
+
+/* PyTorch keeps this count in every batch normalization. */
+static bool serves_training(const struct value *value)
+{
+	return value->kind == VALUE_PARAM && g_str_has_suffix(value->name, "num_batches_tracked");
 }
 
 /* What only dead nodes read is not listed: those nodes are the cause. */
@@ -158,7 +189,8 @@ static void check_unread(struct value *const *values, uint32_t count, enum value
 	guint n_unread = 0;
 
 	for (uint32_t i = 0; i < count; i++)
-		if (values[i]->kind == kind && !values[i]->uses && n_unread++ < MAX_NAMES_LISTED)
+		if (values[i]->kind == kind && !values[i]->uses && !serves_training(values[i]) &&
+		    n_unread++ < MAX_NAMES_LISTED)
 			g_string_append_printf(names, "%s%s", n_unread > 1 ? ", " : "",
 					       values[i]->name);
 	if (n_unread > MAX_NAMES_LISTED)

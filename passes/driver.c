@@ -175,6 +175,7 @@ static void sweep(struct driver *driver)
 	struct rewriter *rw = driver->rw;
 
 	rw->nested_in = NULL;
+	shapes_catch_up(rw->shapes);
 	rw->state = pass->begin ? pass->begin(rw) : NULL;
 	if (pass->rewrite_input)
 		sweep_inputs(driver);

@@ -312,3 +312,15 @@ void inline_block(struct rewriter *rw, struct node *node, const struct block *bl
 		if (node->out[i] && node->out[i]->uses && !node->out[i]->producer)
 			forward(&copier, node->out[i], copy_of(&copier, block->ret.in[i]));
 }
+
+void move_out_block(struct rewriter *rw, struct node *node, struct block *block)
+{
+	for (uint32_t i = 0; i < block->n_inputs; i++)
+		rw_replace(rw, block->inputs[i], node->in[i]);
+	while (block->first)
+		edit_move_node(rw->graph, block->first, node->block, node);
+	for (uint32_t i = 0; i < node->n_out; i++)
+		if (node->out[i])
+			rw_replace(rw, node->out[i], block->ret.in[i]);
+	edit_remove_node(rw->graph, node);
+}

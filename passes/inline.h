@@ -12,3 +12,6 @@ void inliner_free(void *data);
 bool can_inline(const struct rewriter *rw, const struct node *node, const struct block *block);
 /* The node must be the one in hand. Its outputs keep their names. */
 void inline_block(struct rewriter *rw, struct node *node, const struct block *block);
+
+/* For PyTorch's blocks, which no other node shares: their nodes are moved, and keep their ids. */
+void move_out_block(struct rewriter *rw, struct node *node, struct block *block);

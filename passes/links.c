@@ -100,7 +100,9 @@ struct bitset *links_foldable(const struct graph *graph, struct shapes *shapes)
 
 static bool all_foldable(struct shapes *shapes, const struct selection *selection)
 {
-	g_autoptr(Bitset) ancestors = flow_ancestors(selection->graph, selection->values);
+	g_autoptr(Bitset) ancestors = graph_is_torch(selection->graph)
+					      ? NULL
+					      : flow_ancestors(selection->graph, selection->values);
 	g_autoptr(Bitset) alive = flow_alive(selection->graph);
 	g_autoptr(Bitset) foldable = foldable_among(selection->graph, shapes, ancestors, alive);
 

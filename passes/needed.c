@@ -10,8 +10,6 @@ struct wish {
 typedef struct needs {
 	struct aliases *aliases;
 	struct versions *versions;
-	const struct bitset *given;
-	bool takes_blocks_whole;
 	struct bitset *nodes;
 	uint8_t *least; /* by version; WRITE_NONE while it is not needed */
 	GPtrArray *pending_nodes;
@@ -47,14 +45,9 @@ static void need_node(struct needs *needs, const struct node *node)
 		g_ptr_array_add(needs->pending_nodes, (gpointer)node);
 }
 
-static bool is_given(const struct needs *needs, const struct value *value)
-{
-	return needs->given && bitset_has(needs->given, value->id);
-}
-
 static void need_value(struct needs *needs, const struct value *value)
 {
-	if (value && !is_given(needs, value))
+	if (value)
 		need_node(needs,
 			  value->kind == VALUE_INPUT ? value->block->owner : value->producer);
 }
@@ -112,36 +105,12 @@ static void follow_node(struct needs *needs, const struct node *node)
 	need_inputs(needs, node, true);
 	need_version(needs,
 		     (struct wish){ versions_of_attribute(needs->versions, node), WRITE_DATA });
-	for (uint32_t i = 0; (block = node_block(node, i)); i++) {
+	for (uint32_t i = 0; (block = node_block(node, i)); i++)
 		need_inputs(needs, &block->ret, node->op == OP_UNKNOWN);
-		for (const struct node *inner = block->first; inner && needs->takes_blocks_whole;
-		     inner = inner->next)
-			need_node(needs, inner);
-	}
 }
 
-/* A value that is given comes with the writes that were made before it. */
-static version_t *first_versions_wanted(const struct graph *graph, const struct needs *needs)
+static struct bitset *follow_all(struct needs *needs)
 {
-	version_t *first = g_new0(version_t, aliases_region_count(needs->aliases));
-
-	for (uint32_t id = 0; needs->given && id < needs->given->size; id++) {
-		if (!bitset_has(needs->given, id))
-			continue;
-		const struct value *value = graph_value(graph, id);
-		struct regions parts =
-			region_written_parts(needs->aliases, aliases_region(needs->aliases, value));
-
-		for (uint32_t i = 0; i < parts.count; i++)
-			first[parts.at[i]] =
-				MAX(first[parts.at[i]], versions_since(needs->versions, value));
-	}
-	return first;
-}
-
-static struct bitset *follow_all(const struct graph *graph, struct needs *needs)
-{
-	g_autofree version_t *first = first_versions_wanted(graph, needs);
 	GPtrArray *nodes = needs->pending_nodes;
 	GArray *versions = needs->pending_versions;
 
@@ -154,26 +123,12 @@ static struct bitset *follow_all(const struct graph *graph, struct needs *needs)
 		const struct version *version = versions_get(needs->versions, wish.version);
 
 		g_array_set_size(versions, versions->len - 1);
-		if (wish.version < first[version->region])
-			continue;
 		if (version->kind == VERSION_WRITE && version->write >= wish.least)
 			need_node(needs, version->node);
 		for (int i = 0; i < 2; i++)
 			need_version(needs, (struct wish){ version->from[i], wish.least });
 	}
 	return needs->nodes;
-}
-
-struct bitset *needed_for_values(const struct graph *graph, const struct bitset *values,
-				 const struct bitset *given)
-{
-	g_auto(Needs) needs = needs_open(graph);
-
-	needs.given = given;
-	needs.takes_blocks_whole = true;
-	for_each_bit (id, values)
-		need_in_the_end(&needs, graph_value(graph, id));
-	return follow_all(graph, &needs);
 }
 
 struct bitset *needed_by_model(const struct graph *graph)
@@ -192,5 +147,5 @@ struct bitset *needed_by_model(const struct graph *graph)
 		    ((node->op == OP_CALL || aliases_never_runs(needs.aliases, node)) &&
 		     !node->has_blocks && node_has_effects(node)))
 			need_node(&needs, node);
-	return follow_all(graph, &needs);
+	return follow_all(&needs);
 }

@@ -1,6 +1,7 @@
 /* The questions that a rewrite asks, and the names and attributes that it makes. */
 #include "passes/rewriter.h"
 
+#include "ir/graph/effects.h"
 #include "ir/graph/error.h"
 
 struct rewriter rewriter_open(struct graph *graph)
@@ -156,6 +157,13 @@ bool node_is_unused(const struct node *node)
 		if (node->out[i] && node->out[i]->uses)
 			return false;
 	return true;
+}
+
+bool rw_may_remove(const struct rewriter *rw, const struct node *node)
+{
+	return (rw->needed && node->id < rw->needed->size && !node->block->function &&
+		!bitset_has(rw->needed, node->id)) ||
+	       !node_has_effects(node);
 }
 
 static const void *keep(struct rewriter *rw, const void *data, size_t size)

@@ -14,6 +14,8 @@ typedef struct rewriter {
 	struct node *at; /* new nodes go before this one; NULL is the end of the main block */
 	void *state;     /* the pass's own, for one sweep */
 	GError *error;
+	struct bitset
+		*needed; /* may be NULL; a node outside it has no effect that anyone notices */
 
 	/* The rest is private. */
 	struct shapes *shapes;
@@ -61,6 +63,8 @@ bool value_is_result(const struct value *value);
 bool value_is_block_input(const struct value *value);
 /* Whether nothing reads any of its outputs. */
 bool node_is_unused(const struct node *node);
+/* Whether it may go once it is unused. */
+bool rw_may_remove(const struct rewriter *rw, const struct node *node);
 
 /* Whether the block is `outer` or lies inside it, and so can read its values. */
 static inline bool block_is_within(const struct block *block, const struct block *outer)

@@ -283,7 +283,7 @@ static void remove_if_unused(struct rewriter *rw, struct value *value)
 	    !(value_is_live(value) || (value->producer && value->block->function)))
 		return;
 	if (value->producer && node_is_unused(value->producer) &&
-	    !node_has_effects(value->producer))
+	    rw_may_remove(rw, value->producer))
 		edit_remove_node(rw->graph, value->producer);
 	if (value->kind == VALUE_PARAM && !value_is_block_input(value))
 		edit_define(rw->graph, value, VALUE_DETACHED, NULL);

@@ -100,8 +100,12 @@ char *value_text(struct shapes *shapes, const struct value *value)
 
 	if (!spelling)
 		return fact_text(fact);
+	if (fact->kind == TYPE_OPTIONAL && fact->length == 0)
+		return g_strdup("None");
+	struct literal string = literal_string(fact->text);
 	GString *text = g_string_new(spelling);
 
+	literal = fact->text ? &string : literal;
 	if (literal && literal->kind != LITERAL_NONE) {
 		append_literal(g_string_append(text, " = "), literal, NULL, NULL);
 	} else if (!strstr(spelling, "Tensor")) {

@@ -138,6 +138,9 @@ static const struct fact *without_contents(struct shapes *shapes, const struct f
 	struct fact plain = *fact;
 	g_autofree const struct fact **members = NULL;
 
+	/* An object holds only values that have been through this. */
+	if (fact->kind == TYPE_OPAQUE)
+		return fact;
 	if (type && type->kind == TYPE_OPTIONAL && fact->kind != TYPE_OPTIONAL)
 		type = type->element;
 	if (fact->kind == TYPE_TENSOR) {

@@ -4,6 +4,7 @@
  */
 #include "ir/graph/equal.h"
 #include "passes/pass.h"
+#include "passes/rewrites/torch_simplify.h"
 
 enum {
 	HASHED_TENSOR_BYTES = 256,
@@ -47,6 +48,14 @@ static guint hash_node(gconstpointer key)
 	return (guint)hash_mix(hash, unordered);
 }
 
+/* An empty list of ints is no empty list of tensors. */
+static const char *python_type(const struct value *value)
+{
+	const struct type *type = value ? value_declared_type(value) : NULL;
+
+	return type ? type->spelling : NULL;
+}
+
 static gboolean same_node(gconstpointer left, gconstpointer right)
 {
 	const struct node *a = left, *b = right;
@@ -59,7 +68,8 @@ static gboolean same_node(gconstpointer left, gconstpointer right)
 		if (a->in[i] != b->in[swapped ? !i : i])
 			return false;
 	for (uint32_t i = 0; i < a->n_out; i++)
-		if (!a->out[i] != !b->out[i])
+		if (!a->out[i] != !b->out[i] ||
+		    g_strcmp0(python_type(a->out[i]), python_type(b->out[i])))
 			return false;
 	return node_attrs_compare(a, b) == SAME;
 }
@@ -88,7 +98,7 @@ static bool takes_part(const struct node *node)
 
 static const char *merge_with_earlier(struct rewriter *rw, struct node *node)
 {
-	if (!takes_part(node))
+	if (!takes_part(node) || (graph_is_torch(rw->graph) && !torch_is_repeatable(rw, node)))
 		return NULL;
 	const struct node *earlier = g_hash_table_lookup(rw->state, node);
 

@@ -2,8 +2,11 @@
  * Removes what no output depends on. It is enough to find the last node of each dead chain, since
  * the rewriter removes whatever loses its last use.
  */
+#include "ir/graph/effects.h"
 #include "ir/graph/neighbours.h"
+#include "passes/needed.h"
 #include "passes/pass.h"
+#include "passes/rewrites/torch_simplify.h"
 
 /* Elsewhere the count of outputs can choose a mode, as in BatchNormalization, or sizes, as in
  * Split. */
@@ -83,12 +86,16 @@ static const char *drop_unread_results(struct rewriter *rw, struct node *node)
 
 static const char *remove_dead_node(struct rewriter *rw, struct node *node)
 {
-	if (node_is_unused(node)) {
+	if (node_is_unused(node) && rw_may_remove(rw, node)) {
+		bool writes = node_has_effects(node);
+
 		edit_remove_node(rw->graph, node);
-		return "nothing reads its outputs";
+		return writes ? "nothing reads what it writes" : "nothing reads its outputs";
 	}
 	if (!rw_is_sound(rw, node))
 		return NULL;
+	if (graph_is_torch(rw->graph))
+		return torch_drop_results(rw, node);
 	if (node->op == OP_IF)
 		return drop_unread_results(rw, node);
 	return has_independent_outputs(node) ? drop_optional_outputs(rw, node) : NULL;
@@ -146,6 +153,18 @@ static const char *remove_unreachable(struct rewriter *rw)
 	return remove_uncalled_functions(rw->graph) ? "nothing calls these functions" : NULL;
 }
 
+static void *begin(struct rewriter *rw)
+{
+	if (graph_is_torch(rw->graph))
+		rw->needed = needed_by_model(rw->graph);
+	return &rw->needed;
+}
+
+static void end(void *needed)
+{
+	g_clear_pointer((struct bitset **)needed, g_free);
+}
+
 const struct pass pass_eliminate_dead_code = {
 	.name = "eliminate-dead-code",
 	.summary = "remove the nodes, weights and functions that no output needs",
@@ -153,4 +172,6 @@ const struct pass pass_eliminate_dead_code = {
 	.rewrite = remove_dead_node,
 	.rewrite_param = remove_unused_weight,
 	.rewrite_model = remove_unreachable,
+	.begin = begin,
+	.end = end,
 };

@@ -2,6 +2,7 @@
  * Weights go through three sieves: type and shape, the first bytes, all the bytes. One is read for
  * a sieve only if another has come as far with the same hash, so most are never read whole.
  */
+#include "ir/graph/aliases.h"
 #include "ir/graph/equal.h"
 #include "passes/pass.h"
 
@@ -44,8 +45,12 @@ static struct value *find_twin(struct sweep *sweep, struct value *weight)
 	}
 }
 
-static bool takes_part(const struct value *value)
+static bool takes_part(struct rewriter *rw, const struct value *value)
 {
+	const struct aliases *aliases = shapes_aliases(rw->shapes);
+
+	if (aliases && aliases_is_written(aliases, value))
+		return false;
 	return value->kind == VALUE_PARAM && value->uses && tensor_is_readable(value->tensor) &&
 	       dtype_bits(value->tensor->dtype) && value->tensor->storage != STORED_SPARSE &&
 	       !value_is_block_input(value);
@@ -55,7 +60,7 @@ static const char *share_weight(struct rewriter *rw, struct value *weight)
 {
 	struct sweep *sweep = rw->state;
 
-	if (!takes_part(weight) || value_is_result(weight))
+	if (!takes_part(rw, weight) || value_is_result(weight))
 		return NULL;
 	struct value *twin = weight->block->owner ? find_twin(sweep, weight)
 						  : g_hash_table_lookup(sweep->twins, weight);
@@ -77,7 +82,7 @@ static void *begin(struct rewriter *rw)
 	sweep->twins = g_hash_table_new(NULL, NULL);
 	for (uint32_t i = 0; i < block->n_params; i++) {
 		struct value *weight = block->params[i];
-		struct value *twin = takes_part(weight) ? find_twin(sweep, weight) : NULL;
+		struct value *twin = takes_part(rw, weight) ? find_twin(sweep, weight) : NULL;
 
 		if (twin)
 			g_hash_table_insert(sweep->twins, weight, twin);

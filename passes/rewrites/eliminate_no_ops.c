@@ -2,6 +2,7 @@
 #include "ir/graph/equal.h"
 #include "passes/rewrites/movement.h"
 #include "passes/rewrites/signed_zero.h"
+#include "passes/rewrites/torch_simplify.h"
 
 #include <math.h>
 
@@ -285,6 +286,8 @@ static bool reads_only_first_output(const struct node *node)
 
 static const char *eliminate_no_op(struct rewriter *rw, struct node *node)
 {
+	if (graph_is_torch(rw->graph))
+		return torch_eliminate_no_op(rw, node);
 	struct value *equal = NULL;
 
 	/* Before opset 7, this attribute lines up the operands in another way. */

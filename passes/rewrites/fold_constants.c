@@ -4,6 +4,7 @@
  */
 #include "passes/evaluate/bench.h"
 #include "passes/rewrites/folding.h"
+#include "passes/rewrites/torch_simplify.h"
 
 enum {
 	/* For results that are computed and not stored, beyond the size of the weights that go. */
@@ -158,6 +159,8 @@ static bool compute(struct rewriter *rw, struct node *node, enum source source)
 
 static const char *fold_constants(struct rewriter *rw, struct node *node)
 {
+	if (graph_is_torch(rw->graph))
+		return torch_fold_constant(rw, node);
 	enum source source = source_of(rw, node);
 
 	if (source == FROM_DATA || node->has_blocks || node_is_unused(node) ||

@@ -1,9 +1,12 @@
 /* An If whose condition is the same in every run gives way to the branch that it takes. */
 #include "passes/inline.h"
 #include "passes/pass.h"
+#include "passes/rewrites/torch_simplify.h"
 
 static const char *fold_if(struct rewriter *rw, struct node *node)
 {
+	if (node->op == OP_PRIM_IF)
+		return torch_fold_if(rw, node);
 	const struct fact *condition = rw_fact(rw, node_input(node, 0));
 
 	if (condition->dtype != DTYPE_BOOL || condition->n_contents != 1 ||
@@ -22,7 +25,7 @@ static const char *fold_if(struct rewriter *rw, struct node *node)
 const struct pass pass_fold_if = {
 	.name = "fold-if",
 	.summary = "replace an If whose condition is known by its branch",
-	.match = OPS(OP_IF),
+	.match = OPS(OP_IF, OP_PRIM_IF),
 	.rewrite = fold_if,
 	.begin = inliner_new,
 	.end = inliner_free,

@@ -2,6 +2,7 @@
 #include "passes/rewrites/folding.h"
 #include "passes/rewrites/shape_operands.h"
 #include "passes/rewrites/size_recipe.h"
+#include "passes/rewrites/torch_simplify.h"
 
 static const char *fold_sizes(struct rewriter *rw, struct node *node)
 {
@@ -25,6 +26,8 @@ static const char *fold_sizes(struct rewriter *rw, struct node *node)
 
 static const char *fold_shapes(struct rewriter *rw, struct node *node)
 {
+	if (graph_is_torch(rw->graph))
+		return torch_fold_known(rw, node);
 	if (fold_from_facts(rw, node))
 		return "its result is the same at every input size";
 	const char *reason = fold_sizes(rw, node);

@@ -5,6 +5,7 @@
  */
 #include "ir/graph/error.h"
 #include "ir/graph/suggest.h"
+#include "passes/inline.h"
 #include "passes/rewrites/kept_module.h"
 #include "passes/rewrites/torch_edits.h"
 
@@ -88,17 +89,6 @@ static void free_kept(void *names)
 	g_strfreev(names);
 }
 
-/* The block's inputs must have no uses left. */
-static void move_out(struct rewriter *rw, struct block *block, struct node *owner)
-{
-	while (block->first)
-		edit_move_node(rw->graph, block->first, owner->block, owner);
-	for (uint32_t i = 0; i < owner->n_out; i++)
-		if (owner->out[i])
-			rw_replace(rw, owner->out[i], block->ret.in[i]);
-	edit_remove_node(rw->graph, owner);
-}
-
 /* As PyTorch's own inliner does, so that F.relu(x, inplace=True) leaves one op and not two. */
 static const char *inline_branch(struct rewriter *rw, struct node *node)
 {
@@ -106,7 +96,7 @@ static const char *inline_branch(struct rewriter *rw, struct node *node)
 
 	if (!taken || taken->n_inputs || taken->ret.n_in != node->n_out)
 		return NULL;
-	move_out(rw, taken, node);
+	move_out_block(rw, node, taken);
 	return "a constant argument decides the branch";
 }
 
@@ -122,9 +112,7 @@ static const char *inline_call(struct rewriter *rw, struct node *call)
 		keep_module(rw, call);
 		return "the module stays one node";
 	}
-	for (uint32_t i = 0; i < call->n_in; i++)
-		rw_replace(rw, body->inputs[i], call->in[i]);
-	move_out(rw, body, call);
+	move_out_block(rw, call, body);
 	return "the body takes the place of its call";
 }
 

@@ -1,6 +1,7 @@
 /* Each sweep replaces the calls by the bodies of their functions, whose calls the next one finds.
  */
 #include "ir/graph/bounds.h"
+#include "ir/graph/torch.h"
 #include "passes/inline.h"
 #include "passes/rewriter.h"
 #include "passes/rewrites/opset_changes.h"
@@ -125,6 +126,9 @@ static const char *inline_call(struct rewriter *rw, struct node *call)
 	const struct function *function = call->type->function;
 	g_autoptr(GArray) imports = g_array_new(false, false, sizeof(struct opset));
 
+	/* The user has asked to keep these modules whole. */
+	if (graph_is_torch(graph))
+		return NULL;
 	g_array_append_vals(imports, graph->opsets, graph->n_opsets);
 	if (call->has_blocks || takes_blocks(function) || !can_inline(rw, call, function->body) ||
 	    !add_imports(imports, function->body))

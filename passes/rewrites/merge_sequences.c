@@ -1,5 +1,6 @@
 /* A sequence whose members are known need not be built. */
 #include "passes/rewrites/movement.h"
+#include "passes/rewrites/torch_simplify.h"
 
 static bool known_position(struct rewriter *rw, const struct value *value, dim_t length,
 			   int64_t *position)
@@ -88,6 +89,8 @@ static const char *concat_members(struct rewriter *rw, struct node *concat)
 
 static const char *merge_sequences(struct rewriter *rw, struct node *node)
 {
+	if (graph_is_torch(rw->graph))
+		return torch_merge_sequences(rw, node);
 	if (node_is_unused(node))
 		return NULL;
 	if (node->op == OP_SEQUENCE_AT)
@@ -98,6 +101,7 @@ static const char *merge_sequences(struct rewriter *rw, struct node *node)
 const struct pass pass_merge_sequences = {
 	.name = "merge-sequences",
 	.summary = "use the members of a known sequence directly",
-	.match = OPS(OP_SEQUENCE_AT, OP_SEQUENCE_INSERT, OP_CONCAT_FROM_SEQUENCE),
+	.match = OPS(OP_SEQUENCE_AT, OP_SEQUENCE_INSERT, OP_CONCAT_FROM_SEQUENCE, OP_PRIM_GET_ITEM,
+		     OP_PRIM_LIST_UNPACK, OP_PRIM_TUPLE_UNPACK),
 	.rewrite = merge_sequences,
 };

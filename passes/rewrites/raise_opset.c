@@ -1,4 +1,5 @@
 /* A model imports one version of ONNX's ops, so all nodes move to a later one in one rewrite. */
+#include "ir/graph/torch.h"
 #include "passes/rewrites/opset_changes.h"
 
 static uint32_t first_format_version(int opset)
@@ -99,6 +100,8 @@ static void raise_node(struct rewriter *rw, struct node *node, int target)
 
 static const char *raise_opset(struct rewriter *rw)
 {
+	if (graph_is_torch(rw->graph))
+		return rw_fail(rw, "only an ONNX model has an opset");
 	struct graph *graph = rw->graph;
 	int current = graph_opset(graph, DOMAIN_ONNX);
 	int64_t target = rw_option(rw, "to");

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ir/graph/error.h"
+#include "ir/graph/torch.h"
 #include "passes/rewrites/conversion.h"
 
 /* From here on a number rounds to infinity, and up to here to zero. */
@@ -206,6 +207,8 @@ static void keep_scale_arithmetic(struct conversion *cv)
 
 static const char *to_half(struct rewriter *rw)
 {
+	if (graph_is_torch(rw->graph))
+		return rw_fail(rw, "it converts only ONNX models");
 	g_auto(Conversion) cv = conversion_open(rw, DTYPE_FLOAT16);
 	const struct selection *keep = rw_option_selection(rw, "keep");
 

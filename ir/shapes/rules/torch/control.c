@@ -75,11 +75,20 @@ static bool output_branch(struct infer *cx, const struct body *branches, int sid
 	return true;
 }
 
+/* It stands for a result that nothing reads if this branch is taken, as after a `return`. */
+static bool is_unset(const struct body *branch, int index)
+{
+	const struct value *result = value_original(branch->block->ret.in[index]);
+
+	return result && result->producer && result->producer->op == OP_PRIM_UNINITIALIZED;
+}
+
 static bool output_both(struct infer *cx, dim_t condition, const struct body *branches)
 {
 	for (int i = 0; i < infer_output_count(cx); i++)
-		branch_output_either(cx, i, condition, branches[0].results[i],
-				     branches[1].results[i]);
+		branch_output_either(cx, i, condition,
+				     branches[is_unset(&branches[0], i)].results[i],
+				     branches[!is_unset(&branches[1], i)].results[i]);
 	changes_join(cx, true, true);
 	return true;
 }
