@@ -31,6 +31,8 @@ enum {
 
 	/* Nodes that the calls of a model may expand to. */
 	MAX_INLINED_NODES = 1 << 22,
+	/* Memory for the nodes of TorchScript, whose every call has its own copy of the body. */
+	MAX_EXPANDED_MEGABYTES = 512,
 };
 
 /* Leaves room to count a tensor's bytes in 64 bits. */

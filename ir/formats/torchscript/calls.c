@@ -157,7 +157,7 @@ static struct value *add_helper(struct script_reader *reader, struct site site, 
 	value->block = site.block;
 	value->declared = arena_copy(reader->arena, &(struct declaration){ type },
 				     sizeof(struct declaration));
-	reader->size++;
+	reader->size += sizeof(struct node);
 	return node->out[0] = value;
 }
 
@@ -169,6 +169,7 @@ static struct value *add_constant(struct script_reader *reader, struct site site
 	struct attr attr =
 		script_attr_literal(reader, "value", literal_copy(reader->arena, &literal));
 
+	reader->size += count_of(&literal) * sizeof(literal);
 	script_set_attrs(reader, value->producer, &attr, 1);
 	return value;
 }

@@ -45,7 +45,7 @@ struct node *script_add_node(struct script_reader *reader, struct site site, con
 	}
 	node->scope = graph_scope(graph, site.frame->path);
 	node->notes = script_notes(reader, site.frame, site.stored);
-	reader->size += ((uint64_t)n_in + n_out) / 16;
+	reader->size += ((uint64_t)n_in + n_out) * sizeof(struct value);
 	return node;
 }
 
@@ -288,7 +288,6 @@ static void read_attribute(struct script_reader *reader, struct site site, struc
 					    script_name(reader, site.frame->path, "GetAttr"),
 					    (struct value **)params->pdata, params->len, 1);
 
-	reader->size += count_of(stored) / 16;
 	script_set_attrs(reader, node, attrs, G_N_ELEMENTS(attrs));
 	script_add_output(reader, site.frame, node, 0, first_output(site));
 }
@@ -344,9 +343,9 @@ void script_read_nodes(struct script_reader *reader, struct frame *frame,
 		script_refuse(reader, "calls and blocks nest deeper than the limit of %d",
 			      MAX_NESTING);
 	for_each_item (node, literal_field(stored, "nodes")) {
-		if (++reader->size > MAX_INLINED_NODES)
-			script_refuse(reader, "its calls expand to more than the limit of %d nodes",
-				      MAX_INLINED_NODES);
+		reader->size += sizeof(struct node);
+		if (reader->size > (uint64_t)MAX_EXPANDED_MEGABYTES << 20)
+			script_refuse(reader, "its calls expand to more than the limit of %d MB", MAX_EXPANDED_MEGABYTES);
 		if (reader->error || !keep_going(&reader->error))
 			break;
 		read_node(reader, (struct site){ frame, block, node });

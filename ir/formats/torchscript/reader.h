@@ -60,7 +60,7 @@ struct script_reader {
 	struct value **param_of;                 /* by tensor; NULL until it is needed */
 	const struct declaration **declarations; /* by type; likewise */
 	struct script_source *sources;
-	uint64_t size; /* of what has been made so far, in nodes */
+	uint64_t size; /* of what has been made so far, roughly in bytes */
 	int depth;
 };
 

@@ -23,6 +23,7 @@ char *script_name(struct script_reader *reader, const char *path, const char *wo
 	else
 		g_free(wish);
 	g_hash_table_insert(reader->names, name, GUINT_TO_POINTER(1));
+	reader->size += 3 * strlen(name); /* here, in a node and in a value */
 	return name;
 }
 
@@ -133,6 +134,7 @@ struct value *script_param(struct script_reader *reader, uint64_t tensor, const 
 struct literal script_state(struct script_reader *reader, const struct literal *stored,
 			    const char *path, GPtrArray *params)
 {
+	reader->size += sizeof(*stored) + strlen(literal_as_string(stored, ""));
 	if (stored->kind == LITERAL_INPUT && !params)
 		return literal_tensor(copy_tensor(reader, stored->integer));
 	if (stored->kind == LITERAL_INPUT) {
@@ -170,6 +172,7 @@ struct attr script_attr_string(struct script_reader *reader, const char *name, c
 {
 	struct blob *string = arena_new(reader->arena, struct blob, 1);
 
+	reader->size += strlen(text);
 	*string = (struct blob){ arena_strdup(reader->arena, text), strlen(text) };
 	return (struct attr){ name, ATTR_STRING, .count = 1, .strings = string };
 }
