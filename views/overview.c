@@ -5,6 +5,7 @@
 #include "ir/graph/torch.h"
 #include "passes/census.h"
 #include "views/listing.h"
+#include "views/signature.h"
 #include "views/spell.h"
 #include "views/table.h"
 #include "views/words.h"
@@ -127,6 +128,8 @@ static void print_origin(struct out *out, const struct graph *graph)
 		out_printf(out, STYLE_PLAIN, " IR %" PRId64, graph->format_version);
 	else if (!strcmp(graph->format, "pt2"))
 		out_printf(out, STYLE_PLAIN, " (pt2), schema %" PRId64, graph->format_version);
+	else
+		out_printf(out, STYLE_PLAIN, ", method %s", graph->main->name);
 	for (uint32_t i = 0; i < graph->n_opsets; i++) {
 		const struct opset *opset = &graph->opsets[i];
 		g_autofree char *text = g_strdup_printf(
@@ -206,7 +209,9 @@ void view_info(struct out *out, const struct graph *graph, struct shapes *shapes
 	print_counts(out, &census);
 	list_values(out, shapes, "inputs", VALUES_OF(inputs));
 	print_fixed_inputs(out, graph);
+	print_traced_samples(out, graph);
 	list_values(out, shapes, "outputs", graph->main->ret.in, graph->main->ret.n_in);
+	print_output_members(out, graph, shapes);
 	print_symbols(out, graph, shapes);
 	out_label(out, "ops", LABEL_WIDTH);
 	for (guint i = 0; i < census.ops->len; i++) {

@@ -345,7 +345,8 @@ void script_read_nodes(struct script_reader *reader, struct frame *frame,
 	for_each_item (node, literal_field(stored, "nodes")) {
 		reader->size += sizeof(struct node);
 		if (reader->size > (uint64_t)MAX_EXPANDED_MEGABYTES << 20)
-			script_refuse(reader, "its calls expand to more than the limit of %d MB", MAX_EXPANDED_MEGABYTES);
+			script_refuse(reader, "its calls expand to more than the limit of %d MB",
+				      MAX_EXPANDED_MEGABYTES);
 		if (reader->error || !keep_going(&reader->error))
 			break;
 		read_node(reader, (struct site){ frame, block, node });
