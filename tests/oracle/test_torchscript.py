@@ -1,12 +1,13 @@
 """Opening TorchScript, held against what PyTorch says of the same files."""
 
 import json
+import re
 import zipfile
 
 import numpy as np
 import pytest
 
-from driver import nndb
+from driver import nndb, say
 from scripted import SCRIPTS, answers, assert_outputs, load, run_into, session
 from torch_models import arrays, case
 
@@ -126,6 +127,15 @@ def test_a_file_from_a_gpu_opens_and_runs_once_its_devices_are_reset(tmp_path):
     assert_outputs(tmp_path / "outputs.npz", "placed")
 
 
+def test_a_trace_runs_on_the_shapes_it_was_made_with_and_info_lists_them(tmp_path):
+    text = say(SCRIPTS / "containers-traced.pt", "info", "run", f"dump is:input -o {tmp_path}/fed.npz")
+    fed, traced = arrays(tmp_path / "fed.npz"), arrays(SCRIPTS / "containers-traced.inputs.npz")
+    assert {name: data.shape for name, data in fed.items()} == {
+        name: data.shape for name, data in traced.items()
+    }
+    assert re.search(r"table\.b +float32\[2, 4\]", text) and re.search(r"output\.1 .* first", text)
+
+
 def test_a_module_opens_at_its_first_method_or_the_one_that_is_named():
     given, notes = answers(
         *[load("methods.pt"), "info"],
@@ -174,13 +184,21 @@ def test_what_cannot_be_opened_is_refused_with_its_cause(tmp_path):
     assert given[-1]["file"].endswith("identity.pt")
 
 
-def test_the_depth_of_calls_is_bounded(tmp_path):
-    def deepened(name, data):
-        if not name.endswith("__torch__.py"):
-            return data
-        functions = [f"def f{i}(x: Tensor) -> Tensor:\n  return __torch__.f{i + 1}(x)\n" for i in range(70)]
-        last = "def f70(x: Tensor) -> Tensor:\n  return x\n"
-        return data.replace(b"torch.exp(", b"__torch__.f0(") + "".join([*functions, last]).encode()
+@pytest.mark.parametrize(
+    ("levels", "calls", "cause"),
+    [(70, 1, "nest deeper than the limit of 64"), (40, 2, "the limit of 512 MB")],
+)
+def test_the_expansion_of_calls_is_bounded(levels, calls, cause, tmp_path):
+    name = "f" * 1000  # long names reach the limit with few nodes
 
-    (refused,), _ = answers(f"load {rezip(SCRIPTS / 'methods.pt', tmp_path / 'deep.pt', deepened)}")
-    assert "nest deeper than the limit of 64" in refused["error"]["message"]
+    def add_functions(member, data):
+        if not member.endswith("__torch__.py"):
+            return data
+        code = data.decode().replace("torch.exp(", f"__torch__.{name}0(")
+        for i in range(levels + 1):
+            inner = f"__torch__.{name}{i + 1}(" * calls + "x" + ")" * calls if i < levels else "x"
+            code += f"def {name}{i}(x: Tensor) -> Tensor:\n  return {inner}\n"
+        return code.encode()
+
+    (refused,), _ = answers(f"load {rezip(SCRIPTS / 'methods.pt', tmp_path / 'calls.pt', add_functions)}")
+    assert cause in refused["error"]["message"]

@@ -172,6 +172,7 @@ class Features(nn.Module):
         self.register_buffer("total", torch.ones(4))
 
     def count(self, x):
+        warnings.warn("counting", stacklevel=1)
         self.calls += 1
         self.seen.append(self.calls)
         self.total = self.total + x.sum(0)

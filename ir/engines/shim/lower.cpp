@@ -427,6 +427,10 @@ static Lowered carry_over(jit::Node &node, const jit::Operator *op, const litera
 	if (op && !op->schema().is_varret() && !op->schema().is_vararg() && count != results.size())
 		fail(spelled(op->schema()), " has ", results.size(), " results, not ", count);
 	set_attributes(node, code);
+	/* The interpreter looks up a warning's file without asking whether it has one. */
+	if (node.kind() == c10::aten::warn)
+		node.setSourceRange(
+			{ std::make_shared<jit::Source>(std::string_view(" "), "model"), 0, 0 });
 	for (size_t i = 0; i < count; i++) {
 		TypePtr type = declared_type(code, "outputs", i);
 
