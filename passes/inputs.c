@@ -117,6 +117,9 @@ static bool gather_leaf(struct gathering *gathering, const char *name, const str
 		return fail(err, "the inputs have more than %d parts", MAX_LEAVES);
 	if (!keep_going(err) || !find_data(gathering, &leaf, err))
 		return false;
+	/* A trace declares nothing, but remembers what it was made with. */
+	if (type->rank < 0 && leaf.sample && !leaf.data)
+		leaf.type = leaf.sample;
 	leaf.shape = declared_shape(gathering, &leaf);
 	leaf.sizes = arena_new(&gathering->feed->arena, int64_t, MAX(leaf.shape.count, 1));
 	if (leaf.data || (dims_known(leaf.shape) && !(type->spelling && type->rank))) {

@@ -24,7 +24,7 @@ def plain(request, tmp_path_factory):
     name, folder = request.param, tmp_path_factory.mktemp("plain")
     said = session(
         load(f"{name}.pt"),
-        *["info", "nodes", "values", "show op:aten::sigmoid", "show op:aten::linear&scope:blocks.1"],
+        *["info", "nodes", "values"],
         f"dump is:param -o {folder}/weights.npz",
         *run_into("plain", folder / "outputs.npz"),
         *["pass inline-calls", "info # inlined"],
@@ -74,11 +74,12 @@ def test_names_are_unique_and_inputs_are_named_as_in_python(plain):
     assert [each["name"] for each in said["info"]["inputs"]] in (["x"], ["x", "scale"])
 
 
-def test_nodes_know_their_line_and_the_line_of_the_user_that_led_there(plain):
-    said, facts, _ = plain
-    assert facts["lines"]["sigmoid"] in json.dumps(said["show op:aten::sigmoid"])
-    linear = json.dumps(said["show op:aten::linear&scope:blocks.1"])
-    assert facts["lines"]["linear"] in linear and facts["lines"]["linear_caller"] in linear
+@pytest.mark.parametrize("name", ["plain-scripted", "plain-traced"])
+def test_nodes_know_their_line_and_the_line_of_the_user_that_led_there(name):
+    lines = json.loads((SCRIPTS / f"{name}.json").read_text())["lines"]
+    shown = say(SCRIPTS / f"{name}.pt", "show blocks.0/sigmoid blocks.1.linear/linear")
+    places = re.findall(r"(?:source|through) +(\S+:\d+)", shown)
+    assert places == [lines["sigmoid"], lines["linear_caller"], lines["linear"]]
 
 
 def test_the_stored_graph_computes_what_the_module_does(plain):
@@ -189,7 +190,7 @@ def test_what_cannot_be_opened_is_refused_with_its_cause(tmp_path):
     [(70, 1, "nest deeper than the limit of 64"), (40, 2, "the limit of 512 MB")],
 )
 def test_the_expansion_of_calls_is_bounded(levels, calls, cause, tmp_path):
-    name = "f" * 1000  # long names reach the limit with few nodes
+    name = "f" * 30_000  # long names reach the limit with few nodes
 
     def add_functions(member, data):
         if not member.endswith("__torch__.py"):
