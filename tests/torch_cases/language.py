@@ -100,7 +100,8 @@ class Language(torch.nn.Module):
         pair = Pair(low, high)
         chosen = pair.high if self.mode == Mode.HIGH else pair.low
         numbers: list[float] = x[0].tolist()
-        counts = [size_of(x), size_of(sizes), size_of("a"), len("%d-%s" % (total.count, self.mode.name))]
+        label = "%d-%s" % (total.count, self.mode.name)  # noqa: UP031 (it is an op of its own)
+        counts = [size_of(x), size_of(sizes), size_of("a"), len(label)]
         return (
             self.norm(total.sum),
             named["A-B"] + named.get("D", named["C"]),

@@ -11,6 +11,7 @@
 #include <torch/csrc/jit/runtime/jit_exception.h>
 
 #include <dlfcn.h>
+#include <set>
 
 struct engine_object {
 	c10::IValue value;
@@ -57,7 +58,11 @@ std::string short_message(const std::exception &error)
 
 	if (cause != message.npos && message.find("TorchScript") < cause)
 		message.erase(0, cause + lead.size());
-	return trimmed(message.substr(0, message.find("\nException raised from ")));
+	/* After the second of these comes a page about every backend that the op has. */
+	for (const char *tail :
+	     { "\nException raised from ", " This could be because the operator" })
+		message = message.substr(0, message.find(tail));
+	return trimmed(message);
 }
 
 /* Gives false or NULL if the work throws. */
@@ -141,6 +146,19 @@ static void require_gpu(int index)
 		     count == 1 ? " GPU" : " GPUs");
 }
 
+/* Says each thing once, without the time and the C++ line that libtorch would put before it. */
+struct WarningPrinter : c10::WarningHandler {
+	void process(const c10::Warning &warning) override
+	{
+		/* What is deprecated concerns those who write PyTorch programs, and not a run. */
+		if (warning.msg().find("deprecated") == std::string::npos &&
+		    said.insert(warning.msg()).second)
+			fprintf(stderr, "libtorch warns: %s\n", warning.msg().c_str());
+	}
+
+	std::set<std::string> said;
+};
+
 static bool start(const engine_setup *setup)
 {
 	return guarded([&] {
@@ -150,6 +168,7 @@ static bool start(const engine_setup *setup)
 			fail("the shim was built for libtorch ", version_of_headers(),
 			     ", which is now ", loaded, ": run `engines build` again");
 		host = setup->host;
+		c10::WarningUtils::set_warning_handler(new WarningPrinter);
 		if (setup->cuda >= 0) {
 			require_gpu(setup->cuda);
 			device = c10::Device(c10::kCUDA, setup->cuda);

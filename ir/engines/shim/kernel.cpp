@@ -108,13 +108,24 @@ class SetStateKernel : public Kernel
 	std::string path;
 };
 
+/* TorchScript's interpreter can warn only from a place in a source file. */
+class WarnKernel : public Kernel
+{
+      public:
+	void run(Stack &stack) override
+	{
+		TORCH_WARN(stack.at(0).toStringRef());
+		stack.clear();
+	}
+};
+
 /* libtorch's own words for a device that is not there run to a page. */
 void check_devices(const Stack &values)
 {
 	for (const IValue &value : values)
 		if (value.isDevice() && !device_is_present(value.toDevice()))
 			fail("it asks for the device ", value.toDevice(),
-			     ", which is not there: `prepare` resets the devices in a model");
+			     ", which is not there: `pass prepare` resets the devices in a model");
 }
 
 /* For an op whose arguments are all inputs or constants. */
@@ -227,6 +238,10 @@ std::unique_ptr<Kernel> make_kernel(const literal &code, const Stack &inputs)
 		return std::make_unique<GetStateKernel>(code, text(path));
 	if (op == "prim::SetAttr" && path.kind == LITERAL_STRING)
 		return std::make_unique<SetStateKernel>(text(path));
+	if (op == "aten::warn")
+		return std::make_unique<WarnKernel>();
+	if (op == "aten::cuda")
+		check_devices({ c10::Device(c10::kCUDA) });
 	return make_op_kernel(code, inputs);
 }
 

@@ -220,8 +220,10 @@ static TypePtr named_type(const std::string &name)
 		{ "complex", c10::ComplexType::get() },
 		{ "float", c10::FloatType::get() },
 		{ "int", c10::IntType::get() },
+		{ "list", c10::AnyListType::get() },
 		{ "number", c10::NumberType::get() },
 		{ "str", c10::StringType::get() },
+		{ "tuple", c10::AnyTupleType::get() },
 	};
 
 	for (const auto &[spelling, type] : simple)

@@ -461,7 +461,7 @@ static bool is_instruction(const std::string &op)
 	if (space == "aten" || space == "prim" || space == "quantized")
 		fail("this libtorch has no operator ", op, ": the model may need a newer one");
 	if (space == "higher_order")
-		fail("nndb cannot run ", op, ", which only Python has");
+		fail(op, " exists only in Python, and libtorch can neither run nor save it");
 	fail("libtorch does not know the operator ", op, ": load its library with `engines load ",
 	     space == "torchvision" ? "torchvision" : "FILE", "`");
 }

@@ -110,12 +110,12 @@ class Saver
 		for (const literal &input : items(field(blocks.at(0), "inputs"))) {
 			jit::Value *value = forward.graph->addInput()->setType(type_of(input));
 			auto fallback = items(field(input, "default"));
-			c10::optional<IValue> given;
+			auto given = c10::Argument().default_value();
 
 			if (!fallback.empty())
 				given = make_value(fallback[0], value->type(), c10::kCPU);
-			arguments.emplace_back(identifier(text(field(input, "name"))),
-					       value->type(), c10::nullopt, given);
+			arguments.push_back(c10::Argument(identifier(text(field(input, "name"))),
+							  value->type(), {}, given));
 			bind(forward, input, value);
 		}
 		jit::Value *result = pack(*forward.graph, lower_block(forward, blocks[0]));

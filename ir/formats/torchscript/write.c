@@ -11,6 +11,7 @@
 #include "ir/engines/torch_code.h"
 #include "ir/formats/roles.h"
 #include "ir/graph/error.h"
+#include "ir/graph/source.h"
 #include "ir/graph/torch.h"
 
 #include <unistd.h>
@@ -73,10 +74,13 @@ static struct literal list_inputs(struct script_writer *writer, const struct nod
 
 static struct literal list_blocks(struct script_writer *writer, const struct node *node)
 {
-	const struct block *blocks[] = { node_block(node, 0), NULL };
+	const struct block *blocks[2] = { NULL };
 	struct literal *indices = arena_new(&writer->arena, struct literal, G_N_ELEMENTS(blocks));
 	uint32_t count = 0;
 
+	/* What any other op does with its blocks only Python knows, and the shim refuses it. */
+	if (node->op == OP_PRIM_CALL || node->op == OP_PRIM_LOOP)
+		blocks[0] = node_block(node, 0);
 	if (node->op == OP_CALL)
 		blocks[0] = node->type->function->body;
 	if (node->op == OP_PRIM_IF) {
@@ -94,6 +98,7 @@ static struct literal describe_node(struct script_writer *writer, const struct n
 {
 	const char *class = node->op == OP_CALL ? node->type->name
 						: attr_string(node_attr(node, "class"), NULL);
+	g_autofree char *source = node_source(node);
 	struct literal blocks = list_blocks(writer, node);
 
 	return KEPT_RECORD(
@@ -103,7 +108,8 @@ static struct literal describe_node(struct script_writer *writer, const struct n
 		FIELD("outputs", describe_values(writer, node->out, node->n_out)),
 		FIELD("blocks", blocks),
 		FIELD("scope", literal_string(node->scope ? node->scope->path : "")),
-		FIELD("source", literal_string(notes_property(node->notes, NOTE_SOURCE))),
+		FIELD("source",
+		      literal_string(source ? arena_strdup(&writer->arena, source) : NULL)),
 		FIELD("class", literal_string(blocks.count ? class : NULL)));
 }
 
