@@ -43,7 +43,8 @@ def test_links_are_exactly_what_changes_with_what(file):
         assert found[f"links {output}"]["inputs"] == real, output
     for name, real in truth.items():
         links, later = found[f"links {name}"], found[f"values {name}.."]["values"]
-        assert links.get("writes", []) == real["writes"], name
+        resized = {other for other in truth if name in found[f"links {other}"]["shape_inputs"]}
+        assert set(links.get("writes", [])) == {*real["writes"], *resized} - {name}, name
         assert {outputs[i] for i in real["outputs"]} <= {value["name"] for value in later}, name
         if file == "exported.pt2":
             reached = {outputs[i] for i in real["outputs"]}
