@@ -31,7 +31,7 @@ struct asker {
 /* A type or a rank needs explaining only if it is unknown or taken on trust. */
 static bool is_worth_tracing(struct shapes *shapes, const struct value *value, int number)
 {
-	const struct fact *fact = shapes_fact(shapes, value);
+	const struct fact *fact = invocation_first_fact(shapes, NULL, value);
 	struct part part = part_at(fact, number);
 	bool is_known = element_known(part_get(fact, part));
 
@@ -154,7 +154,7 @@ static json_t *why_json(const void *value, void *data)
 	static const char *const keys[] = { "dtype_from",    "rank_from", "shape_from",
 					    "contents_from", NULL,        "length_from" };
 	const struct asker *asker = data;
-	const struct fact *fact = shapes_fact(asker->shapes, value);
+	const struct fact *fact = invocation_first_fact(asker->shapes, NULL, value);
 	json_t *object = value_json(value, asker->shapes);
 
 	json_object_set_new(object, keys[PART_AXIS], json_array());
@@ -411,7 +411,7 @@ static void print_lines(struct out *out, const GArray *lines)
 
 static void print_value(struct out *out, const struct asker *asker, const struct value *value)
 {
-	const struct fact *fact = shapes_fact(asker->shapes, value);
+	const struct fact *fact = invocation_first_fact(asker->shapes, NULL, value);
 	g_autofree char *type = fact_text(fact);
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
 

@@ -180,12 +180,24 @@ static bool merge_written(struct aliases *aliases, const struct node *node)
 	return n_written;
 }
 
+/* NULL if it is not known. */
+static const char *equation_of(const struct node *einsum)
+{
+	const struct literal *named = node_literal(einsum, "equation");
+	const struct literal *equation = named ? named : value_literal(node_input(einsum, 0), NULL);
+
+	return equation ? literal_as_string(equation, NULL) : NULL;
+}
+
 static void visit_op(struct aliases *aliases, const struct node *node)
 {
 	const char *name = node->type->name;
 	bool is_foreign = node->op == OP_UNKNOWN && !g_str_has_prefix(name, "aten::");
 	bool is_in_place = merge_written(aliases, node);
 	bool views_first = !is_in_place && (node->op == OP_UNKNOWN || node_traits(node)->view);
+	/* An einsum of one operand, such as "ii->i", is a view of it. */
+	const char *equation = node->op == OP_ATEN_EINSUM ? equation_of(node) : ",";
+	bool permutes = !equation || !strchr(equation, ',');
 
 	if (!strcmp(name, "aten::set_") || !strcmp(name, "aten::set_data"))
 		merge(aliases, node_input(node, 0), node_input(node, 1));
@@ -200,7 +212,7 @@ static void visit_op(struct aliases *aliases, const struct node *node)
 			    !g_strcmp0(from->element->spelling, to->element->spelling))
 				share_members(aliases, out, node->in[i]);
 			else if (both_hold || is_foreign ||
-				 (views_first && !torch_input_place(node, i)))
+				 (views_first && !torch_input_place(node, i)) || permutes)
 				share_tensors(aliases, out, node->in[i]);
 		}
 	}

@@ -2,6 +2,7 @@
 
 #include "ir/graph/bounds.h"
 #include "ir/graph/build.h"
+#include "ir/graph/effects.h"
 #include "ir/graph/literals.h"
 #include "ir/graph/torch_dtypes.h"
 
@@ -141,20 +142,9 @@ bool torch_argument(const struct node *node, uint32_t place, const char *name,
 	return named || place < torch_positional_count(node);
 }
 
-/* A called body is a copy for that call alone, so its inputs are the call's. */
-static const struct value *passed_for(const struct value *value)
-{
-	const struct node *call = value->kind == VALUE_INPUT ? value->block->owner : NULL;
-
-	for (uint32_t i = 0; call && call->op == OP_PRIM_CALL && i < value->block->n_inputs; i++)
-		if (value->block->inputs[i] == value)
-			return node_input(call, i);
-	return NULL;
-}
-
 const struct literal *torch_constant(const struct value *value)
 {
-	for (int depth = 0; value && depth <= MAX_NESTING; depth++, value = passed_for(value)) {
+	for (int depth = 0; value && depth <= MAX_NESTING; depth++, value = value_argument(value)) {
 		const struct node *node = value->producer;
 
 		if (!node || node->op != OP_PRIM_CONSTANT)

@@ -1,6 +1,7 @@
 #include "ir/shapes/changes.h"
 
 #include "ir/graph/versions.h"
+#include "ir/shapes/invocation.h"
 #include "ir/shapes/join.h"
 
 /* What one version of a region tells: the fact of one object in it. */
@@ -247,6 +248,33 @@ const struct fact *changes_read(struct infer *cx, const struct node *reader, uin
 
 	return now ? now
 		   : infer_name_sizes(cx, outline(cx->shapes, reader->in[input], fact), false);
+}
+
+const struct value *shapes_value_read(struct shapes *shapes, const struct node *node,
+				      uint32_t input)
+{
+	const struct value *value = node->in[input];
+	const struct versions *versions = versions_of(shapes);
+	struct version_list seen;
+	bool from_data = false;
+
+	if (!value || !versions)
+		return value;
+	const struct fact *own = value_state(shapes, value)->fact;
+	const struct fact *now = fact_as_read(shapes, node, input, own, &from_data);
+
+	if (now == own)
+		return value;
+	versions_read(versions, node, input, &seen);
+	for (uint32_t i = 0; now && i < seen.count; i++) {
+		const struct node *writer = versions_get(versions, seen.at[i])->node;
+		const struct value *result = gives_first_input(writer) ? writer->out[0] : NULL;
+
+		if (result && value_original(result) == value_original(value) &&
+		    value_state(shapes, result)->fact == now)
+			return result;
+	}
+	return NULL;
 }
 
 const struct fact *changes_throughout(struct shapes *shapes, const struct value *value,

@@ -1,6 +1,7 @@
 /* Infers a node of the main block once more, and keeps the facts of each call as it returns. */
 #include "ir/shapes/invocation.h"
 
+#include "ir/graph/error.h"
 #include "ir/shapes/analysis.h"
 
 /* For one node of the main block. Calls within calls can double at each level. */
@@ -161,6 +162,16 @@ const struct fact *invocation_fact(struct shapes *shapes, const struct invocatio
 	const struct fact *fact = g_hash_table_lookup(invocation->facts, value);
 
 	return fact || (value->kind == VALUE_INPUT && !value->block->owner) ? fact : &fact_unknown;
+}
+
+const struct fact *invocation_first_fact(struct shapes *shapes, const struct invocation *invocation,
+					 const struct value *value)
+{
+	const struct fact *fact = invocation_fact(shapes, invocation, value);
+
+	if (invocation || !value || !shapes->is_torch || !value_is_live(value) || interrupted)
+		return fact;
+	return value_state(shapes, value)->fact;
 }
 
 const struct attr *invocation_attr(const struct invocation *invocation, const struct node *node,

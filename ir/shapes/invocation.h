@@ -25,6 +25,15 @@ const struct node *invocation_site(const struct invocation *invocation, const st
 /* NULL for a NULL value, and for an argument that the call leaves out. */
 const struct fact *invocation_fact(struct shapes *shapes, const struct invocation *invocation,
 				   const struct value *value);
+/* The same as the value was made, before any write in place gave it another shape or members. */
+const struct fact *invocation_first_fact(struct shapes *shapes, const struct invocation *invocation,
+					 const struct value *value);
+/*
+ * The value whose first fact is what the node reads as this input: the input itself, or the result
+ * of the write that last changed it. NULL if there is none. The node must have been inferred.
+ */
+const struct value *shapes_value_read(struct shapes *shapes, const struct node *node,
+				      uint32_t input);
 /* Follows a reference to the caller's attribute. */
 const struct attr *invocation_attr(const struct invocation *invocation, const struct node *node,
 				   const char *name);

@@ -284,6 +284,13 @@ static struct lead follow_rule(const struct goal *goal)
 	struct visit *visit = goal->visit;
 	const struct node *node = goal->node;
 
+	for (uint32_t i = 0; i < node->n_in; i++)
+		if (node->in[i] && !shapes_value_read(goal->tracer->shapes, node, i))
+			return element_known(goal->size)
+				       ? dead_end(goal)
+				       : (struct lead){ .kind = STEP_LOST,
+							node,
+							"what it reads is changed in place" };
 	if (!visit->subject)
 		visit->subject = prober_subject(goal->tracer->prober, goal->slot.invocation, node);
 	const struct fact *stated = subject_output(visit->subject, goal->output);
@@ -296,7 +303,9 @@ static struct lead follow_rule(const struct goal *goal)
 
 	for (int i = 0; i < found->n_causes; i++)
 		add_source(goal,
-			   (struct slot){ goal->slot.invocation, node->in[found->causes[i].input],
+			   (struct slot){ goal->slot.invocation,
+					  shapes_value_read(goal->tracer->shapes, node,
+							    found->causes[i].input),
 					  found->causes[i].part },
 			   found->causes[i].cancels);
 	switch (found->verdict) {

@@ -104,7 +104,8 @@ struct subject *prober_subject(struct prober *prober, const struct invocation *i
 
 	g_ptr_array_set_size(prober->inputs, 0);
 	for (uint32_t i = 0; i < node->n_in; i++) {
-		const struct fact *fact = invocation_fact(prober->shapes, invocation, node->in[i]);
+		const struct fact *fact = invocation_first_fact(
+			prober->shapes, invocation, shapes_value_read(prober->shapes, node, i));
 
 		g_ptr_array_add(prober->inputs, (void *)fact);
 		hash = hash_mix(hash, (uintptr_t)fact);

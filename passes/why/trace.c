@@ -41,7 +41,7 @@ void tracer_free(struct tracer *tracer)
 static struct visit *new_visit(struct tracer *tracer, const struct invocation *invocation,
 			       const struct value *value)
 {
-	const struct fact *fact = invocation_fact(tracer->shapes, invocation, value);
+	const struct fact *fact = invocation_first_fact(tracer->shapes, invocation, value);
 
 	fact = fact ? fact : &fact_unknown;
 	struct visit *visit = arena_alloc(&tracer->arena,

@@ -2,11 +2,12 @@
 
 import functools
 import json
+import re
 
 import numpy as np
 import pytest
 
-from driver import flags, nndb, refusal
+from driver import flags, nndb, refusal, say
 from torch_models import arrays, case
 
 PROGRAMS = ["scripted.pt", "exported.pt2"]
@@ -95,6 +96,12 @@ def test_a_check_in_the_model_is_a_condition_on_its_sizes():
     run = nndb("-k", model, *flags(["input x [n,h,w]f32", "constraints", "bind h=1", "check"]))
     assert "h >= 2" in run.stdout
     assert "too few rows" in run.stdout and run.returncode == 1
+
+
+def test_why_follows_a_size_through_changes_in_place():
+    model = case("flows") / "sizes.pt"
+    text = say(model, "input x [n,h,w]f32", f"why {results(model)[6]}")
+    assert re.findall(r"from input x, axis (\d)", text) == ["2", "1", "0"]
 
 
 def test_only_a_write_that_nothing_can_see_is_dead():
