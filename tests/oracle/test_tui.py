@@ -139,6 +139,14 @@ def test_details_say_what_the_commands_say(view):
         screen.wait(text)
 
 
+def test_details_give_the_source_line(view, tmp_path):
+    g = Graph()
+    g.Relu(g.input("x", [2]))
+    trace = 'File "net.py", line 31, in forward\n    return torch.relu(x)'
+    g.nodes[0].metadata_props.add(key="pkg.torch.onnx.stack_trace", value=trace)
+    view(g.save(tmp_path), size=(160, 40)).type("j", until="net.py:31")
+
+
 def test_links_are_highlighted_each_way(view):
     screen = view().move("jjj", to="@18 MaxPool")
     screen.type("*", until="3 nodes linked").wait("* Conv @16")

@@ -54,12 +54,16 @@ void paint_status(const struct tui *tui)
 	g_autofree char *size = g_strdup_printf("  %" PRIu64 " node%s%s", graph->n_live_nodes,
 						plural((gint64)graph->n_live_nodes),
 						tui->now.has_edits ? ", edited" : "");
+	g_autofree char *key = request_key(REQUEST_NEXT_PROBLEM);
+	g_autofree char *remedy = g_strdup_printf("(press %s) ", key);
 	struct pen pen = { tui->height - 2, 0, tui->width, A_REVERSE };
 
 	if (tui->message && text_height(tui->message)) {
 		paint_message(tui);
 		return;
 	}
+	if (survey_problems(tui) && survey_problems(tui)->list->len)
+		pen_right(&pen, A_NORMAL, remedy);
 	pen_right(&pen, A_NORMAL, problems);
 	pen_text(&pen, A_NORMAL, " ");
 	pen.end -= measure_text(size);
@@ -148,8 +152,6 @@ void paint_hints(const struct tui *tui)
 	paint_some(&pen, HINTS({ "search", REQUEST_SEARCH }, { "pane", REQUEST_NEXT_PANE }));
 	if (!tui->now.paused_in && tui->now.history->changes->len)
 		paint_some(&pen, HINTS({ "undo/redo", REQUEST_UNDO, REQUEST_REDO }));
-	if (survey_problems(tui) && survey_errors(tui))
-		paint_some(&pen, HINTS({ "problem", REQUEST_NEXT_PROBLEM }));
 	paint_some(&pen, HINTS({ "fold", REQUEST_FOLD }, { "command", REQUEST_COMMAND },
 			       { "links", REQUEST_LINKS },
 			       { "detail", REQUEST_MORE_DETAIL, REQUEST_LESS_DETAIL },
