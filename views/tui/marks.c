@@ -5,6 +5,7 @@
 #include "views/tui/commands.h"
 #include "views/tui/cursor.h"
 #include "views/tui/graph_pane.h"
+#include "views/tui/tree.h"
 
 enum {
 	MARKED_USERS = 16,
@@ -74,7 +75,8 @@ static void tell_scene(struct tui *tui)
 						  ? graph_value(tui->now.graph, id)->producer
 						  : NULL;
 
-		if (node && !marks_of_node(tui, node))
+		/* A mark would give a constant a box of its own, and the picture would change. */
+		if (node && !marks_of_node(tui, node) && !node_is_mere_constant(node))
 			g_array_append_val(all, ((struct marked_node){ node, MARK_HIGHLIGHTED }));
 	}
 	scene_set_marks(graph_pane_scene(tui), (struct marked_node *)all->data, all->len);

@@ -56,8 +56,7 @@ static struct entry *entry_of_scope(struct tree *tree, struct entry *top, GHashT
 	return entry;
 }
 
-/* Exporters scatter these everywhere. */
-static bool is_constant(const struct node *node)
+bool node_is_mere_constant(const struct node *node)
 {
 	return (node_traits(node)->family == FAMILY_CONSTANT && !node->n_in && !node->has_blocks) ||
 	       (node->op == OP_IDENTITY && node_input(node, 0) && node->in[0]->kind == VALUE_PARAM);
@@ -89,7 +88,7 @@ static void add_block(struct tree *tree, struct entry *top, const struct block *
 	struct entry *parent = top;
 
 	for (const struct node *node = block->first; node && !interrupted; node = node->next) {
-		if (is_constant(node)) {
+		if (node_is_mere_constant(node)) {
 			g_ptr_array_add(constants, (gpointer)node);
 			continue;
 		}

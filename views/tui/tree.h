@@ -35,6 +35,9 @@ typedef struct tree {
 	GHashTable *of_values;
 } Tree;
 
+/* A Constant, or another name for a weight. Exporters scatter these everywhere. */
+bool node_is_mere_constant(const struct node *node);
+
 /* NULL if it is interrupted. */
 struct tree *tree_new(const struct graph *graph);
 void tree_free(struct tree *tree);
