@@ -259,9 +259,7 @@ def test_a_weight_has_statistics_and_a_histogram(view, tmp_path):
 
 
 def test_a_run_is_stepped_and_the_graph_follows(view, tmp_path):
-    screen = view(weighted_model(tmp_path), size=(160, 50)).type(
-        "/op:Neg\rbR\r", until="run paused at @0"
-    )
+    screen = view(weighted_model(tmp_path), size=(160, 50)).type("/op:Neg\rbR\r", until="run paused at @0")
     screen.wait(lambda: screen.cursor == "@0 Abs").wait("● @4  Neg")
     screen.move("s", to="@1 Mul").wait("► @1  Mul")
     assert re.search(r"►│ Mul @1", screen.text) and re.search(r"●│ Neg @4", screen.text)

@@ -172,7 +172,7 @@ def test_random_keys_break_nothing(seed, tmp_path):
 
 
 SAVED = {
-    "resnet-80x24": (RESNET, (80, 24), "/layer1.0/Add\r", {}),
+    "resnet-80x24": (RESNET, (80, 24), ":bind height=224 width=224\r\x1b/layer2.0/conv2\r.", {}),
     "resnet-stepping-ascii": (RESNET, (80, 24), "P\rss", {"LC_ALL": "C"}),
     "llama-250x70": ("tests/models/zoo/llama-dynamo.onnx", (250, 70), "/op:Softmax\r", {}),
     "swin-folded": ("tests/models/zoo/swin-legacy.onnx", (120, 36), "f", {}),

@@ -39,7 +39,7 @@ static void print_difference(struct out *out, const struct difference *differenc
 		out_printf(out, STYLE_FAINT, "%%%u  ", difference->value->id);
 	else if (node && node->op != OP_RETURN)
 		out_printf(out, STYLE_FAINT, "@%u %s  ", node->id, node->type->name);
-	if (is_change)
+	if (is_change && (node || difference->value))
 		print_change(out, difference->before, difference->after);
 	else
 		out_text(out, style, difference->after ? difference->after : difference->before);

@@ -149,12 +149,12 @@ static void follow_cursor(struct tui *tui)
 	pane->has_slid = false;
 }
 
+/* A row that is just out of sight is scrolled to, and one further off comes to the middle. */
 static void scroll_into_sight(struct outline_pane *pane, int height)
 {
 	int margin = height > 4, row = 0;
 
-	for (struct entry *each = pane->top; each && each != pane->chosen && row < 2 * height;
-	     row++)
+	for (struct entry *each = pane->top; each && each != pane->chosen && row <= height; row++)
 		each = row_after(pane, each);
 	if (rows_on(pane, pane->top, row) != pane->chosen)
 		row = row_before(pane, pane->top) == pane->chosen ? 0 : height / 2;
