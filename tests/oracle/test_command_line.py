@@ -86,6 +86,8 @@ def test_every_example_prints_exactly_one_line_of_json(tmp_path):
     (tmp_path / "resnet18.onnx").write_bytes(MODEL.read_bytes())
     (tmp_path / "checks.nndb").touch()
     for command in ask(MODEL, "help")["commands"]:
+        if command["name"] == "tui":
+            continue  # it needs a terminal
         run = nndb("--json", "resnet18.onnx", "-c", command["example"], cwd=tmp_path)
         assert len(run.stdout.splitlines()) == command["example"].count(";") + 1, command["example"]
         assert all("error" not in json.loads(line) for line in run.stdout.splitlines()), run.stderr

@@ -74,6 +74,12 @@ def test_a_terminal_that_will_not_do_is_refused(options, message):
     assert screen.finish() == 1 and message.encode() in screen.raw and screen.is_cooked()
 
 
+def test_with_json_the_view_shows_text_and_answers_once():
+    screen = Screen("--json", RESNET, "-c", "tui").wait("q quit")
+    screen.type(":shape image\r", until="image  float32[batch").child.send("q")
+    assert screen.finish() == 0 and screen.raw.endswith(b"{}\r\n")
+
+
 def test_without_a_terminal_or_a_model():
     for args in (["--tui"], ["-c", "tui"]):
         run = nndb(*args, ROOT / RESNET)
