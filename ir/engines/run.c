@@ -1,5 +1,6 @@
 #include "ir/engines/run.h"
 
+#include "ir/engines/alarms.h"
 #include "ir/engines/compiler.h"
 #include "ir/engines/sketch.h"
 #include "ir/engines/torch_code.h"
@@ -311,12 +312,27 @@ static uint8_t *stops_by_instruction(const struct program *program, const struct
 	return stops;
 }
 
+/* The worker cannot see the weights that lie within a kernel. */
+static const struct value *alarming_weight(const struct node *node, unsigned raised, double limit)
+{
+	for (uint32_t i = 0; i < node->n_in; i++) {
+		const struct tensor *tensor = node->in[i] ? value_constant(node->in[i]) : NULL;
+		g_autoptr(GBytes) bytes =
+			tensor && dtype_can_alarm(tensor->dtype) ? tensor_read(tensor, NULL) : NULL;
+
+		if (bytes && tensor_alarms(tensor, g_bytes_get_data(bytes, NULL), limit) & raised)
+			return node->in[i];
+	}
+	return NULL;
+}
+
 bool run_resume(struct run *run, struct run_goal goal, GError **err)
 {
 	g_autofree uint8_t *stops =
 		goal.stops ? stops_by_instruction(run->program, goal.stops) : NULL;
 	uint64_t until = run->state.steps + MIN(goal.steps, INT64_MAX - run->state.steps);
 	uint64_t first_step = run->state.steps;
+	double limit = goal.alarms & ALARM_LARGE ? goal.limit : INFINITY;
 
 	do {
 		if (!go_to_halt(
@@ -328,12 +344,12 @@ bool run_resume(struct run *run, struct run_goal goal, GError **err)
 				 FIELD("leaves_stop", literal_bool(goal.leaves_stop &&
 								   run->state.steps == first_step)),
 				 FIELD("alarms", literal_int(goal.alarms)),
-				 FIELD("limit",
-				       literal_float(goal.alarms & ALARM_LARGE ? goal.limit
-									       : INFINITY))),
+				 FIELD("limit", literal_float(limit))),
 			    err))
 			return false;
 	} while (run->state.halt == HALT_DELIVERY);
+	if (run->state.halt == HALT_WATCH && !run->state.source)
+		run->state.source = alarming_weight(run->state.last, run->state.raised, limit);
 	return true;
 }
 

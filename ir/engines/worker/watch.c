@@ -1,6 +1,41 @@
 /* A watch stops where something is born, and not at each later node that only passes it on. */
+#include "ir/engines/alarms.h"
 #include "ir/engines/worker/machine.h"
-#include "ir/engines/worker/scan.h"
+#include "ir/graph/bounds.h"
+
+static bool scan_at_depth(struct engine_object *held, int depth, double limit, unsigned *alarms,
+			  GError **err)
+{
+	struct engine_outline outline;
+
+	if (!held || !engine->outline(held, &outline))
+		return engine_failed(err);
+	if (outline.kind == LITERAL_TENSOR && dtype_can_alarm(outline.dtype)) {
+		const struct literal *data = engine->read(held);
+
+		if (!data)
+			return engine_failed(err);
+		*alarms |= tensor_alarms(data->tensor, data->tensor->data, limit);
+	}
+	if (!literal_has_items(&(struct literal){ outline.kind }) || depth == MAX_NESTING)
+		return true;
+	for (uint32_t i = 0; i < outline.count; i++) {
+		struct engine_object *item = engine->item(held, i);
+		bool done = scan_at_depth(item, depth + 1, limit, alarms, err);
+
+		if (item)
+			engine->release(item);
+		if (!done)
+			return false;
+	}
+	return true;
+}
+
+static bool scan_object(struct engine_object *held, double limit, unsigned *alarms, GError **err)
+{
+	*alarms = 0;
+	return scan_at_depth(held, 0, limit, alarms, err);
+}
 
 static bool have_one_type(const struct object *a, const struct object *b)
 {

@@ -1,8 +1,6 @@
-#include "ir/engines/worker/scan.h"
+#include "ir/engines/alarms.h"
 
-#include "ir/engines/protocol.h"
-#include "ir/graph/bounds.h"
-
+#include <glib.h>
 #include <math.h>
 
 #ifdef __x86_64__
@@ -54,50 +52,21 @@ static enum dtype real_part(enum dtype dtype)
 	return dtype == DTYPE_COMPLEX128 ? DTYPE_FLOAT64 : dtype;
 }
 
-static unsigned scan_tensor(const struct tensor *tensor, double limit)
+bool dtype_can_alarm(enum dtype dtype)
+{
+	return dtype_is_float(real_part(dtype));
+}
+
+unsigned tensor_alarms(const struct tensor *tensor, const void *data, double limit)
 {
 	enum dtype dtype = real_part(tensor->dtype);
 	int64_t count = tensor->count * (dtype == tensor->dtype ? 1 : 2);
-	double largest = largest_magnitude(dtype, tensor->data, count);
+	double largest = largest_magnitude(dtype, data, count);
 	unsigned alarms = 0;
 
 	if (!isnan(largest))
 		return alarms_of(largest, limit);
 	for (int64_t i = 0; i < count; i++)
-		alarms |= alarms_of(dtype_load_real(dtype, tensor->data, i), limit);
+		alarms |= alarms_of(dtype_load_real(dtype, data, i), limit);
 	return alarms;
-}
-
-static bool scan_at_depth(struct engine_object *held, int depth, double limit, unsigned *alarms,
-			  GError **err)
-{
-	struct engine_outline outline;
-
-	if (!held || !engine->outline(held, &outline))
-		return engine_failed(err);
-	if (outline.kind == LITERAL_TENSOR && dtype_is_float(real_part(outline.dtype))) {
-		const struct literal *data = engine->read(held);
-
-		if (!data)
-			return engine_failed(err);
-		*alarms |= scan_tensor(data->tensor, limit);
-	}
-	if (!literal_has_items(&(struct literal){ outline.kind }) || depth == MAX_NESTING)
-		return true;
-	for (uint32_t i = 0; i < outline.count; i++) {
-		struct engine_object *item = engine->item(held, i);
-		bool done = scan_at_depth(item, depth + 1, limit, alarms, err);
-
-		if (item)
-			engine->release(item);
-		if (!done)
-			return false;
-	}
-	return true;
-}
-
-bool scan_object(struct engine_object *held, double limit, unsigned *alarms, GError **err)
-{
-	*alarms = 0;
-	return scan_at_depth(held, 0, limit, alarms, err);
 }

@@ -1,0 +1,156 @@
+"""An engine that crashes, runs out of memory or is interrupted takes nothing else with it."""
+
+import json
+import os
+import pathlib
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+from onnx import TensorProto, helper
+
+from driver import NNDB
+from graphs import Graph
+from running import answers
+from torch_models import case
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return result
+
+
+def workers_of(pid):
+    return [int(child) for child in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def state_of(pid):
+    """The fields of /proc/PID/stat from the third on; None once the process has ended."""
+    try:
+        fields = pathlib.Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    return None if fields[0] == "Z" else fields
+
+
+def wait_until_busy(pid):
+    """Until the process has computed for a further fifth of a second."""
+    start = int(state_of(pid)[11])
+    wait_until(lambda: int(state_of(pid)[11]) >= start + os.sysconf("SC_CLK_TCK") // 5)
+
+
+@pytest.fixture
+def endless(tmp_path):
+    """A model with a loop that never ends, after a node that can be printed."""
+    g, body = Graph(), Graph(prefix="body_")
+    body.input("round", [], "int64"), body.input("goes_on", [], "bool"), body.input("carried", [4])
+    results = [
+        helper.make_tensor_value_info(body.Identity("goes_on"), TensorProto.BOOL, []),
+        helper.make_tensor_value_info(body.Tanh("carried"), TensorProto.FLOAT, [4]),
+    ]
+    early = g.Relu(g.input("x", [4]), outputs="early")
+    g.Loop("", g.const(True), early, body=body.block(*results), name="forever")
+    return g.save(tmp_path)
+
+
+class Session:
+    def __init__(self, model):
+        pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen([NNDB, "--no-init", "--json", "-k", model], text=True, **pipes)
+
+    def send(self, command):
+        self.process.stdin.write(command + "\n")
+        self.process.stdin.flush()
+
+    def answer(self):
+        return json.loads(self.process.stdout.readline())
+
+    def ask(self, command):
+        self.send(command)
+        return self.answer()
+
+    def start_endless_run(self):
+        self.ask("print early")
+        (worker,) = workers_of(self.process.pid)
+        self.send("run")
+        wait_until_busy(worker)
+        return worker
+
+
+@pytest.fixture
+def session(endless):
+    session = Session(endless)
+    yield session
+    session.process.kill()
+    session.process.wait()
+
+
+@pytest.mark.parametrize("number, words", [(signal.SIGSEGV, "crashed"), (signal.SIGKILL, "out of memory")])
+def test_a_worker_that_dies_ends_only_the_command(session, number, words):
+    session.ask("rename x image")
+    os.kill(session.start_endless_run(), number)
+    message = session.answer()["error"]["message"]
+    assert "forever (Loop)" in message and words in message
+    assert session.ask("print early")["values"][0]["shape"] == [4]
+    session.ask("undo")
+    assert session.ask("info")["inputs"][0]["name"] == "x"
+
+
+def test_ctrl_c_names_the_node(session):
+    worker = session.start_endless_run()
+    session.process.send_signal(signal.SIGINT)
+    assert re.fullmatch(r"interrupted in @\d+ forever \(Loop\)", session.answer()["error"]["message"])
+    wait_until(lambda: not state_of(worker))
+
+
+def test_no_worker_outlives_nndb(session):
+    worker = session.start_endless_run()
+    assert os.getpgid(worker) == worker
+    session.process.kill()
+    wait_until(lambda: not state_of(worker))
+
+
+def test_a_paused_run_whose_worker_has_died_says_so(session):
+    session.ask("run --step")
+    (worker,) = workers_of(session.process.pid)
+    os.kill(worker, signal.SIGKILL)
+    wait_until(lambda: not state_of(worker))
+    assert "the run is lost" in session.ask("step")["error"]["message"]
+    assert session.ask("run --step")["stopped"]["reason"] == "step"
+
+
+def test_exhausted_memory_names_the_node(tmp_path):
+    g = Graph()
+    early = g.Relu(g.input("x", [1]), outputs="early")
+    g.ReduceSum(g.Neg(g.Expand(g.Abs(early), g.const([1 << 30]), name="greedy")))
+    got = answers(g.save(tmp_path), "set memory 500M", "run", "print early", status=1)
+    assert re.match(r"@2 greedy \(Expand\) failed: .*out of memory", got[1]["error"]["message"])
+    assert got[2]["values"][0]["shape"] == [1]
+
+
+def test_exhausted_memory_in_libtorch_names_the_node():
+    commands = ["set threads 1", "set memory 1G", "input x 1x3x5000x5000", "run", "input x 1x3x32x32", "run"]
+    got = answers(case("resnet") / "exported.pt2", *commands, status=1)
+    assert re.match(r"@\d+ \S+ \(aten::conv2d\) failed: .*memory", got[3]["error"]["message"])
+    assert got[5]["outputs"][0]["shape"] == [1, 1000]
+
+
+def test_weights_that_change_on_disk_are_not_used(tmp_path):
+    g = Graph()
+    g.MatMul(g.input("x", [1, 64]), g.weight(64, 64))
+    path = g.save(tmp_path)
+    got = answers(path, f"!echo >> {path}", "run", status=1)
+    assert "`reload`" in got[1]["error"]["message"]
+
+
+def test_weights_outlast_a_save_over_their_file(tmp_path):
+    g = Graph()
+    g.MatMul(g.input("x", [1, 64]), g.weight(64, 64), outputs="y")
+    path = g.save(tmp_path)
+    before = answers(path, "print y")[0]
+    assert answers(path, "rename x a-much-longer-name", f"save {path}", "undo", "print y")[-1] == before
