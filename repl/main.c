@@ -1,4 +1,5 @@
 #include "repl/command.h"
+#include "repl/progress_line.h"
 #include "repl/prompt.h"
 #include "repl/run.h"
 #include "views/overview.h"
@@ -245,6 +246,7 @@ int main(int argc, char **argv)
 
 	prepare_process();
 	repl_init(&repl);
+	progress_line_install(&repl);
 	if (!parse_options(&repl, &options, argc, argv, &error)) {
 		if (error)
 			repl_complain(&repl, NULL, error->message);

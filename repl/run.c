@@ -80,6 +80,7 @@ static bool run_edit(struct repl *repl, const struct args *args, GError **err)
 
 	if (!stepper_check_idle(repl->stepper, err))
 		return false;
+	bool was_saved = !repl_has_edits(repl);
 	const struct change *change = history_begin(repl->history, text);
 	bool done = run_command(repl, args, err);
 
@@ -91,6 +92,8 @@ static bool run_edit(struct repl *repl, const struct args *args, GError **err)
 		}
 		history_add_rewrite(repl->history, change->command, NULL);
 		history_commit(repl->history);
+		if (was_saved && args->command == &cmd_measure)
+			repl_mark_saved(repl);
 	} else {
 		history_abandon(repl->history);
 	}

@@ -11,7 +11,7 @@ struct visit {
 static bool in_loop(const struct value *value)
 {
 	for (const struct block *block = value->block; block->owner; block = block->owner->block)
-		if (block->owner->op == OP_LOOP || block->owner->op == OP_PRIM_LOOP)
+		if (run_repeats(block->owner))
 			return true;
 	return false;
 }

@@ -1,17 +1,21 @@
 #include "views/running.h"
 
 #include "ir/engines/sketch.h"
+#include "ir/formats/npz_writer.h"
 #include "ir/graph/error.h"
 #include "ir/graph/source.h"
+#include "passes/statistics.h"
 #include "views/diff.h"
 #include "views/listing.h"
 #include "views/spell.h"
 #include "views/table.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
-	LISTED_OUTPUTS = 24
+	LISTED_OUTPUTS = 24,
+	SUMMED_ELEMENTS = 1 << 22,
 };
 
 /* Values with the types that the run holds of them. */
@@ -19,10 +23,12 @@ struct held {
 	struct value *const *values;
 	uint32_t count;
 	const struct type **types;
+	struct run *run;
 };
 
 static bool ask_types(struct run *run, struct held *held, struct arena *arena, GError **err)
 {
+	held->run = run;
 	return (held->types = run_types(run, held->values, held->count, arena, err));
 }
 
@@ -52,9 +58,37 @@ static json_t *held_json(struct held held)
 	return list;
 }
 
+/* Enough to see at a glance whether a result is sane. */
+static void add_range(struct table *table, struct run *run, const struct value *value,
+		      const struct type *type)
+{
+	double count = type && type->kind == TYPE_TENSOR ? 1 : INFINITY;
+	g_auto(Arena) arena = { 0 };
+	struct statistics seen;
+	bool changed;
+
+	for (int i = 0; type && i < type->rank; i++)
+		count *= (double)type->dims[i].size;
+	const struct literal *data =
+		count <= SUMMED_ELEMENTS ? run_fetch(run, value, &arena, &changed, NULL) : NULL;
+	const struct tensor *tensor = data ? literal_as_array(data, &arena) : NULL;
+
+	if (!tensor || !tensor->count || !statistics_of(tensor, &seen, NULL))
+		table_text(table, STYLE_FAINT, "");
+	else if (seen.nans || seen.infinities)
+		table_printf(table, STYLE_ERROR, "%" PRId64 " %s",
+			     seen.nans ? seen.nans : seen.infinities,
+			     seen.nans ? "NaN" : "infinite");
+	else if (seen.min == seen.max)
+		table_printf(table, STYLE_FAINT, "%s%.*g", seen.count > 1 ? "all " : "",
+			     dtype_is_float(tensor->dtype) ? 4 : 15, seen.min);
+	else
+		table_printf(table, STYLE_FAINT, "%.4g to %.4g", seen.min, seen.max);
+}
+
 static void print_held(struct out *out, struct held held)
 {
-	g_autoptr(Table) table = table_new(out, "ll");
+	g_autoptr(Table) table = table_new(out, "lll");
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (uint32_t i = 0; i < MIN(held.count, LISTED_OUTPUTS); i++) {
@@ -67,9 +101,12 @@ static void print_held(struct out *out, struct held held)
 			sketch_format(text, held.types[i]);
 		table_text(table, STYLE_PLAIN, held.values[i]->name);
 		table_text(table, STYLE_TYPE, text->str);
+		add_range(table, held.run, held.values[i],
+			  value_constant(held.values[i]) ? NULL : held.types[i]);
 	}
 	if (held.count > LISTED_OUTPUTS) {
 		table_printf(table, STYLE_FAINT, "and %u more", held.count - LISTED_OUTPUTS);
+		table_text(table, STYLE_FAINT, "");
 		table_text(table, STYLE_FAINT, "");
 	}
 }
@@ -243,21 +280,16 @@ static void print_frame(struct out *out, const struct node *owner, const struct 
 	out_newline(out);
 }
 
-static bool is_loop(const struct node *node)
-{
-	return node->op == OP_LOOP || node->op == OP_PRIM_LOOP;
-}
-
 static void print_frames(struct out *out, const struct node *node, const GArray *rounds)
 {
 	guint loops = 0;
 
 	for (const struct node *owner = node->block->owner; owner; owner = owner->block->owner)
-		loops += is_loop(owner);
+		loops += run_repeats(owner);
 	for (const struct block *block = node->block; block->owner; block = block->owner->block)
 		print_frame(out, block->owner, block,
-			    is_loop(block->owner) ? &g_array_index(rounds, int64_t, --loops)
-						  : NULL);
+			    run_repeats(block->owner) ? &g_array_index(rounds, int64_t, --loops)
+						      : NULL);
 }
 
 static json_t *modules_json(const struct scope *scope)

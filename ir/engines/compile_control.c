@@ -7,11 +7,18 @@ static bool is_branch(const struct node *node)
 	return node->op == OP_IF || node->op == OP_PRIM_IF;
 }
 
+/* Before opset 9 a Scan had a batch axis and lengths. */
+bool run_repeats(const struct node *node)
+{
+	return node->op == OP_LOOP || node->op == OP_PRIM_LOOP ||
+	       (node->op == OP_SCAN && node->type->opset > 8);
+}
+
 bool run_enters(const struct block *block)
 {
 	for (; block->owner; block = block->owner->block)
-		if (!is_branch(block->owner) && block->owner->op != OP_LOOP &&
-		    block->owner->op != OP_PRIM_LOOP && block->owner->op != OP_PRIM_CALL)
+		if (!is_branch(block->owner) && !run_repeats(block->owner) &&
+		    block->owner->op != OP_PRIM_CALL)
 			return false;
 	return !block->function;
 }
@@ -22,7 +29,7 @@ bool compile_enters(const struct compiler *compiler, const struct node *node)
 	if (compiler->is_torch)
 		return node->has_blocks || node->op == OP_CALL;
 	return node->op == OP_IF ||
-	       (node->op == OP_LOOP && (compiler->enters_loops || node_is_random(node)));
+	       (run_repeats(node) && (compiler->enters_loops || node_is_random(node)));
 }
 
 static bool all_given(struct value *const *values, uint32_t count)
@@ -118,29 +125,55 @@ static uint32_t scalar_for(struct compiler *compiler, const struct value *input,
 }
 
 /* The scan output of a loop that makes no round: the sizes that are not known count as 0. */
-static uint32_t nothing_stacked(struct compiler *compiler, const struct value *result)
+static uint32_t nothing_stacked(struct compiler *compiler, const struct value *result, int axis)
 {
 	const struct fact *fact = shapes_fact(compiler->request->shapes, result);
+	enum dtype dtype = fact->dtype && fact->dtype != DTYPE_STRING ? fact->dtype : DTYPE_FLOAT32;
+	int rank = MAX(fact->shape.count, 0) + 1;
 	int64_t dims[MAX_RANK + 1] = { 0 };
 
+	axis = CLAMP(axis < 0 ? axis + rank : axis, 0, rank - 1);
 	for (int i = 0; i < fact->shape.count; i++)
-		dims[i + 1] = dim_is_const(fact->shape.at[i]) ? fact->shape.at[i] : 0;
+		dims[i + (i >= axis)] = dim_is_const(fact->shape.at[i]) ? fact->shape.at[i] : 0;
 	return compile_constant(
-		compiler,
-		literal_tensor(tensor_new(
-			&compiler->arena,
-			fact->dtype && fact->dtype != DTYPE_STRING ? fact->dtype : DTYPE_FLOAT32,
-			MAX(fact->shape.count, 0) + 1, dims, NULL)));
+		compiler, literal_tensor(tensor_new(&compiler->arena, dtype, rank, dims, NULL)));
 }
 
-/* The slots of a loop. Its state is the condition and then the carried values. */
+/* The slots of a loop. Its state is the condition, but for a Scan, and then the carried values. */
 struct loop {
 	const struct node *node;
 	const struct block *body;
 	uint32_t n_carried, n_scanned;
-	uint32_t count, zero, round;
+	uint32_t count, condition, zero, round;
 	struct slots state, collections;
+	struct slots wholes; /* a Scan's scan inputs */
 };
+
+static int64_t listed(const struct node *node, const char *name, uint32_t index)
+{
+	const struct attr *attr = node->op == OP_SCAN ? node_attr(node, name) : NULL;
+
+	return attr && attr->kind == ATTR_INT && index < attr->count ? attr->ints[index] : 0;
+}
+
+static uint32_t way_of(const struct node *node, bool is_input, uint32_t index)
+{
+	int64_t axis = listed(node, is_input ? "scan_input_axes" : "scan_output_axes", index);
+
+	return way_along(
+		(int16_t)CLAMP(axis, INT16_MIN, INT16_MAX),
+		listed(node, is_input ? "scan_input_directions" : "scan_output_directions", index));
+}
+
+static void begin_rounds(struct compiler *compiler, struct loop *loop, const uint32_t *first,
+			 struct value *const *state, uint32_t n_state)
+{
+	loop->state = compile_writes(compiler, state, n_state);
+	loop->collections = compile_writes(
+		compiler, arena_new(&compiler->arena, struct value *, loop->n_scanned),
+		loop->n_scanned);
+	move(compiler, loop->node, true, (struct slots){ n_state, first }, loop->state);
+}
 
 static void enter_loop(struct compiler *compiler, struct loop *loop)
 {
@@ -159,24 +192,44 @@ static void enter_loop(struct compiler *compiler, struct loop *loop)
 	loop->zero = compiler->is_torch ? compile_constant(compiler, literal_int(0))
 					: scalar_for(compiler, inputs[0], DTYPE_INT64, 0);
 	loop->round = assembler_slot(compiler->assembler, inputs[0]);
-	loop->state = compile_writes(compiler, state, loop->n_carried + 1);
-	loop->collections = compile_writes(
-		compiler, arena_new(&compiler->arena, struct value *, loop->n_scanned),
-		loop->n_scanned);
-	move(compiler, node, true, (struct slots){ loop->state.count, first }, loop->state);
-	compile_emit(compiler, node, false, (struct order){ DO_ENTER_LOOP });
+	begin_rounds(compiler, loop, first, state, loop->n_carried + 1);
+	loop->condition = loop->state.at[0];
+}
+
+static void enter_scan(struct compiler *compiler, struct loop *loop)
+{
+	const struct node *node = loop->node;
+	struct slots given = compile_reads(compiler, node, node->in, node->n_in);
+
+	loop->wholes = (struct slots){ node->n_in - loop->n_carried, given.at + loop->n_carried };
+	loop->count = assembler_slot(compiler->assembler, NULL);
+	loop->zero = loop->count;
+	loop->condition = NO_SLOT;
+	loop->round = assembler_slot(compiler->assembler, NULL);
+	begin_rounds(compiler, loop, given.at, loop->body->inputs, loop->n_carried);
+	compile_emit(compiler, node, false,
+		     (struct order){ DO_LENGTH, way_of(node, true, 0), SLOTS(loop->wholes.at[0]),
+				     SLOTS(loop->count) });
 }
 
 static void compile_rounds(struct compiler *compiler, const struct loop *loop)
 {
 	const struct node *node = loop->node;
 
+	compile_emit(compiler, node, false, (struct order){ DO_ENTER_LOOP });
 	assembler_open(compiler->assembler, true);
-	uint32_t top = compile_emit(
-		compiler, node, false,
-		(struct order){ DO_NEXT_ROUND, 0, SLOTS(loop->count, loop->state.at[0], loop->zero),
-				SLOTS(loop->round) });
+	uint32_t top = compile_emit(compiler, node, false,
+				    (struct order){ DO_NEXT_ROUND, 0,
+						    SLOTS(loop->count, loop->condition, loop->zero),
+						    SLOTS(loop->round) });
 
+	for (uint32_t i = 0; i < loop->wholes.count; i++)
+		compile_emit(compiler, node, false,
+			     (struct order){
+				     DO_SLICE, way_of(node, true, i),
+				     SLOTS(loop->wholes.at[i], loop->count),
+				     compile_writes(compiler,
+						    &loop->body->inputs[loop->n_carried + i], 1) });
 	compile_computed(compiler, loop->body->inputs, loop->body->n_inputs);
 	compile_block(compiler, loop->body);
 	struct slots results =
@@ -194,34 +247,46 @@ static void compile_rounds(struct compiler *compiler, const struct loop *loop)
 	assembler_close(compiler->assembler);
 }
 
-static void compile_loop(struct compiler *compiler, const struct node *node)
+static void leave_loop(struct compiler *compiler, const struct loop *loop)
 {
-	struct loop loop = { node, attr_block(node_attr(node, "body")), node->n_in - 2 };
-	bool has_inputs = node->n_in >= 2 && all_given(node->in + 2, loop.n_carried);
-
-	if (!check_block(compiler, node, has_inputs ? loop.body : NULL,
-			 node->n_in - compiler->is_torch, 1 + MAX(loop.n_carried, node->n_out)))
-		return;
-	uint32_t n_moved = MIN(loop.n_carried, node->n_out);
-
-	loop.n_scanned = node->n_out - n_moved;
-	enter_loop(compiler, &loop);
-	compile_rounds(compiler, &loop);
+	const struct node *node = loop->node;
 	struct slots outputs = compile_writes(compiler, node->out, node->n_out);
+	uint32_t n_moved = node->n_out - loop->n_scanned;
 
-	move(compiler, node, false, (struct slots){ n_moved, loop.state.at + 1 },
+	move(compiler, node, false,
+	     (struct slots){ n_moved, loop->state.at + loop->state.count - loop->n_carried },
 	     (struct slots){ n_moved, outputs.at });
-	for (uint32_t i = 0; i < loop.n_scanned; i++)
-		compile_emit(
-			compiler, node, false,
-			(struct order){
-				DO_STACK, 0,
-				SLOTS(loop.collections.at[i],
-				      nothing_stacked(compiler,
-						      loop.body->ret.in[loop.state.count + i])),
-				SLOTS(outputs.at[n_moved + i]) });
+	for (uint32_t i = 0; i < loop->n_scanned; i++) {
+		uint32_t way = way_of(node, false, i);
+		uint32_t none = nothing_stacked(compiler, loop->body->ret.in[loop->state.count + i],
+						way_axis(way));
+
+		compile_emit(compiler, node, false,
+			     (struct order){ DO_STACK, way, SLOTS(loop->collections.at[i], none),
+					     SLOTS(outputs.at[n_moved + i]) });
+	}
 	compile_computed(compiler, node->out, node->n_out);
 	compile_deliver_kept(compiler);
+}
+
+static void compile_loop(struct compiler *compiler, const struct node *node)
+{
+	bool is_scan = node->op == OP_SCAN;
+	int64_t n_others = is_scan ? attr_int(node_attr(node, "num_scan_inputs"), 0) : 2;
+	uint32_t n_optional = is_scan ? 0 : 2;
+	bool has_inputs = n_others > 0 && n_others <= node->n_in &&
+			  all_given(node->in + n_optional, node->n_in - n_optional);
+	struct loop loop = { node, attr_block(node_attr(node, "body")),
+			     has_inputs ? node->n_in - n_others : 0 };
+
+	if (!check_block(compiler, node, has_inputs ? loop.body : NULL,
+			 node->n_in - compiler->is_torch,
+			 !is_scan + MAX(loop.n_carried, node->n_out)))
+		return;
+	loop.n_scanned = node->n_out - MIN(loop.n_carried, node->n_out);
+	(is_scan ? enter_scan : enter_loop)(compiler, &loop);
+	compile_rounds(compiler, &loop);
+	leave_loop(compiler, &loop);
 }
 
 void compile_control(struct compiler *compiler, const struct node *node)
@@ -230,7 +295,7 @@ void compile_control(struct compiler *compiler, const struct node *node)
 		compile_fail(compiler, node, "its blocks and calls are too many or too deep");
 	else if (is_branch(node))
 		compile_branch(compiler, node);
-	else if (node->op == OP_LOOP || node->op == OP_PRIM_LOOP)
+	else if (run_repeats(node))
 		compile_loop(compiler, node);
 	else if (node->op == OP_PRIM_CALL)
 		compile_call(compiler, node, node_block(node, 0));

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A worker is started with these, and with its output going to a file that nndb reads. */
@@ -15,8 +16,7 @@ enum {
 
 /* Shared memory, which still tells where a run was after the worker has died. */
 struct beacon {
-	volatile uint32_t at;     /* the instruction in hand */
-	volatile uint64_t rounds; /* of the innermost loop */
+	volatile uint32_t at; /* the instruction in hand */
 };
 
 /* A slot holds one object. The first slots are the program's constants, and then its inputs. */
@@ -37,9 +37,28 @@ enum opcode {
 	 */
 	DO_NEXT_ROUND,
 	DO_COLLECT, /* adds the input to those that the output has collected */
-	DO_STACK,   /* those collected in input 0 along a new axis; input 1 if there are none */
+	/* The `argument` of these three is a way; see below. */
+	DO_STACK, /* those collected in input 0 along a new axis; input 1 if there are none */
+	DO_LENGTH,
+	DO_SLICE,   /* this round's part of input 0, whose length must be input 1 */
 	DO_DELIVER, /* halts with the input's data */
 };
+
+/* A way through a tensor: along an axis, which may count from the end, forwards or backwards. */
+static inline uint32_t way_along(int16_t axis, bool backwards)
+{
+	return (uint32_t)backwards << 16 | (uint16_t)axis;
+}
+
+static inline int way_axis(uint32_t way)
+{
+	return (int16_t)(way & 0xffff);
+}
+
+static inline bool way_is_backwards(uint32_t way)
+{
+	return way >> 16;
+}
 
 enum instruction_flag {
 	STARTS_NODE = 1 << 0, /* a run can pause before it */

@@ -91,5 +91,7 @@ const struct type **run_records(struct run *run, struct arena *arena, GError **e
 
 /* Whether a second run in the same worker would disturb a paused one, through state or chance. */
 bool graph_runs_need_own_workers(const struct graph *graph);
+/* Whether it is a loop whose rounds a run counts. */
+bool run_repeats(const struct node *node);
 /* Whether a run can pause in the block, and see its values. */
 bool run_enters(const struct block *block);

@@ -11,6 +11,7 @@ import sys
 import onnx
 from measure import MODELS, NNDB, TOOLS, WORK, Cost, big, heading, measure, peer, row, times_faster
 from peers import INFERRERS, SIMPLIFIERS
+from runs import runs
 from tui import tui
 
 from rewrites import op_counts, with_weights
@@ -100,7 +101,8 @@ def simplify_speed(whole: bool) -> None:
 
 
 PARTS = {
-    part.__name__.replace("_", "-"): part for part in (accuracy, shapes, zoo, simplify, simplify_speed, tui)
+    part.__name__.replace("_", "-"): part
+    for part in (accuracy, shapes, zoo, simplify, simplify_speed, runs, tui)
 }
 
 

@@ -38,7 +38,9 @@ def test_measured_shapes_are_those_seen_from_python(name, format):
         model = onnx.load(folder / format)
         runner = session(expose_all(model))
         arrays = runner.run(None, members(folder / "inputs.npz"))
-        seen = {each.name: list(np.shape(array)) for each, array in zip(runner.get_outputs(), arrays, strict=True)}
+        seen = {
+            each.name: list(np.shape(array)) for each, array in zip(runner.get_outputs(), arrays, strict=True)
+        }
         computed = [name for node in model.graph.node if node.op_type != "Constant" for name in node.output]
         assert {key: first[key] for key in computed} == {key: seen[key] for key in computed}
     elif format == "exported.pt2":
@@ -48,7 +50,9 @@ def test_measured_shapes_are_those_seen_from_python(name, format):
         assert {key: first[key] for key in shared} == {key: seen[key] for key in shared}
     else:
         seen = seen_from_python(folder)[format]
-        ours = iter([node["op"], first.get(node["outputs"][0])] for node in got[3]["nodes"] if node["outputs"])
+        ours = iter(
+            [node["op"], first.get(node["outputs"][0])] for node in got[3]["nodes"] if node["outputs"]
+        )
         assert len(seen) > 2
         for expected in seen:
             assert expected in ours
@@ -125,10 +129,19 @@ def test_a_pytorch_model_computes_the_same_once_folded(format, tmp_path):
     for name, array in members(folder / "inputs.npz").items():
         np.save(tmp_path / f"{name}.npy", array)
         samples.append(f"input {name} {tmp_path}/{name}.npy")
-    commands = ["pass prepare", *samples, "measure", "pass fold-measured", "run", f"dump is:output -o {tmp_path}/y.npz"]
+    commands = [
+        "pass prepare",
+        *samples,
+        "measure",
+        "pass fold-measured",
+        "run",
+        f"dump is:output -o {tmp_path}/y.npz",
+    ]
     got = answers(folder / format, *commands)
     assert got[-3]["nodes_after"] < got[-3]["nodes_before"] - 20
-    assert_same(list(members(tmp_path / "y.npz").values()), list(members(folder / "outputs.npz").values()), 1e-5)
+    assert_same(
+        list(members(tmp_path / "y.npz").values()), list(members(folder / "outputs.npz").values()), 1e-5
+    )
 
 
 def test_check_reports_a_measured_shape_that_contradicts_the_stated_one(tmp_path):
@@ -145,8 +158,16 @@ def test_check_reports_a_measured_shape_that_contradicts_the_stated_one(tmp_path
 
 def test_an_edit_drops_the_measurement_and_undo_brings_it_back(tmp_path):
     steps = ["measure", "rename y z", "pass simplify", "input x 9x3x2x2", "undo"]
-    got = answers(with_unknown_op().save(tmp_path), *[word for step in steps for word in (step, "shape scaled")])
-    assert [answer["values"][0]["shape"] is not None for answer in got[1::2]] == [True, True, True, False, True]
+    got = answers(
+        with_unknown_op().save(tmp_path), *[word for step in steps for word in (step, "shape scaled")]
+    )
+    assert [answer["values"][0]["shape"] is not None for answer in got[1::2]] == [
+        True,
+        True,
+        True,
+        False,
+        True,
+    ]
 
 
 def test_a_failed_measure_changes_nothing(tmp_path):

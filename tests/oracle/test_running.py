@@ -79,7 +79,9 @@ def counting_loop(g, x, count, condition=""):
     total = body.ReduceSum(doubled, keepdims=0, outputs="total")
     again = body.Less(total, body.const(100.0))
     block = body.block(
-        info(again, TensorProto.BOOL, []), info(doubled, TensorProto.FLOAT, [2]), info(total, TensorProto.FLOAT, [])
+        info(again, TensorProto.BOOL, []),
+        info(doubled, TensorProto.FLOAT, [2]),
+        info(total, TensorProto.FLOAT, []),
     )
     return g.Loop(count, condition, x, body=block, outputs=["last", "totals"], name="loop")
 
@@ -94,6 +96,34 @@ def test_a_stepped_loop_ends_where_onnx_runtime_ends_it(count, condition, tmp_pa
     np.savez(tmp_path / "in.npz", **inputs)
     for got in outputs_both_ways(g.save(tmp_path), tmp_path / "in.npz", tmp_path):
         assert_same(got, session(g.model()).run(None, inputs))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_stepped_scan_follows_its_axes_and_directions(seed, tmp_path):
+    rng, g, body = np.random.default_rng(seed), Graph(), Graph(prefix="body_")
+    axes = [int(axis) for axis in rng.integers(-3, 3, 4)]
+    inputs = {"first": np.float32(rng.random((2, 3)))}
+    for name, axis in zip("ab", axes, strict=False):
+        inputs[name] = np.float32(np.moveaxis(rng.random((4, 2, 3)), 0, axis))
+        body.input(f"part_{name}", [2, 3])
+    body.inputs.insert(0, info("state", TensorProto.FLOAT, [2, 3]))
+    total = body.Add("state", body.Mul("part_a", "part_b"), outputs="total")
+    results = [info(name, TensorProto.FLOAT, [2, 3]) for name in (total, body.Neg(total), body.Sin("part_a"))]
+    directions = rng.integers(0, 2, 4).tolist()
+    g.Scan(
+        *(g.input(name, list(array.shape)) for name, array in inputs.items()),
+        body=body.block(*results),
+        outputs=3,
+        num_scan_inputs=2,
+        scan_input_axes=axes[:2],
+        scan_output_axes=axes[2:],
+        scan_input_directions=directions[:2],
+        scan_output_directions=directions[2:],
+    )
+    np.savez(tmp_path / "in.npz", **inputs)
+    for got in outputs_both_ways(g.save(tmp_path), tmp_path / "in.npz", tmp_path):
+        assert_same(got, session(g.model()).run(None, inputs))
+    assert answers(g.save(tmp_path), "break total", "run", "continue")[-1]["stopped"]["iterations"] == [1]
 
 
 def test_a_breakpoint_in_a_loop_shows_each_iteration(tmp_path):
@@ -112,7 +142,9 @@ def test_step_enters_a_block_and_next_goes_over_it(tmp_path):
     g = Graph()
     counting_loop(g, g.Relu(g.input("x", [2]), name="before"), g.const(2))
     g.Neg("last", name="after")
-    got = answers(g.save(tmp_path), "run --step", "step", "step", "step 3", "abort", "run --step", "next", "next")
+    got = answers(
+        g.save(tmp_path), "run --step", "step", "step", "step 3", "abort", "run --step", "next", "next"
+    )
     names = [answer["stopped"] and answer["stopped"]["node"]["name"] for answer in got]
     assert names == ["before", "loop", "double", "double", None, "before", "loop", "after"]
     assert got[1]["computed"] == [{"name": "relu0_out", "dtype": "float32", "shape": [2]}]
@@ -152,7 +184,11 @@ def test_a_watch_stops_only_where_something_is_born(tmp_path):
     model, run = faulty_chain().save(tmp_path), f"run {tmp_path}/in.npz"
     got = answers(model, "watch nan inf 65504", run, "continue", "continue", "print subtract", "continue")
     found = [(stop_of(answer), answer["stopped"]["found"]) for answer in got[1:4]]
-    assert found == [(("watch", "grow"), "magnitude"), (("watch", "invert"), "inf"), (("watch", "subtract"), "nan")]
+    assert found == [
+        (("watch", "grow"), "magnitude"),
+        (("watch", "invert"), "inf"),
+        (("watch", "subtract"), "nan"),
+    ]
     assert got[4]["values"][0]["nan"] == 1
     assert stop_of(got[5]) is None
     assert stop_of(answers(model, "watch nan", run)[1]) == ("watch", "subtract")
@@ -178,7 +214,15 @@ def test_random_ops_repeat_with_the_seed_however_the_value_is_reached(tmp_path):
     g = Graph()
     noise = g.RandomNormal(shape=[4], outputs="noise")
     g.Add(g.Sub(noise, g.RandomNormal(shape=[4], outputs="other")), g.input("x", [4]), outputs="y")
-    commands = ["run", "print y noise other x", "run --step", "continue", "print y", "run --seed 1", "print noise"]
+    commands = [
+        "run",
+        "print y noise other x",
+        "run --step",
+        "continue",
+        "print y",
+        "run --seed 1",
+        "print noise",
+    ]
     got = answers(g.save(tmp_path), *commands)
     values = {value["name"]: np.float32(value["contents"]) for value in got[1]["values"]}
     assert np.array_equal(values["y"], values["noise"] - values["other"] + values["x"])
@@ -192,7 +236,17 @@ def test_a_run_follows_edits_and_holds_them_off_while_paused(tmp_path):
     g.Add(g.input("x", [2]), g.const([1.0, 2.0], name="w"), outputs="y", name="add")
     np.savez(tmp_path / "in.npz", x=np.float32([3, 5]))
     run = f"run {tmp_path}/in.npz"
-    commands = [run, "edit add op=Mul", "print y", "run --step", "undo", "pass simplify", "abort", "undo", run]
+    commands = [
+        run,
+        "edit w [0,5]",
+        "print y",
+        "run --step",
+        "undo",
+        "pass simplify",
+        "abort",
+        "undo",
+        run,
+    ]
     got = answers(g.save(tmp_path), *commands, "print y", status=1)
     assert got[2]["values"][0]["contents"] == [3, 10]
     assert all("run is paused" in answer["error"]["message"] for answer in got[4:6])
@@ -247,10 +301,11 @@ def test_the_places_of_onnx_runtimes_functions_are_those_in_its_header():
 
 def test_the_text_of_a_stop_and_of_the_end(tmp_path):
     model = faulty_chain().save(tmp_path)
-    assert say(model, "run --step", "step").splitlines() == [
+    np.savez(tmp_path / "in.npz", x=np.float32([1, -1, 0.5]))
+    assert say(model, f"run --step {tmp_path}/in.npz", "step").splitlines() == [
         "paused before @0 Mul grow",
-        "mul0_out  float32[3]",
+        "mul0_out  float32[3]  -1e+05 to 1e+05",
         "paused before @1 Relu relu1",
     ]
-    assert re.fullmatch(r"tanh5_out  float32\[1, 3\]\nfinished in .*\n", say(model, "run"))
+    assert re.fullmatch(r"tanh5_out  float32\[1, 3\]  1 NaN\nfinished in .*\n", say(model, f"run {tmp_path}/in.npz"))
     assert ask(model, "run --step", "abort", "where") == {"stopped": None}

@@ -236,7 +236,6 @@ static bool next_round(struct machine *machine, const struct instruction *instru
 	const struct object *zero = required(machine, slots[2], err);
 	struct object *number = zero ? number_like(zero, *round, err) : NULL;
 
-	machine->beacon->rounds = *round;
 	fill(machine, slots[3], number);
 	return number;
 }
@@ -252,14 +251,31 @@ static bool collect(struct machine *machine, const uint32_t *slots, GError **err
 	return object;
 }
 
-static bool stack(struct machine *machine, const uint32_t *slots, GError **err)
+static bool stack(struct machine *machine, const uint32_t *slots, uint32_t way, GError **err)
 {
 	const GPtrArray *collected = machine->slots[slots[0]].collected;
-	struct object *stacked = collected ? objects_stack(collected, err)
+	struct object *stacked = collected ? objects_stack(collected, way, err)
 					   : object_ref(required(machine, slots[1], err));
 
 	fill(machine, slots[2], stacked);
 	return stacked;
+}
+
+static bool scan_input(struct machine *machine, const struct instruction *instruction, GError **err)
+{
+	const uint32_t *slots = machine_operands(machine, instruction);
+	const struct object *whole = required(machine, slots[0], err);
+	const GArray *rounds = machine->rounds;
+	struct object *result = NULL;
+	int64_t count = 0;
+
+	if (whole && instruction->opcode == DO_LENGTH)
+		result = object_length(whole, instruction->argument, err);
+	else if (whole && integer_in(machine, slots[1], &count, err))
+		result = object_slice(whole, instruction->argument,
+				      g_array_index(rounds, int64_t, rounds->len - 1), count, err);
+	fill(machine, slots[instruction->n_in], result);
+	return result;
 }
 
 static bool execute(struct machine *machine, const struct instruction *instruction, uint32_t *next,
@@ -291,7 +307,10 @@ static bool execute(struct machine *machine, const struct instruction *instructi
 	case DO_COLLECT:
 		return collect(machine, slots, err);
 	case DO_STACK:
-		return stack(machine, slots, err);
+		return stack(machine, slots, instruction->argument, err);
+	case DO_LENGTH:
+	case DO_SLICE:
+		return scan_input(machine, instruction, err);
 	default:
 		return true;
 	}

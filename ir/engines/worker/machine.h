@@ -71,4 +71,7 @@ bool watch_outputs(struct machine *machine, const struct instruction *instructio
 
 /* stack.c */
 
-struct object *objects_stack(const GPtrArray *objects, GError **err);
+struct object *object_length(const struct object *object, uint32_t way, GError **err);
+struct object *object_slice(const struct object *object, uint32_t way, int64_t round,
+			    int64_t rounds, GError **err);
+struct object *objects_stack(const GPtrArray *objects, uint32_t way, GError **err);
