@@ -208,16 +208,21 @@ static void append_inputs(GString *text, const struct literal *sketches, struct 
 	}
 }
 
-/* The failure of a kernel of many nodes is traced to one by running again, a node at a time. */
-static bool fails_by_node(const struct run *run, GError **err)
+/* The failure of a kernel of many nodes is traced to one by running that far again, node by node.
+ */
+static bool fails_by_node(const struct run *run, uint32_t at, GError **err)
 {
 	struct run_request request = run->request;
+	g_autoptr(Bitset) later = bitset_new(request.graph->nodes->len);
 
+	while (++at < run->program->code->len)
+		if (program_at(run->program, at)->flags & STARTS_NODE)
+			bitset_add(later, program_origin(run->program, at).node->id);
 	request.grain = RUN_BY_NODE;
 	request.receive = NULL;
 	g_autoptr(Run) again = run_new(&request, NULL);
 
-	return again && !run_resume(again, RUN_TO_END, err);
+	return again && !run_resume(again, (struct run_goal){ UINT64_MAX, later }, err);
 }
 
 static bool fail_at(struct run *run, uint32_t at, const char *cause, const struct literal *answer,
@@ -231,8 +236,9 @@ static bool fail_at(struct run *run, uint32_t at, const char *cause, const struc
 
 	if (interrupted)
 		return fail(err, "interrupted in %s", where);
-	if (run->request.grain == RUN_AT_SPEED && (origin.count > 1 || origin.is_whole) &&
-	    fails_by_node(run, err))
+	/* A loop that was killed from outside might never end. */
+	if (run->request.grain == RUN_AT_SPEED &&
+	    (origin.count > 1 || (origin.is_whole && answer)) && fails_by_node(run, at, err))
 		return false;
 	g_string_printf(text, "%s failed", where);
 	if (answer && rounds->len)

@@ -58,22 +58,26 @@ def test_measured_shapes_are_those_seen_from_python(name, format):
             assert expected in ours
 
 
+def unknown(g, x, **options):
+    """ONNX Runtime's SampleOp copies floats, and nndb has no shape rule for it."""
+    return g.SampleOp(x, domain="com.microsoft", **options)
+
+
 def with_unknown_op():
-    """Scale is an experimental op that ONNX has dropped. ONNX Runtime still runs it."""
     g = Graph(opset=13)
-    scaled = g.Scale(g.input("x", ["n", 3, "h", "w"]), scale=2.0, outputs="scaled")
-    shape = g.Shape(scaled, outputs="shape")
+    copied = unknown(g, g.input("x", ["n", 3, "h", "w"]), outputs="copied")
+    shape = g.Shape(copied, outputs="shape")
     channels = g.Gather(shape, g.const(1), outputs="channels")
     batch = g.Gather(shape, g.const(0), outputs="batch")
     ramp = g.Range(g.const(0), channels, g.const(1), outputs="ramp")
     factors = g.Sin(g.Cast(g.Reshape(ramp, g.const([-1, 1, 1])), to=TensorProto.FLOAT), outputs="factors")
-    g.Add(g.Mul(scaled, factors), g.Cast(batch, to=TensorProto.FLOAT), outputs="y")
+    g.Add(g.Mul(copied, factors), g.Cast(batch, to=TensorProto.FLOAT), outputs="y")
     return g
 
 
 def test_one_sample_makes_numbers_and_two_make_symbols(tmp_path):
     path = with_unknown_op().save(tmp_path)
-    assert by_name(answers(path, "values")[0])["scaled"]["shape"] is None
+    assert by_name(answers(path, "values")[0])["copied"]["shape"] is None
     one = answers(path, "input x 1x3x4x5", "measure", "values", "values is:foldable")
     assert one[1]["samples"] == 1 and by_name(one[2])["y"]["shape"] == [1, 3, 4, 5]
     assert {"shape", "batch", "factors"} <= by_name(one[3]).keys()
@@ -98,10 +102,10 @@ def test_what_two_samples_show_holds_at_a_third_size(samples, tmp_path):
 def test_a_size_that_data_decides_is_not_taken_for_fixed(tmp_path):
     g = Graph(opset=13)
     found = g.Cast(g.NonZero(g.Relu(g.input("x", [40]))), to=TensorProto.FLOAT, outputs="found")
-    g.Shape(g.Scale(found, scale=1.0, outputs="scaled"), outputs="shape")
+    g.Shape(unknown(g, found, outputs="copied"), outputs="shape")
     np.save(tmp_path / "x.npy", np.float32([1] * 7 + [0] * 33))
     got = answers(g.save(tmp_path), f"input x {tmp_path}/x.npy", "measure", "values", "links shape")
-    for name in ("found", "scaled"):
+    for name in ("found", "copied"):
         assert by_name(got[2])[name]["measured"] == [[1, 7]]
         assert not isinstance(by_name(got[2])[name]["shape"][1], int)
     assert not got[3]["foldable"]
@@ -117,7 +121,14 @@ def test_constants_are_written_for_numpy_and_folded(tmp_path):
     assert list(constants) == got[1]["constants"] and {"ramp", "factors"} <= constants.keys()
     assert_same(list(constants.values()), session(expose_all(g.model())).run(list(constants), inputs))
     folded = onnx.load(tmp_path / "folded.onnx")
-    assert [node.op_type for node in folded.graph.node] == ["Scale", "Shape", "Gather", "Mul", "Cast", "Add"]
+    assert [node.op_type for node in folded.graph.node] == [
+        "SampleOp",
+        "Shape",
+        "Gather",
+        "Mul",
+        "Cast",
+        "Add",
+    ]
     assert_same(session(folded).run(None, inputs), session(g.model()).run(None, inputs))
     assert got[-1]["nodes"] == len(g.nodes)
 
@@ -146,20 +157,20 @@ def test_a_pytorch_model_computes_the_same_once_folded(format, tmp_path):
 
 def test_check_reports_a_measured_shape_that_contradicts_the_stated_one(tmp_path):
     g = Graph(opset=13)
-    g.Neg(g.Relu(g.Scale(g.input("x", ["n", 3]), scale=2.0, outputs="scaled")))
+    g.Neg(g.Relu(unknown(g, g.input("x", ["n", 3]), outputs="copied")))
     model = g.model()
-    model.graph.value_info.append(helper.make_tensor_value_info("scaled", TensorProto.FLOAT, ["n", 4]))
+    model.graph.value_info.append(helper.make_tensor_value_info("copied", TensorProto.FLOAT, ["n", 4]))
     onnx.save(model, tmp_path / "m.onnx")
     got = answers(tmp_path / "m.onnx", "measure", "check", status=1)
     (message,) = [problem["message"] for problem in got[1]["problems"] if "measured" in problem["message"]]
-    assert message == "scaled was measured as float32[1, 3] but is declared float32[n, 4] at n=1"
+    assert message == "copied was measured as float32[1, 3] but is declared float32[n, 4] at n=1"
     assert got[0]["contradicted"] == 1
 
 
 def test_an_edit_drops_the_measurement_and_undo_brings_it_back(tmp_path):
     steps = ["measure", "rename y z", "pass simplify", "input x 9x3x2x2", "undo"]
     got = answers(
-        with_unknown_op().save(tmp_path), *[word for step in steps for word in (step, "shape scaled")]
+        with_unknown_op().save(tmp_path), *[word for step in steps for word in (step, "shape copied")]
     )
     assert [answer["values"][0]["shape"] is not None for answer in got[1::2]] == [
         True,
@@ -172,7 +183,7 @@ def test_an_edit_drops_the_measurement_and_undo_brings_it_back(tmp_path):
 
 def test_a_failed_measure_changes_nothing(tmp_path):
     g = Graph(opset=13)
-    g.Reshape(g.Scale(g.input("x", ["n"]), scale=2.0), g.const([2]), name="narrow")
+    g.Reshape(unknown(g, g.input("x", ["n"])), g.const([2]), name="narrow")
     commands = ["input x 2 3", f"measure --constants {tmp_path}/c.npz", "values", "pass fold-measured"]
     got = answers(g.save(tmp_path), *commands, status=1)
     assert got[1]["error"]["message"].startswith("with the second sample, @1 narrow (Reshape) failed")
