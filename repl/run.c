@@ -52,6 +52,9 @@ static bool run_command(struct repl *repl, const struct args *args, GError **err
 
 	if (!interrupted || (repl->out->json && repl->out->used) || (!done && !*err))
 		return done;
+	/* A run says where it was. Any other error may be only a consequence. */
+	if (!done && strstr((*err)->message, "interrupted in "))
+		return false;
 	g_clear_error(err);
 	return keep_going(err);
 }

@@ -108,7 +108,7 @@ def test_a_stepped_scan_follows_its_axes_and_directions(seed, tmp_path):
         body.input(f"part_{name}", [2, 3])
     body.inputs.insert(0, info("state", TensorProto.FLOAT, [2, 3]))
     total = body.Add("state", body.Mul("part_a", "part_b"), outputs="total")
-    results = [info(name, TensorProto.FLOAT, [2, 3]) for name in (total, body.Neg(total), body.Sin("part_a"))]
+    results = [info(name, TensorProto.FLOAT, [2, 3]) for name in (total, body.Neg(total), body.Add("part_a", "part_a"))]
     directions = rng.integers(0, 2, 4).tolist()
     g.Scan(
         *(g.input(name, list(array.shape)) for name, array in inputs.items()),
