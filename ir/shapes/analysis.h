@@ -62,6 +62,7 @@ struct shapes {
 	bool is_for_rewrites, is_torch;
 	bool changes_are_stale; /* by the edits of a sweep, which keep them true */
 	bool sizes_are_stale;   /* the user has declared an input anew */
+	bool types_are_stale;   /* and, of an exported program, with another type or rank */
 	bool ignores_measurement;
 	GArray *sample_sizes; /* see measured.c; NULL until needed */
 

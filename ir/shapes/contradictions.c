@@ -59,7 +59,7 @@ static enum verdict judge(const struct shapes *shapes, const struct fact *fact,
 		return AGREES;
 	/* TorchScript's compiler has checked the types of all but tensors, and Any fits anything.
 	 */
-	if (type->spelling)
+	if (type->spelling || shapes->types_are_stale)
 		return AGREES;
 	/* An optional that holds something passes for that thing, and the other way round. */
 	if (type->kind == TYPE_OPTIONAL && fact->kind != TYPE_OPTIONAL)
@@ -78,7 +78,10 @@ static enum verdict judge(const struct shapes *shapes, const struct fact *fact,
 		return AGREES;
 	if (fact->shape.count != type->rank)
 		return OTHER_SHAPE;
-	return shapes->sizes_are_stale ? AGREES : judge_sizes(fact->shape, type);
+	enum verdict verdict = shapes->sizes_are_stale ? AGREES : judge_sizes(fact->shape, type);
+
+	/* torch.export has proved the number for the sizes that it lets in. */
+	return verdict == FIXES_SIZE && !strcmp(shapes->graph->format, "pt2") ? AGREES : verdict;
 }
 
 static void format_declared(GString *text, const struct type *type)

@@ -1,5 +1,6 @@
 /* What inference finds besides facts: clashes, losses and demands. */
 #include "ir/graph/error.h"
+#include "ir/shapes/exported.h"
 #include "ir/shapes/measured.h"
 
 enum {
@@ -147,6 +148,7 @@ GArray *shapes_list_demands(struct shapes *shapes)
 {
 	GArray *demands = g_array_new(false, false, sizeof(struct demand));
 
+	export_list_ranges(shapes, demands);
 	for_each_node (node, shapes->graph->main) {
 		if (!infer_in_turn(shapes, node))
 			break;

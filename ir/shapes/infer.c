@@ -1,6 +1,7 @@
 /* Applies the rules: to one node, and to the blocks that it holds or calls. */
 #include "ir/graph/error.h"
 #include "ir/shapes/changes.h"
+#include "ir/shapes/exported.h"
 #include "ir/shapes/measured.h"
 
 static shape_rule *const rules[OP_COUNT] = {
@@ -147,6 +148,7 @@ static void trust_declaration(struct infer *cx, const struct value *value,
 
 	if (cx->rank_varies)
 		fact.shape = state->fact->shape;
+	export_name_data_sizes(cx, type, &fact);
 	const struct fact *named = infer_name_sizes(cx, &fact, false);
 
 	state->is_trusted = named != state->fact;

@@ -1,5 +1,5 @@
 /* The facts that come from the file: of inputs, stored tensors and declared types. */
-#include "ir/shapes/analysis.h"
+#include "ir/shapes/exported.h"
 
 struct input_symbols *shapes_symbols(struct shapes *shapes)
 {
@@ -11,7 +11,10 @@ struct input_symbols *shapes_symbols(struct shapes *shapes)
 	for (uint32_t i = 0; i < main->n_inputs; i++)
 		if (main->inputs[i]->declared && main->inputs[i]->declared->by_user)
 			shapes->sizes_are_stale = true;
-	return shapes->symbols = input_symbols_new(shapes->graph, shapes->is_for_rewrites);
+	shapes->symbols = input_symbols_new(shapes->graph, shapes->is_for_rewrites);
+	shapes->sizes_are_stale |= export_range_is_left(shapes);
+	shapes->types_are_stale = export_types_are_left(shapes->graph);
+	return shapes->symbols;
 }
 
 dim_t shapes_named_size(struct shapes *shapes, const char *spelling)
@@ -152,6 +155,8 @@ const struct fact *fact_with_declared(struct shapes *shapes, const struct fact *
 				      const struct type *type)
 {
 	shapes_symbols(shapes);
+	if (shapes->types_are_stale && !type->spelling)
+		return fact;
 	const struct fact *declared = fact_of_type(
 		shapes, type,
 		shapes->sizes_are_stale || shapes->is_for_rewrites ? TRUST_RANK : TRUST_NAMES);

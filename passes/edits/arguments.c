@@ -94,6 +94,14 @@ static void declare_literal(struct graph *graph, struct value *value, const stru
 	edit_declare(graph, value, arena_copy(&graph->arena, &declared, sizeof(declared)));
 }
 
+static void name_after_user(struct rewriter *rw, struct value *value, const char *role)
+{
+	g_autofree char *wish = g_strdup_printf("%s.%s", rw->at->name, role);
+
+	edit_rename(rw->graph, value, rw_value_name(rw, wish));
+	edit_rename_node(rw->graph, value->producer, value->name);
+}
+
 /* It goes before the node in hand. */
 static struct value *add_literal(struct rewriter *rw, const struct literal *literal,
 				 const struct value *like)
@@ -102,6 +110,7 @@ static struct value *add_literal(struct rewriter *rw, const struct literal *lite
 		rw, (struct new_node){ OP_PRIM_CONSTANT,
 				       .attrs = ATTRS(rw_attr_literal(rw, "value", literal)) });
 
+	name_after_user(rw, value, "constant");
 	edit_declare(rw->graph, value, like ? like->declared : NULL);
 	declare_literal(rw->graph, value, literal);
 	return value;
@@ -132,6 +141,7 @@ static struct value *make_operand(struct rewriter *rw, const struct literal *lit
 	struct value *list = rw_add_node(
 		rw, (struct new_node){ op, { items->len, (struct value **)items->pdata } });
 
+	name_after_user(rw, list, "list");
 	edit_declare(rw->graph, list, like ? like->declared : NULL);
 	return list;
 }
