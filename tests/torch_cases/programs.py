@@ -7,10 +7,12 @@ NAME.weights.npz, and with the NAME.inputs.npz and NAME.outputs.npz of one run.
 import json
 import operator
 import re
+import zipfile
 
 import numpy as np
 import torch
 from torch import nn
+from torch._export.serde import schema, serialize
 from torch.export import Dim
 from torch.utils import _pytree as pytree
 
@@ -96,6 +98,24 @@ class Mutating(nn.Module):
         return x + self.seen
 
 
+class Unruled(nn.Module):
+    """nndb has no shape rules for these ops, so it has only the file's word."""
+
+    def forward(self, x):
+        y = torch.kron(x.repeat(1, 2), torch.ones(2, 2))
+        return y, torch.ops.aten.unique_dim_consecutive(x, 0)[0]
+
+
+def save_as_before_2_8(name):
+    """The layout that torch.export.load still reads, with weights that torch.save has pickled."""
+    artifact = serialize.serialize(torch.export.load(f"{name}.pt2"))
+    with zipfile.ZipFile(f"{name}.flat.pt2", "w") as archive:
+        archive.writestr("serialized_exported_program.json", artifact.exported_program)
+        for part in ("state_dict", "constants", "example_inputs"):
+            archive.writestr(f"serialized_{part}.pt", getattr(artifact, part))
+        archive.writestr("version", ".".join(map(str, schema.SCHEMA_VERSION)))
+
+
 def spell(value):
     """A literal argument as JSON, with values by name."""
     if isinstance(value, torch.fx.Node):
@@ -177,6 +197,8 @@ save(
     {"x": {0: batch, 2: length}, "longer": {0: batch, 2: 2 * length + 1}, "count": Dim.DYNAMIC},
 )
 save("weights", Weights(), (torch.randn(2, 4),))
+save_as_before_2_8("weights")
+save("unruled", Unruled(), (torch.randn(4, 3),), {"x": {0: batch}})
 save("blocks", Blocks(), (torch.randn(2, 4),))
 save("mapped", Mapped(), (torch.randn(3, 4), torch.randn(4)))
 save("nested", Nested(), ((torch.randn(2), torch.randn(2)), {"bias": torch.randn(1)}, 3, "relu", None))

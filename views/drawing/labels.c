@@ -199,7 +199,7 @@ static void label_op(const struct labeller *labeller, struct lines *lines, struc
 	add_constants(labeller, lines, node);
 	/* A result that nothing reads has no edge to show its shape. */
 	if (node->n_out == 1 && output && !output->uses && node_is_live(node))
-		add_fact(labeller, lines, "unused: ", output);
+		add_fact(labeller, lines, node->type->writes ? "in place: " : "unused: ", output);
 }
 
 /* The scope's path from the cluster that it is drawn in. */
