@@ -11,6 +11,7 @@ from driver import ask, nndb, refusal, say
 from torch_models import arrays, case
 
 PROGRAMS = ["arguments", "sizes", "weights", "unruled", "blocks", "mapped", "nested"]
+DECIDED_BY_DATA = ["nonzero", "mul_1", "new_zeros", "to", "special_bessel_j1"]
 MODEL = "models/model.json"
 WEIGHTS = "data/weights/model_weights_config.json"
 
@@ -45,7 +46,9 @@ def changed(tmp_path, name, member, change):
 
 def same_argument(ours, theirs, paths):
     if isinstance(theirs, list):
-        return len(ours) == len(theirs) and all(same_argument(*pair, paths) for pair in zip(ours, theirs))
+        return len(ours) == len(theirs) and all(
+            same_argument(*pair, paths) for pair in zip(ours, theirs, strict=True)
+        )
     if not isinstance(theirs, dict):
         return type(ours) is type(theirs) and ours == theirs
     if "value" in theirs:
@@ -87,7 +90,7 @@ def test_types_and_shapes_are_those_of_a_run(name):
         assert ours["name"] == theirs or not isinstance(theirs, str)
     sizes = {}
     for value in info["inputs"]:
-        sizes |= dict(zip(value["shape"], expected["tensors"].get(value["name"], [0, []])[1]))
+        sizes |= dict(zip(value["shape"], expected["tensors"].get(value["name"], [0, []])[1], strict=True))
     values = {value["name"]: value for value in ask(program(name), "values")["values"]}
     for key, (dtype, shape) in expected["tensors"].items():
         if key in expected["paths"] or key not in values:
@@ -97,7 +100,7 @@ def test_types_and_shapes_are_those_of_a_run(name):
             try:
                 assert eval(str(formula), {str(s): n for s, n in sizes.items()}) == size, key
             except NameError:
-                assert key in ("nonzero", "mul_1", "new_zeros") or key.startswith("getitem")
+                assert name in ("sizes", "unruled") and key in DECIDED_BY_DATA
     assert [row for row in ask(program(name), "check")["problems"] if row["severity"] == "error"] == []
 
 
@@ -161,17 +164,17 @@ def test_constraints_has_the_ranges_that_the_user_gave():
 
 
 def test_a_declared_shape_counts_only_for_the_inputs_it_was_declared_for():
-    def kron(*commands):
-        (value,) = ask(program("unruled"), *commands, "shape kron")["values"]
+    def found(*commands):
+        (value,) = ask(program("unruled"), *commands, "shape special_bessel_j0")["values"]
         return value["dtype"], value["shape"]
 
     batch = ask(program("unruled"), "info")["inputs"][0]["shape"][0]
-    assert kron() == ("float32", [f"2*{batch}", 12])
-    assert kron(f"bind {batch}=5") == ("float32", [10, 12])
-    assert kron(f"bind {batch}=1") == kron("input x 4x7") == ("float32", [None, None])
-    assert kron("input x 4x3x2") == kron("edit repeat repeats=1,3") == (None, None)
+    assert found() == ("float32", [f"2*{batch}", 12])
+    assert found(f"bind {batch}=5") == ("float32", [10, 12])
+    assert found(f"bind {batch}=1") == found("input x 4x7") == ("float32", [None, None])
+    assert found("input x 4x3x2") == found("edit repeat repeats=1,3") == (None, None)
     rows, columns = ask(program("unruled"), "info")["outputs"][1]["shape"]
-    assert rows.startswith("unique") and columns == 3
+    assert rows is not None and columns == 2
 
 
 def test_weights_saved_on_a_gpu_are_the_same(tmp_path):
@@ -186,6 +189,18 @@ def test_bare_infinity_is_read_as_python_reads_it(tmp_path):
     parts = members(program("arguments"))
     parts[MODEL] = parts[MODEL].replace(b'"-Infinity"', b"-Infinity")
     assert "value=-inf" in say(write(tmp_path / "bare.pt2", parts), "nodes op:masked_fill")
+
+
+@pytest.mark.parametrize(
+    "path", ["L['self'].layers[0].cell", "getattr(L['self'].layers, '0')._modules['cell']", "layers.0.cell"]
+)
+def test_a_module_path_that_older_versions_wrote_as_python_is_a_scope(tmp_path, path):
+    def change(tree):
+        tree["graph_module"]["graph"]["nodes"][0]["metadata"]["nn_module_stack"] = f"a,,A;b,{path},B"
+
+    assert (
+        ask(changed(tmp_path, "weights", MODEL, change), "nodes @0")["nodes"][0]["scope"] == "layers.0.cell"
+    )
 
 
 def first_weight(tree):

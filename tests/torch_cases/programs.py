@@ -102,8 +102,8 @@ class Unruled(nn.Module):
     """nndb has no shape rules for these ops, so it has only the file's word."""
 
     def forward(self, x):
-        y = torch.kron(x.repeat(1, 2), torch.ones(2, 2))
-        return y, torch.ops.aten.unique_dim_consecutive(x, 0)[0]
+        y = torch.special.bessel_j0(x.repeat(2, 4))
+        return y, torch.special.bessel_j1(x.nonzero().float())
 
 
 def save_as_before_2_8(name):
@@ -131,7 +131,7 @@ def describe_node(node):
     named = {}
     if isinstance(node.target, torch._ops.OpOverload):
         names = [argument.name for argument in node.target._schema.arguments]
-        named = {**dict(zip(names, node.args)), **node.kwargs}
+        named = {**dict(zip(names, node.args, strict=False)), **node.kwargs}
     places = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
     return {
         "name": node.name,
@@ -165,7 +165,7 @@ def save(name, model, args, dynamic=None, functional=False):
     given = [spec.arg for spec in signature.input_specs if spec.kind.name == "USER_INPUT"]
     fed = {
         arg.name: data
-        for arg, data in zip(given, pytree.tree_leaves(args))
+        for arg, data in zip(given, pytree.tree_leaves(args), strict=True)
         if not isinstance(arg, torch.export.graph_signature.ConstantArgument)
     }
     save_arrays(f"{name}.weights.npz", weights)

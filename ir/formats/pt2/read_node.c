@@ -23,20 +23,41 @@ static const struct op_type *op_type_of(struct graph *graph, const char *target)
 	return torch_op_type(graph, name->str);
 }
 
-/* The stack reads KEY,PATH,CLASS;KEY,PATH,CLASS, from the outermost module to the innermost. */
+/* Before PyTorch 2.8 a path may be Python code, as getattr(L['self'].layers[0], '1'). */
+static char *dotted_path(const char *code)
+{
+	const char *model = strstr(code, "L['");
+
+	if (!model)
+		return g_strdup(code);
+	g_auto(GStrv) words = g_strsplit_set(model, ".[]'(), ", -1);
+	GString *path = g_string_new(NULL);
+	int count = 0;
+
+	for (char **word = words; *word; word++)
+		if (**word && ++count > 2 && strcmp(*word, "_modules") != 0)
+			g_string_append_printf(path, "%s%s", path->len ? "." : "", *word);
+	return g_string_free(path, false);
+}
+
+/*
+ * The stack reads KEY,PATH,CLASS;KEY,PATH,CLASS, from the outermost module to the innermost.
+ * PyTorch 2.1 has KEY:(PATH,CLASS).
+ */
 static const struct scope *read_scope(struct body *body, const char *stack)
 {
 	const char *last = strrchr(stack, ';');
-	g_auto(GStrv) parts = g_strsplit(last ? last + 1 : stack, ",", 3);
+	const char *start = strpbrk(last ? last : stack, ",("), *end = start;
+	int open = 0;
 
+	while (end && *++end && (*end != ',' || open))
+		open += (*end == '(') - (*end == ')');
 	/* PyTorch makes up a module for the nodes that its own passes add. */
-	if (g_strv_length(parts) < 3 || g_str_has_prefix(parts[1], "_empty_nn_module_stack"))
+	if (!start || g_str_has_prefix(start + 1, "_empty_nn_module_stack"))
 		return NULL;
-	g_autoptr(GString) path = g_string_new(parts[1]);
+	g_autofree char *code = g_strndup(start + 1, end - start - 1), *path = dotted_path(code);
 
-	/* Up to PyTorch 2.2 the path is Python code. */
-	g_string_replace(path, "L['self'].", "", 1);
-	return graph_scope(body->reader->graph, strcmp(path->str, "L['self']") ? path->str : "");
+	return graph_scope(body->reader->graph, path);
 }
 
 static const struct notes *read_notes(struct body *body, const char *trace)
@@ -53,6 +74,17 @@ static const struct notes *read_notes(struct body *body, const char *trace)
 	return arena_copy(arena, &notes, sizeof(notes));
 }
 
+/* Older files do not name a node, and some nodes have no result to go by. */
+static const char *name_after_op(struct body *body, const json_t *json)
+{
+	struct reader *reader = body->reader;
+	const char *op = op_type_of(reader->graph, pt2_text_field(reader, json, "target"))->name;
+	const char *colon = strrchr(op, ':');
+
+	return arena_printf(reader->arena, "%s_%u", colon ? colon + 1 : op,
+			    reader->graph->nodes->len);
+}
+
 /* A nested node that says nothing of its origin has that of the node around it. */
 static void read_origin(struct body *body, const json_t *json, const struct scope *outer_scope,
 			const struct notes *outer_notes)
@@ -64,7 +96,7 @@ static void read_origin(struct body *body, const json_t *json, const struct scop
 
 	if (!name)
 		name = pt2_argument_name(json_array_get(json_object_get(json, "outputs"), 0));
-	body->name = name ? name : "node";
+	body->name = name ? name : name_after_op(body, json);
 	body->scope = stack ? read_scope(body, stack) : NULL;
 	body->notes = trace ? read_notes(body, trace) : NULL;
 	if (!body->scope)
