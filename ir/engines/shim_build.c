@@ -214,9 +214,18 @@ static bool link_objects(struct build *build, GError **err)
 	/* An old-style rpath comes before $LD_LIBRARY_PATH, which may hold another libtorch. */
 	ADD_WORDS(words, "-shared", "-L", folder, "-Wl,--disable-new-dtags,-z,defs", "-Xlinker",
 		  "-rpath", "-Xlinker", folder, "-ltorch_cpu", "-lc10", "-ldl");
-	/* No symbol of it is used: to be loaded is what registers its kernels. */
+	/*
+	 * Operator libraries from PyPI ask for libtorch_python, which cannot load without Python,
+	 * and mostly use nothing of it. Under that name the shim stands in for it.
+	 */
+	ADD_WORDS(words, "-Wl,-soname,libtorch_python.so");
+	/*
+	 * We use no symbol of these. Operator libraries ask for the one without saying where it is,
+	 * and loading the other registers its kernels.
+	 */
+	ADD_WORDS(words, "-Wl,--no-as-needed", "-ltorch");
 	if (build->libtorch->has_cuda)
-		ADD_WORDS(words, "-Wl,--no-as-needed", "-ltorch_cuda");
+		ADD_WORDS(words, "-ltorch_cuda");
 	return start_job(build, NULL, words, build->libtorch->shim, err) &&
 	       wait_until_at_most(build, 0, err);
 }

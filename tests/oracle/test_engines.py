@@ -122,7 +122,8 @@ def test_the_shim_is_built_as_its_libtorch_needs(installed, tmp_path):
     *compiles, link = log.read_text().splitlines()
     assert len(compiles) == len(list((ROOT / "ir/engines/shim").glob("*.cpp")))
     assert all(line.startswith("-pipe -std=c++20 -D_GLIBCXX_USE_CXX11_ABI=0") for line in compiles)
-    assert f"-rpath -Xlinker {tmp_path}/cu,da/lib" in link and "--no-as-needed -ltorch_cuda" in link
+    assert f"-rpath -Xlinker {tmp_path}/cu,da/lib" in link and "--no-as-needed -ltorch -ltorch_cuda" in link
+    assert "-soname,libtorch_python.so" in link
 
     engine = installed("engines", VIRTUAL_ENV=tmp_path / "venv", **env)["engines"][1]
     assert engine["library"] == library and engine["shim"].startswith(f"{tmp_path}/home/.local/share/nndb/")
