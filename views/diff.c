@@ -195,10 +195,13 @@ static bool data_differs(const struct difference *subject, struct hidden was, st
 static void tell_hidden_change(struct diff *diff, struct difference *subject, struct hidden was)
 {
 	struct hidden is = hidden_part(subject);
+	const struct value *result = subject->node ? node_output(subject->node, 0) : NULL;
 
 	if (!strcmp(subject->before, subject->after) && data_differs(subject, was, is))
 		subject->after = arena_printf(&diff->texts, "%s, with other data", subject->after);
-	if (strcmp(was.name, is.name) != 0)
+	/* A node that is called as its result is has the new name in its line already. */
+	if (strcmp(was.name, is.name) != 0 && !(result && !strcmp(result->name, is.name) &&
+						strcmp(subject->before, subject->after) != 0))
 		subject->after = arena_printf(&diff->texts, "%s, now %s%s", subject->after,
 					      *is.name ? "named " : "nameless", is.name);
 }

@@ -67,9 +67,9 @@ static void write_row(const struct table *table, const struct cell *row)
 		int place = MAX(start + slack, earliest);
 		int latest = out->width - row[i].width;
 
-		if (table->alignments[i] == 'c' && out->is_terminal && place > latest) {
+		if (table->alignments[i] == 'c' && out->is_terminal && earliest > latest) {
 			if (row[i].width)
-				write_cut(out, &row[i], place);
+				write_cut(out, &row[i], earliest);
 			break;
 		}
 		/* A cell that would pass the edge moves left if it can, and otherwise down. */
