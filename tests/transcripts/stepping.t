@@ -2,7 +2,7 @@
 (nndb) load cases/if-captures.onnx
 if-captures.onnx: ONNX opset 17, 5 nodes, 2 parameters
 (nndb) step
-error: nothing is paused; start with `pass --step NAME`
+error: nothing is paused; start with `run --step` or `pass --step NAME`
 (nndb) pass --step eliminate-identity
 paused in eliminate-identity, before rewrite 1 of 2 at @0 Identity
 (nndb) where
