@@ -8,8 +8,9 @@ import numpy as np
 import onnx
 import pytest
 
-from driver import NNDB, ROOT, ask, nndb, refusal, say
+from driver import MODELS, NNDB, ROOT, ask, nndb, refusal, say
 from graphs import Graph
+from rewrites import with_weights
 
 MODEL = ROOT / "examples" / "resnet18.onnx"
 
@@ -83,7 +84,9 @@ def test_a_closed_pipe_ends_quietly_and_a_full_disk_does_not():
 
 
 def test_every_example_prints_exactly_one_line_of_json(tmp_path):
-    (tmp_path / "resnet18.onnx").write_bytes(MODEL.read_bytes())
+    (tmp_path / "resnet18.onnx").write_bytes(
+        with_weights(MODELS / "zoo" / "resnet18-legacy.onnx")[0].SerializeToString()
+    )
     (tmp_path / "checks.nndb").touch()
     for command in ask(MODEL, "help")["commands"]:
         if command["name"] == "tui":

@@ -108,7 +108,10 @@ def test_a_stepped_scan_follows_its_axes_and_directions(seed, tmp_path):
         body.input(f"part_{name}", [2, 3])
     body.inputs.insert(0, info("state", TensorProto.FLOAT, [2, 3]))
     total = body.Add("state", body.Mul("part_a", "part_b"), outputs="total")
-    results = [info(name, TensorProto.FLOAT, [2, 3]) for name in (total, body.Neg(total), body.Add("part_a", "part_a"))]
+    results = [
+        info(name, TensorProto.FLOAT, [2, 3])
+        for name in (total, body.Neg(total), body.Add("part_a", "part_a"))
+    ]
     directions = rng.integers(0, 2, 4).tolist()
     g.Scan(
         *(g.input(name, list(array.shape)) for name, array in inputs.items()),
@@ -279,6 +282,19 @@ def test_sequences_optionals_strings_and_functions_pass_between_steps(tmp_path):
     np.savez(tmp_path / "in.npz", **inputs)
     for got in outputs_both_ways(g.save(tmp_path), tmp_path / "in.npz", tmp_path):
         assert_same(got, session(g.model()).run(None, inputs))
+
+
+def test_an_op_that_expands_only_with_known_shapes_runs_at_two_sizes(tmp_path):
+    g = Graph(opset=27)
+    g.CausalConvWithState(g.input("x", [2, 4, "n"]), g.input("w", [4, 1, 3]), outputs=["y", "state"])
+    commands, wanted = [], []
+    for n in (5, 8):
+        inputs = {"x": np.float32(np.arange(8 * n).reshape(2, 4, n)), "w": np.ones((4, 1, 3), np.float32)}
+        np.savez(tmp_path / f"in{n}.npz", **inputs)
+        commands += [f"run {tmp_path}/in{n}.npz", f"dump y -o {tmp_path}/y{n}.npy"]
+        wanted += session(g.model()).run(["y"], inputs)
+    answers(g.save(tmp_path), *commands)
+    assert_same([np.load(tmp_path / f"y{n}.npy") for n in (5, 8)], wanted)
 
 
 def test_a_model_without_its_weights_names_the_file_and_the_node():

@@ -1,6 +1,7 @@
 /* A kernel is a session. All share one pool of threads and one arena, and none is optimized. */
 #include "ir/engines/worker/onnxruntime.h"
 
+#include "ir/engines/worker/host.h"
 #include "ir/engines/worker/ort_api.h"
 #include "ir/graph/literals.h"
 
@@ -23,6 +24,7 @@ struct engine_kernel {
 	void *session;
 	const struct literal *code; /* which the worker keeps as long as the kernel */
 	uint64_t run;               /* in which the session was made */
+	GArray *shapes; /* the sketches of the inputs, if the session is made for just those */
 	char **inputs, **outputs, **given;
 	void **values;
 };
@@ -182,7 +184,7 @@ static bool reset(uint64_t seed)
 static bool open_session(struct engine_kernel *kernel, struct engine_object *const *inputs)
 {
 	static uint64_t warned_in_run;
-	g_autoptr(GBytes) model = ort_complete_model(kernel->code, inputs);
+	g_autoptr(GBytes) model = ort_complete_model(kernel->code, inputs, kernel->shapes);
 
 	if (!model)
 		return false;
@@ -208,6 +210,7 @@ static bool open_session(struct engine_kernel *kernel, struct engine_object *con
 static void discard(struct engine_kernel *kernel)
 {
 	g_clear_pointer(&kernel->session, ort.ReleaseSession);
+	g_clear_pointer(&kernel->shapes, g_array_unref);
 	g_free(kernel->inputs);
 	g_free(kernel->outputs);
 	g_free(kernel->given);
@@ -224,6 +227,19 @@ static char **names_in(const struct literal *list)
 	return names;
 }
 
+/* True if they are not those that the kernel had. */
+static bool take_shapes(struct engine_kernel *kernel, struct engine_object *const *inputs,
+			uint32_t n_inputs)
+{
+	g_autoptr(GArray) old = g_steal_pointer(&kernel->shapes);
+
+	kernel->shapes = g_array_new(true, false, sizeof(int64_t));
+	for (uint32_t i = 0; i < n_inputs; i++)
+		object_sketch(inputs[i], kernel->shapes);
+	return !old || old->len != kernel->shapes->len ||
+	       memcmp(old->data, kernel->shapes->data, old->len * sizeof(int64_t)) != 0;
+}
+
 static struct engine_kernel *prepare(const struct literal *code,
 				     struct engine_object *const *inputs, uint32_t n_inputs)
 {
@@ -234,7 +250,9 @@ static struct engine_kernel *prepare(const struct literal *code,
 					  .outputs = names_in(literal_field(code, "outputs")),
 					  .given = g_new(char *, n_inputs + 1),
 					  .values = g_new(void *, n_inputs + 1) };
-	if (open_session(kernel, inputs))
+	/* An op that is defined by a function may expand only where its shapes are known. */
+	if (open_session(kernel, inputs) ||
+	    (take_shapes(kernel, inputs, n_inputs) && open_session(kernel, inputs)))
 		return kernel;
 	discard(kernel);
 	return NULL;
@@ -246,8 +264,10 @@ static bool run(struct engine_kernel *kernel, struct engine_object *const *input
 	size_t n_given = 0;
 
 	/* A session's random numbers go on from run to run, and start again only in a new one. */
-	if (kernel->run != n_runs && literal_field(kernel->code, "random")->integer &&
-	    !open_session(kernel, inputs))
+	bool is_spent = kernel->run != n_runs && literal_field(kernel->code, "random")->integer;
+	bool is_misfit = kernel->shapes && take_shapes(kernel, inputs, n_inputs);
+
+	if ((is_spent || is_misfit || !kernel->session) && !open_session(kernel, inputs))
 		return false;
 	kernel->run = n_runs;
 	for (uint32_t i = 0; i < n_inputs; i++) {

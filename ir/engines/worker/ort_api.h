@@ -90,4 +90,5 @@ const struct literal *ort_read(struct engine_object *object);
 /* ort_model.c */
 
 /* The model in `code` with its inputs and weights; NULL after ort_fail. */
-GBytes *ort_complete_model(const struct literal *code, struct engine_object *const *inputs);
+GBytes *ort_complete_model(const struct literal *code, struct engine_object *const *inputs,
+			   bool with_shapes);

@@ -13,6 +13,9 @@ enum {
 	TYPE_OF_TENSOR = 1,
 	TYPE_OF_SEQUENCE = 4,
 	ELEMENT_TYPE = 1,
+	TENSOR_SHAPE = 2,
+	SHAPE_DIM = 1,
+	DIM_SIZE = 1,
 };
 
 static void put_number(GString *model, uint32_t field, uint64_t number)
@@ -44,7 +47,20 @@ static void put_name(GString *model, uint32_t field, const struct literal *name)
 	close_field(g_string_append(model, name->text.data), start);
 }
 
-static bool put_type(GString *model, uint32_t field, struct engine_object *object)
+static void put_shape(GString *model, const struct engine_outline *outline)
+{
+	size_t shape = open_field(model, TENSOR_SHAPE);
+
+	for (int i = 0; i < outline->rank; i++) {
+		size_t dim = open_field(model, SHAPE_DIM);
+
+		put_number(model, DIM_SIZE, outline->dims[i]);
+		close_field(model, dim);
+	}
+	close_field(model, shape);
+}
+
+static bool put_type(GString *model, uint32_t field, struct engine_object *object, bool with_shape)
 {
 	struct engine_outline outline;
 
@@ -59,10 +75,12 @@ static bool put_type(GString *model, uint32_t field, struct engine_object *objec
 
 	if (is_tensor) {
 		put_number(model, ELEMENT_TYPE, outline.dtype);
+		if (with_shape)
+			put_shape(model, &outline);
 	} else {
 		struct engine_object *first = ort_item(object, 0);
 
-		done = first && put_type(model, ELEMENT_TYPE, first);
+		done = first && put_type(model, ELEMENT_TYPE, first, false);
 		g_clear_pointer(&first, ort_release);
 	}
 	close_field(model, kind);
@@ -88,7 +106,8 @@ static bool put_weight(GString *model, const struct literal *name, const struct 
 	return !error || ort_fail("%s", error);
 }
 
-GBytes *ort_complete_model(const struct literal *code, struct engine_object *const *inputs)
+GBytes *ort_complete_model(const struct literal *code, struct engine_object *const *inputs,
+			   bool with_shapes)
 {
 	const struct literal *names = literal_field(code, "inputs"),
 			     *typed = literal_field(code, "typed"),
@@ -103,7 +122,7 @@ GBytes *ort_complete_model(const struct literal *code, struct engine_object *con
 		size_t input = open_field(model, GRAPH_INPUTS);
 
 		put_name(model, VALUE_INFO_NAME, &names->items[i]);
-		if (!put_type(model, VALUE_INFO_TYPE, inputs[i]))
+		if (!put_type(model, VALUE_INFO_TYPE, inputs[i], with_shapes))
 			return NULL;
 		close_field(model, input);
 	}
