@@ -1,5 +1,6 @@
 #include "repl/runner_state.h"
 
+#include "ir/graph/torch.h"
 #include "passes/inputs.h"
 #include "passes/strides.h"
 #include "repl/selector.h"
@@ -186,18 +187,16 @@ static struct breakpoint *watch_for(const struct repl *repl, unsigned raised, do
 	return NULL;
 }
 
-/* Adds the breakpoints to `stops`, which may be NULL. False if nothing can stop a run. */
-static bool aim(struct repl *repl, struct run_goal *goal, struct bitset *stops)
+/* Adds the breakpoints to `stops`, which may be NULL, and the watches to the goal. */
+static void aim(struct repl *repl, struct run_goal *goal, struct bitset *stops)
 {
 	const GPtrArray *breakpoints = stepper_breakpoints(repl->stepper);
-	bool can_stop = false;
 
 	goal->limit = INFINITY;
 	for (guint i = 0; i < breakpoints->len; i++) {
 		struct breakpoint *breakpoint = breakpoints->pdata[i];
 		const struct bitset *nodes = nodes_of(repl, breakpoint);
 
-		can_stop |= nodes || breakpoint->alarm;
 		goal->alarms |= breakpoint->alarm;
 		if (breakpoint->alarm == ALARM_LARGE)
 			goal->limit = MIN(goal->limit, breakpoint->limit);
@@ -206,7 +205,6 @@ static bool aim(struct repl *repl, struct run_goal *goal, struct bitset *stops)
 				bitset_add(stops, id);
 	}
 	goal->stops = stops;
-	return can_stop;
 }
 
 static struct run_report report_of(const struct repl *repl)
@@ -239,6 +237,23 @@ static bool go(struct repl *repl, struct run_goal goal, GError **err)
 	return true;
 }
 
+/*
+ * Most watched runs find nothing, and ONNX Runtime is quicker with many nodes at once. If this one
+ * does find something, it is dropped, and a run that can pause at any node comes to the same place.
+ */
+static bool try_watched(struct repl *repl, struct run_goal goal, GError **err)
+{
+	struct runner *runner = repl->runner;
+	struct run_request request = runner_request(repl, runner->feed, RUN_TO_WATCH);
+
+	runner->run = run_new(&request, err);
+	bool done = runner->run && run_resume(runner->run, goal, err);
+
+	if (!done || run_state(runner->run)->halt != HALT_END)
+		drop_run(runner);
+	return done;
+}
+
 bool runner_start(struct repl *repl, struct run_start start, GError **err)
 {
 	struct runner *runner = repl->runner;
@@ -246,7 +261,6 @@ bool runner_start(struct repl *repl, struct run_start start, GError **err)
 		choose_inputs(repl, (struct feed_request){ start.archive, 0, start.seed }, err);
 	g_autoptr(Bitset) stops = bitset_new(repl->graph->nodes->len);
 	struct run_goal goal = { start.pauses ? 0 : UINT64_MAX };
-	bool debugs = aim(repl, &goal, stops) || start.pauses;
 
 	if (!feed)
 		return false;
@@ -254,11 +268,17 @@ bool runner_start(struct repl *repl, struct run_start start, GError **err)
 	g_free(runner->archive);
 	runner->archive = g_strdup(start.archive);
 	runner->seed = start.seed;
-	struct run_request request =
-		runner_request(repl, feed, debugs ? RUN_TO_DEBUG : RUN_AT_SPEED);
-
 	runner->made_at = history_mark(repl->history);
-	runner->run = run_new(&request, err);
+	aim(repl, &goal, stops);
+	bool may_pause = start.pauses || bitset_count(stops);
+	struct run_request request =
+		runner_request(repl, feed, may_pause || goal.alarms ? RUN_TO_DEBUG : RUN_AT_SPEED);
+
+	if (goal.alarms && !may_pause && !graph_is_torch(repl->graph) &&
+	    !try_watched(repl, goal, err))
+		return false;
+	if (!runner->run)
+		runner->run = run_new(&request, err);
 	return runner->run && go(repl, goal, err) && view_run(repl->out, report_of(repl), err);
 }
 

@@ -3,12 +3,15 @@
  * progress and Ctrl-C can name it, and so that its session, with its weights packed, serves every
  * kind of run.
  */
+#include "ir/engines/alarms.h"
 #include "ir/engines/compiler.h"
 #include "ir/formats/onnx/fragment.h"
 #include "ir/graph/neighbours.h"
 
 enum {
 	MAX_LIGHT_NODES = 64,
+	/* All that a watched fragment computes is in memory at once. */
+	MAX_WATCHED_NODES = 16,
 	SMALL_CONSTANT = 256,
 	/* An ONNX model cannot exceed 2 GB. */
 	MAX_FRAGMENT_WEIGHTS = 1 << 29,
@@ -45,7 +48,7 @@ static uint64_t weights_of(const struct node *node)
 /* Tensors pass through the host between fragments, so on a GPU these are as long as can be. */
 static bool stands_alone(const struct compiler *compiler, const struct node *node)
 {
-	return compiler->request->grain != RUN_AT_SPEED || node->has_blocks ||
+	return compiler->request->grain >= RUN_BY_NODE || node->has_blocks ||
 	       node_is_random(node) || (is_heavy(node) && !on_gpu(compiler));
 }
 
@@ -53,6 +56,7 @@ static bool stands_alone(const struct compiler *compiler, const struct node *nod
 static const struct node *gather(struct compiler *compiler, const struct node *node,
 				 GPtrArray *nodes)
 {
+	guint most = compiler->request->grain == RUN_TO_WATCH ? MAX_WATCHED_NODES : MAX_LIGHT_NODES;
 	uint64_t weights = 0;
 
 	if (stands_alone(compiler, node)) {
@@ -66,8 +70,8 @@ static const struct node *gather(struct compiler *compiler, const struct node *n
 		weights += weights_of(node);
 		if (nodes->len &&
 		    (node->in_cycle || is_stored(node) || stands_alone(compiler, node) ||
-		     (on_gpu(compiler) ? weights > MAX_FRAGMENT_WEIGHTS
-				       : nodes->len == MAX_LIGHT_NODES)))
+		     (on_gpu(compiler) && most == MAX_LIGHT_NODES ? weights > MAX_FRAGMENT_WEIGHTS
+								  : nodes->len == most)))
 			break;
 		g_ptr_array_add(nodes, (void *)node);
 	}
@@ -91,12 +95,26 @@ static GPtrArray *list_for(const struct compiler *compiler, struct fragment *fra
 	return fragment->weights;
 }
 
+/* A view has only the elements of what it shows, which are watched where they are made. */
+static bool may_alarm(const struct compiler *compiler, const struct value *value)
+{
+	const struct node *node = value->producer;
+	const struct fact *fact = shapes_fact(compiler->request->shapes, value);
+
+	if (fact->kind == TYPE_TENSOR && fact->dtype && !dtype_can_alarm(fact->dtype))
+		return false;
+	return !node_traits(node)->view || node->op == OP_BIT_CAST || node->op == OP_DROPOUT ||
+	       value != node->out[0] || !node_input(node, 0) || !node->in[0]->producer ||
+	       value_constant(node->in[0]);
+}
+
 static bool leaves(const struct compiler *compiler, const struct value *value, GHashTable *members)
 {
 	for_each_use (use, value)
 		if (!g_hash_table_contains(members, use->node))
 			return true;
-	return !value->uses || compile_is_wanted(compiler, value);
+	return !value->uses || compile_is_wanted(compiler, value) ||
+	       (compiler->request->grain == RUN_TO_WATCH && may_alarm(compiler, value));
 }
 
 static void find_ports(const struct compiler *compiler, struct fragment *fragment)
@@ -176,7 +194,7 @@ static void emit_fragment(struct compiler *compiler, const struct fragment *frag
 const struct node *compile_fragment(struct compiler *compiler, const struct node *first)
 {
 	if (is_stored(first)) {
-		if (compiler->request->grain != RUN_AT_SPEED)
+		if (compiler->request->grain >= RUN_BY_NODE)
 			compile_emit(compiler, first, true, (struct order){ DO_NOTHING });
 		compile_computed(compiler, first->out, 1);
 		return first->next;

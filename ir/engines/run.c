@@ -237,8 +237,8 @@ static bool fail_at(struct run *run, uint32_t at, const char *cause, const struc
 	if (interrupted)
 		return fail(err, "interrupted in %s", where);
 	/* A loop that was killed from outside might never end. */
-	if (run->request.grain == RUN_AT_SPEED &&
-	    (origin.count > 1 || (origin.is_whole && answer)) && fails_by_node(run, at, err))
+	if (run->request.grain < RUN_BY_NODE && (origin.count > 1 || (origin.is_whole && answer)) &&
+	    fails_by_node(run, at, err))
 		return false;
 	g_string_printf(text, "%s failed", where);
 	if (answer && rounds->len)

@@ -9,6 +9,8 @@
 
 enum run_grain {
 	RUN_AT_SPEED, /* the engine may take many nodes at once */
+	RUN_TO_WATCH, /* likewise, but it shows every float, so that a watch can tell if it would
+			 stop */
 	RUN_BY_NODE,
 	RUN_TO_DEBUG, /* by node, and what a loop's round computes is kept until it ends */
 };
