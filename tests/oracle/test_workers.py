@@ -10,6 +10,7 @@ import time
 
 import pytest
 from onnx import TensorProto, helper
+from test_prompt import Terminal
 
 from driver import NNDB
 from graphs import Graph
@@ -119,7 +120,8 @@ def test_a_paused_run_whose_worker_has_died_says_so(session):
     session.ask("run --step")
     (worker,) = workers_of(session.process.pid)
     os.kill(worker, signal.SIGKILL)
-    wait_until(lambda: not state_of(worker))
+    # The last of its threads closes the socket.
+    wait_until(lambda: not state_of(worker) and len(os.listdir(f"/proc/{worker}/task")) == 1)
     assert "the run is lost" in session.ask("step")["error"]["message"]
     assert session.ask("run --step")["stopped"]["reason"] == "step"
 
@@ -154,3 +156,14 @@ def test_weights_outlast_a_save_over_their_file(tmp_path):
     path = g.save(tmp_path)
     before = answers(path, "print y")[0]
     assert answers(path, "rename x a-much-longer-name", f"save {path}", "undo", "print y")[-1] == before
+
+
+def test_the_prompt_shows_progress_and_comes_back_after_ctrl_c(endless, tmp_path):
+    terminal = Terminal(tmp_path)
+    terminal.run(f"load {endless}", until="model.onnx: ONNX")
+    terminal.type("run\r", until="running @")
+    assert re.search(r"\d+% running @\d+ forever \(Loop\)", terminal.text)
+    terminal.type("\x03", until="error: interrupted in @")
+    assert "running @" not in terminal.text
+    terminal.run("print early", until="deviation")
+    terminal.leave()
