@@ -31,6 +31,13 @@ const char *block_role(const struct block *block)
 	return "block";
 }
 
+bool node_is_named_for_op(const struct node *node)
+{
+	const char *colon = strrchr(node->type->name, ':'), *slash = strrchr(node->name, '/');
+
+	return colon && !strcmp(slash ? slash + 1 : node->name, colon + 1);
+}
+
 const char *value_role(const struct value *value)
 {
 	if (value->kind == VALUE_INPUT)
@@ -68,7 +75,7 @@ char *fact_text(const struct fact *fact)
 	return with_contents(text, fact);
 }
 
-static const char *spelling_of(const struct value *value)
+const char *value_spelling(const struct value *value)
 {
 	return value_declared_type(value) ? value_declared_type(value)->spelling : NULL;
 }
@@ -96,7 +103,7 @@ char *value_text(struct shapes *shapes, const struct value *value)
 {
 	const struct fact *fact = shapes_fact(shapes, value);
 	const struct literal *literal = value_written_literal(value);
-	const char *spelling = spelling_of(value);
+	const char *spelling = value_spelling(value);
 
 	if (!spelling)
 		return fact_text(fact);
@@ -295,8 +302,8 @@ json_t *value_json(const void *value, void *shapes)
 			json_array_append_new(contents, element_json(fact->contents[i]));
 		json_object_set_new_nocheck(object, "contents", contents);
 	}
-	if (spelling_of(value))
-		json_object_set_new_nocheck(object, "annotation", json_text(spelling_of(value)));
+	if (value_spelling(value))
+		json_object_set_new_nocheck(object, "annotation", json_text(value_spelling(value)));
 	if (!is_tensor && fact->kind != TYPE_UNKNOWN) {
 		g_autofree char *text = fact_text(fact);
 

@@ -12,6 +12,7 @@ enum {
 	MAX_SIDES_SHOWN = 3,
 	WIDEST_SIZE = 24,
 	GAP = 2,
+	NARROWEST_STORY = 32, /* with less room, it goes under its size */
 };
 
 static const char *const kind_names[] = {
@@ -394,17 +395,22 @@ static void print_lines(struct out *out, const GArray *lines)
 		if (text_width(line->size) <= WIDEST_SIZE)
 			sizes = MAX(sizes, text_width(line->size));
 	}
+	bool is_stacked =
+		out->is_terminal && out->width - (labels + GAP + sizes + GAP) < NARROWEST_STORY;
+	int margin = is_stacked ? 2 * GAP : labels + GAP + sizes + GAP;
+
 	for (guint i = 0; i < lines->len; i++) {
 		const struct line *line = &g_array_index(lines, struct line, i);
 
-		out_label(out, line->label ? line->label : "", labels + GAP);
+		out_label(out, line->label ? line->label : "",
+			  is_stacked && !line->label ? GAP : labels + GAP);
 		out_text(out, line->label ? STYLE_TYPE : line->style, line->size);
-		if (out->column > labels + GAP + sizes)
+		if (out->column + GAP > margin)
 			out_newline(out);
-		out_pad(out, labels + GAP + sizes + GAP);
+		out_pad(out, margin);
 		out_wrapped(out, line->style, line->story);
 		if (line->passed)
-			print_passed(out, line->passed, labels + GAP + sizes + GAP);
+			print_passed(out, line->passed, margin);
 		out_newline(out);
 	}
 }

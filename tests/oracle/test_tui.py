@@ -8,6 +8,7 @@ import pytest
 from driver import MODELS, ROOT, ask, say
 from graphs import Graph
 from screen import BACKSPACE, DOWN, ENTER, ESCAPE, PAGE_DOWN, UP, Screen
+from torch_models import case
 
 RESNET = "examples/resnet18.onnx"
 
@@ -39,8 +40,8 @@ def test_edges_are_followed_with_arrows_and_vi_keys(view):
     screen.move("o", to="@22 Add")
     screen.move(UP, to="@18 MaxPool")
     screen.move("j", to="@22 Add")
-    screen.move("1", to="@21 Conv")
-    screen.type("2", until=" parameter\n")
+    screen.move("0", to="@21 Conv")
+    screen.type("1", until=" parameter\n")
     screen.move("j", to="@21 Conv")
     screen.type("G", until=lambda: re.fullmatch(r"%\d+ output", screen.cursor or ""))
     screen.move("k", to="@64 Gemm")
@@ -173,7 +174,8 @@ def test_a_newcomer_steps_a_pass(view, tmp_path):
     g = Graph()
     x = g.Identity(g.Relu(g.input("x", [2, 3])))
     g.Tanh(g.Add(g.MatMul(x, g.weight(3, 4)), g.weight(4)))
-    screen = view(g.save(tmp_path), size=(120, 40)).type("s", until=":pass --step simplify")
+    screen = view(g.save(tmp_path), size=(120, 40)).type("ss", until="P starts a pass")
+    screen.type("P", until=":pass --step simplify")
     screen.move(ENTER, to="@1 Identity").wait("simplify paused, 0 of")
     screen.type("s", until="1 of").wait("- Identity @1").wait("~ MatMul @2")
     screen.type("u", until="0 of").wait("+ Identity @1")
@@ -254,7 +256,7 @@ def weighted_model(folder):
 
 
 def test_a_weight_has_statistics_and_a_histogram(view, tmp_path):
-    screen = view(weighted_model(tmp_path), size=(160, 50)).type("/op:Add\r2", until="12.5")
+    screen = view(weighted_model(tmp_path), size=(160, 50)).type("/op:Add\r1", until="12.5")
     assert re.search(r"-7\b.*\b32\b", screen.text, re.S) and "█" in screen.text
 
 
@@ -266,6 +268,73 @@ def test_a_run_is_stepped_and_the_graph_follows(view, tmp_path):
     screen.move("c", to="@4 Neg").move("k", to="@3 Relu").wait("13.2")
     screen.type("c", until=lambda: "run paused" not in screen.text)
     screen.move("j", to="@4 Neg").type("p", until="-13.2")
+
+
+def test_inputs_count_from_0_on_arrows_in_details_and_on_keys(view, tmp_path):
+    g = Graph()
+    x = g.input("x", [2, 3])
+    g.Sub(g.Relu(x), g.Tanh(x))
+    screen = view(g.save(tmp_path), size=(160, 50)).move("/op:Sub\r", to="@2 Sub")
+    assert re.search(r"│0 float32.*\n.*│  @0 Relu.*\n.*│1 float32.*\n.*│  @1 Tanh", screen.text)
+    screen.move("1", to="@1 Tanh").move("j", to="@2 Sub").move("0", to="@0 Relu")
+
+
+def test_details_list_users_in_order_and_tell_a_problem_once(view, tmp_path):
+    g = Graph()
+    x = g.input("x", [2, 3])
+    g.MatMul(g.Add(g.Relu(x), x), g.weight(4, 4))
+    screen = view(g.save(tmp_path), size=(250, 70)).wait("1 error")
+    assert re.search(r"│  @0 Relu\n.*│  @1 Add\n", screen.text)
+    screen.move("/op:MatMul\r", to="@2 MatMul").wait("match 1 of 1")
+    assert screen.text.partition("Inputs")[0].count("MatMul(float32") == 1
+
+
+def test_a_narrow_pane_puts_each_reason_under_its_size(view):
+    screen = view().move("jjj", to="@18 MaxPool").type("\t\tG", until="│    by @18 MaxPool")
+    assert re.search(r"│axis 3  \(width\+3\)//4\W*\n.*│    by @18 MaxPool", screen.text)
+
+
+def test_a_whole_pass_leaves_the_cursor_on_what_is_there(view, tmp_path):
+    g = Graph()
+    g.Tanh(g.Identity(g.Identity(g.Relu(g.input("x", [2, 3])))))
+    screen = view(g.save(tmp_path)).move("jj", to="@1 Identity")
+    screen.type(":pass simplify\r", until="q close").move("q", to="@0 Relu")
+    screen.wait("- Identity @1").wait("Esc unmark").type(
+        ESCAPE, until=lambda: "- Identity" not in screen.text
+    )
+
+
+def test_folds_follow_the_highlight(view):
+    screen = view(size=(120, 50)).type("f", until="layer4 (").type("**", until="* layer3 (")
+    screen.type("*", until=lambda: "* layer3" not in screen.text)
+
+
+def test_a_search_opens_only_the_folds_where_it_ends(view):
+    screen = view(size=(250, 70)).type("f", until="layer4 (").type("/layer", until="Outline 1 of")
+    screen.type("2.0/conv2\r", until="Conv @31").wait("layer1 (10 nodes)")
+
+
+def test_a_large_graph_is_stepped_in_the_neighbourhood(view, tmp_path):
+    g = Graph()
+    x = g.Identity(g.input("x", [4]))
+    for layer in range(10001):
+        x = g.Sin(x, name=f"/layers/{layer}/Sin")
+    screen = view(g.save(tmp_path)).type("f", until="Graph folded").type("P\rs", until="- Identity @0")
+    assert "folded" not in screen.text
+
+
+def test_weights_that_nothing_reads_stay_out_of_the_folds(view):
+    screen = view(case("resnet") / "exported.pt2", size=(160, 70)).type("f", until="layer4 (")
+    assert "num_batches" not in screen.text and "m_batches_tracked" not in screen.text
+
+
+def test_torchscript_is_walked_and_prepared(view):
+    screen = view(case("control") / "scripted.pt").move("/op:aten::size\r", to="@7 aten::size")
+    assert "│ int " in screen.text and "int64[]" not in screen.text and "size size" not in screen.text
+    screen.type("P", until=":pass --step prepare")
+    screen = view(case("resnet") / "traced.pt").move("jj", to="@15 prim::CallMethod")
+    screen.wait("▸ bn1 BatchNorm2d").wait("│  @2 conv1")
+    screen.type(ENTER, until="Graph in @15 bn1").wait(lambda: screen.cursor.endswith("aten::batch_norm"))
 
 
 def listed_keys():

@@ -63,7 +63,9 @@ static const char *op_brief(const struct labeller *labeller, const struct box *b
 	const struct scope *scope = box->node->scope;
 
 	if (!scope)
-		return box->node->name[0] ? fit_name(labeller, box->node->name) : NULL;
+		return box->node->name[0] && !node_is_named_for_op(box->node)
+			       ? fit_name(labeller, box->node->name)
+			       : NULL;
 	if (box->cluster && box->cluster->scope == scope)
 		return NULL;
 	const char *path = scope_title(scope, box->cluster), *tail = path;

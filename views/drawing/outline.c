@@ -377,6 +377,19 @@ struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loo
 	return grow_tree(outline, marks, false, false);
 }
 
+static unsigned mark_part(struct part *part, const uint8_t *marks)
+{
+	part->marks = part->kind == PART_NODE ? MARK_BIT(marks[part->node->id]) : 0;
+	for (struct part *child = part->first; child; child = child->next)
+		part->marks |= mark_part(child, marks);
+	return part->marks;
+}
+
+void outline_set_marks(struct outline *outline, const uint8_t *marks)
+{
+	mark_part(outline->root, marks);
+}
+
 void outline_free(struct outline *outline)
 {
 	g_ptr_array_unref(outline->nodes);

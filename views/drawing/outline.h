@@ -48,6 +48,8 @@ struct outline *outline_new(const struct selection *selection, const uint8_t *ma
  */
 struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loose,
 				 const uint8_t *marks);
+/* The parts stay as they are, so a node that is tucked in shows no mark. */
+void outline_set_marks(struct outline *outline, const uint8_t *marks);
 void outline_free(struct outline *outline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outline, outline_free)
 

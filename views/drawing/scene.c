@@ -46,7 +46,7 @@ struct scene {
 
 	struct drawing drawing;
 	struct spot cursor;
-	bool is_stale, outline_is_stale;
+	bool is_stale, outline_is_stale, highlights_are_stale;
 };
 
 static void drawing_clear(struct drawing *drawing)
@@ -157,6 +157,13 @@ static void list_removed(struct scene *scene, const struct node *node)
 	}
 }
 
+static bool are_highlights(const struct marked_node *marks, size_t from, size_t count)
+{
+	while (from < count && marks[from].mark == MARK_HIGHLIGHTED)
+		from++;
+	return from == count;
+}
+
 void scene_set_marks(struct scene *scene, const struct marked_node *marks, size_t count)
 {
 	const struct marked_node *old = (void *)scene->marked->data;
@@ -168,6 +175,8 @@ void scene_set_marks(struct scene *scene, const struct marked_node *marks, size_
 		same++;
 	if (same == count && same == scene->marked->len)
 		return;
+	scene->outline_is_stale |= !are_highlights(old, same, scene->marked->len) ||
+				   !are_highlights(marks, same, count);
 	for (guint i = 0; i < scene->marked->len; i++)
 		by_id[old[i].node->id] = MARK_NONE;
 	g_array_append_vals(g_array_set_size(scene->marked, 0), marks, count);
@@ -179,7 +188,7 @@ void scene_set_marks(struct scene *scene, const struct marked_node *marks, size_
 		if (marks[i].mark == MARK_REMOVED)
 			list_removed(scene, marks[i].node);
 	}
-	scene->is_stale = scene->outline_is_stale = true;
+	scene->is_stale = scene->highlights_are_stale = true;
 }
 
 static const struct node *drawn_user(const struct outline *outline, const struct value *value)
@@ -284,12 +293,21 @@ static struct drawing draw_near(struct scene *scene, struct spot cursor)
 	return drawing;
 }
 
-static void update_outline(struct scene *scene)
+/* Weights that nothing reads, such as PyTorch's counters of batches, would crowd out the folds. */
+static void drop_idle_weights(struct selection *all)
 {
-	if (!scene->outline_is_stale)
-		return;
+	const struct block *model = all->graph->main;
+
+	for (uint32_t i = 0; i < model->n_params; i++)
+		if (!model->params[i]->uses)
+			bitset_remove(all->values, model->params[i]->id);
+}
+
+static void make_outline(struct scene *scene)
+{
 	g_autoptr(Selection) all = selection_of_all(scene->graph);
 
+	drop_idle_weights(all);
 	for (guint i = 0; i < scene->marked->len; i++) {
 		struct marked_node marked = g_array_index(scene->marked, struct marked_node, i);
 
@@ -308,7 +326,17 @@ static void update_outline(struct scene *scene)
 	scene->outline = outline;
 	scene->folds = folds;
 	scene->reaches = find_reaches(outline);
-	scene->outline_is_stale = false;
+}
+
+static void update_outline(struct scene *scene)
+{
+	if (scene->outline_is_stale) {
+		make_outline(scene);
+	} else if (scene->highlights_are_stale) {
+		outline_set_marks(scene->outline, marks_of(scene));
+		folds_follow_marks(scene->folds);
+	}
+	scene->outline_is_stale = scene->highlights_are_stale = false;
 }
 
 static struct drawing draw_scopes(struct scene *scene, struct spot cursor)

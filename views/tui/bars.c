@@ -2,6 +2,7 @@
 
 #include "views/tui/cursor.h"
 #include "views/tui/graph_pane.h"
+#include "views/tui/marks.h"
 #include "views/tui/search.h"
 #include "views/tui/survey.h"
 
@@ -95,7 +96,7 @@ static void paint_graph_hints(const struct tui *tui, struct pen *pen)
 	paint_some(pen, HINTS({ "follow", REQUEST_DOWN, REQUEST_UP }));
 	if (graph_pane_fold(tui))
 		paint_some(pen, HINTS({ "open", REQUEST_OPEN }, { "close", REQUEST_CLOSE }));
-	else if (node && node->has_blocks)
+	else if (node && node->has_blocks && node_is_live(node))
 		paint_some(pen, HINTS({ "enter", REQUEST_OPEN }));
 	else if (node && node->block->owner)
 		paint_some(pen, HINTS({ "leave", REQUEST_CLOSE }));
@@ -147,6 +148,8 @@ void paint_hints(const struct tui *tui)
 	if (tui->now.paused_in)
 		paint_paused_hints(tui, &pen);
 	paint_pane_hints(tui, &pen);
+	if (!tui->now.paused_in && marks_are_shown(tui))
+		paint_some(&pen, HINTS({ "unmark", REQUEST_CANCEL }));
 	if (search_matches(tui))
 		paint_some(&pen, HINTS({ "match", REQUEST_NEXT_MATCH, REQUEST_PREVIOUS_MATCH }));
 	paint_some(&pen, HINTS({ "search", REQUEST_SEARCH }, { "pane", REQUEST_NEXT_PANE }));

@@ -60,6 +60,8 @@ void tui_follow(struct tui *tui, bool facts_may_differ)
 		open_model(tui);
 	bool has_moved = marks_follow_history(tui);
 
+	if (has_moved && (tui->now.history->open || !spot_is_empty(marks_heart(tui))))
+		graph_pane_expect_rewrites(tui);
 	if (has_moved || facts_may_differ)
 		tui->version++;
 	if (facts_may_differ)
@@ -73,6 +75,8 @@ void tui_follow(struct tui *tui, bool facts_may_differ)
 	else if (has_moved || !before.paused_in)
 		cursor_jump(tui, (struct spot){ upcoming_node(tui->now.history) });
 	cursor_mend(tui);
+	if (has_moved && spot_is_empty(marks_heart(tui)))
+		cursor_leave_removed(tui);
 	tui->is_leaving |= tui->now.quitting;
 	interrupted |= was_interrupted;
 }

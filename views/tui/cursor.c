@@ -141,6 +141,16 @@ static struct spot retreat(struct spot spot)
 	return node_input(node, 0) ? spot_of_value(node->in[0]) : (struct spot){ 0 };
 }
 
+void cursor_leave_removed(struct tui *tui)
+{
+	struct spot spot = tui->cursor;
+
+	for (int i = 0; i < MAX_RETREAT && !spot_is_live(spot) && !spot_is_empty(spot); i++)
+		spot = retreat(spot);
+	if (spot_is_live(spot))
+		cursor_slide(tui, spot);
+}
+
 void cursor_mend(struct tui *tui)
 {
 	struct spot spot = tui->cursor;

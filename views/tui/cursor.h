@@ -36,5 +36,7 @@ void cursor_slide(struct tui *tui, struct spot spot);
 bool cursor_retrace(struct tui *tui, int direction);
 /* Where it was before; may be empty. */
 struct spot cursor_previous(const struct tui *tui);
+/* Takes it off a removed node, even if that is still drawn. */
+void cursor_leave_removed(struct tui *tui);
 /* Takes it off what is no longer drawn. */
 void cursor_mend(struct tui *tui);

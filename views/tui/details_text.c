@@ -1,5 +1,6 @@
 #include "views/tui/details_text.h"
 
+#include "ir/graph/neighbours.h"
 #include "ir/graph/source.h"
 #include "views/python.h"
 #include "views/spell.h"
@@ -92,7 +93,16 @@ static const char *source_word(struct shapes *shapes, const struct value *value)
 	return "";
 }
 
-static void print_outputs(struct out *out, struct shapes *shapes, const struct node *node)
+static bool is_among(const GPtrArray *problems, const char *message)
+{
+	for (guint i = 0; problems && i < problems->len; i++)
+		if (!strcmp(((struct problem *)problems->pdata[i])->message, message))
+			return true;
+	return false;
+}
+
+static void print_outputs(struct out *out, struct shapes *shapes, const struct node *node,
+			  const GPtrArray *problems)
 {
 	const char *loss = shapes_loss(shapes, node);
 
@@ -113,10 +123,18 @@ static void print_outputs(struct out *out, struct shapes *shapes, const struct n
 		print_name(out, STYLE_FAINT, node->out[i]->name);
 	}
 	print_rest(out, node->n_out);
-	if (loss) {
+	if (loss && !is_among(problems, loss)) {
 		out_pad(out, 2);
 		print_line(out, STYLE_WARNING, loss);
 	}
+}
+
+/* All calls have the same op, so they go by their names. */
+static void print_neighbour(struct out *out, enum style style, const struct node *node)
+{
+	out_printf(out, STYLE_FAINT, "  @%u ", node->id);
+	print_name(out, style,
+		   node->op == OP_PRIM_CALL && *node->name ? node->name : node->type->name);
 }
 
 static void print_input(struct out *out, struct shapes *shapes, const struct node *node,
@@ -133,12 +151,13 @@ static void print_input(struct out *out, struct shapes *shapes, const struct nod
 		return;
 	}
 	print_input_type(out, shapes, value);
-	if (value->producer)
-		out_printf(out, STYLE_FAINT, "  @%u ", value->producer->id);
-	else
-		out_printf(out, value->kind == VALUE_UNDEFINED ? STYLE_ERROR : STYLE_FAINT,
-			   "  %%%u %s ", value->id, value_role(value));
-	print_name(out, STYLE_FAINT, value->producer ? value->producer->type->name : value->name);
+	if (value->producer) {
+		print_neighbour(out, STYLE_FAINT, value->producer);
+		return;
+	}
+	out_printf(out, value->kind == VALUE_UNDEFINED ? STYLE_ERROR : STYLE_FAINT, "  %%%u %s ",
+		   value->id, value_role(value));
+	print_name(out, STYLE_FAINT, value->name);
 }
 
 static void print_inputs(struct out *out, struct shapes *shapes, const struct node *node)
@@ -146,7 +165,7 @@ static void print_inputs(struct out *out, struct shapes *shapes, const struct no
 	if (node->n_in)
 		print_heading(out, node->n_in == 1 ? "Input" : "Inputs");
 	for (uint32_t i = 0; i < MIN(node->n_in, LISTED); i++) {
-		out_printf(out, STYLE_FAINT, "%u ", i + 1);
+		out_printf(out, STYLE_FAINT, "%u ", i);
 		if (node->in[i])
 			print_input(out, shapes, node, i);
 		else
@@ -202,6 +221,21 @@ static void print_figures(struct out *out, const struct tui *tui, struct figures
 		print_line(out, STYLE_WARNING, "  some work cannot be counted");
 }
 
+/* The file and the line come first, where no wrapping breaks them. */
+static void print_source(struct out *out, const char *source)
+{
+	const char *slash = strrchr(source, '/');
+	g_autofree char *folder = slash ? g_strndup(source, slash + 1 - source) : NULL;
+
+	print_heading(out, "Source");
+	out_pad(out, 2);
+	print_name(out, STYLE_PLAIN, slash ? slash + 1 : source);
+	if (!folder)
+		return;
+	out_pad(out, 2);
+	print_name(out, STYLE_FAINT, folder);
+}
+
 static void print_place(struct out *out, const struct node *node)
 {
 	g_autofree char *source = node_source(node);
@@ -211,11 +245,8 @@ static void print_place(struct out *out, const struct node *node)
 		out_pad(out, 2);
 		print_name(out, STYLE_PLAIN, node->scope->path);
 	}
-	if (source) {
-		print_heading(out, "Source");
-		out_pad(out, 2);
-		print_name(out, STYLE_PLAIN, source);
-	}
+	if (source)
+		print_source(out, source);
 }
 
 static void print_node(struct out *out, struct tui *tui, const struct node *node,
@@ -235,7 +266,7 @@ static void print_node(struct out *out, struct tui *tui, const struct node *node
 	print_answer(out, "Data", findings->own_data);
 	if (node == tui->now.run_at)
 		print_answer(out, "Data of the inputs", findings->input_data);
-	print_outputs(out, tui->now.shapes, node);
+	print_outputs(out, tui->now.shapes, node, survey_problems_of(tui, node));
 	print_inputs(out, tui->now.shapes, node);
 	print_attrs(out, node);
 	print_place(out, node);
@@ -245,20 +276,17 @@ static void print_node(struct out *out, struct tui *tui, const struct node *node
 
 static void print_users(struct out *out, const struct value *value)
 {
-	int count = 0;
+	g_autoptr(GPtrArray) users = g_ptr_array_new();
 
-	for (const struct use *use = value->uses; use && count <= LISTED_USERS; use = use->next) {
-		if (use->node->op == OP_RETURN)
-			continue;
-		if (!count)
-			print_heading(out, "Users");
-		if (count++ == LISTED_USERS) {
-			print_line(out, STYLE_FAINT, "  and more");
-			continue;
-		}
-		out_printf(out, STYLE_FAINT, "  @%u ", use->node->id);
-		print_name(out, STYLE_PLAIN, use->node->type->name);
-	}
+	value_users(value, users);
+	if (users->len)
+		print_heading(out, users->len == 1 ? "User" : "Users");
+	for (guint i = 0; i < MIN(users->len, LISTED_USERS); i++)
+		print_neighbour(out, STYLE_PLAIN, users->pdata[i]);
+	if (users->len <= LISTED_USERS)
+		return;
+	out_printf(out, STYLE_FAINT, "  and %u more", users->len - LISTED_USERS);
+	out_newline(out);
 }
 
 static void print_value(struct out *out, struct shapes *shapes, const struct value *value,

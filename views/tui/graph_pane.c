@@ -6,11 +6,13 @@
 #include "views/tui/graph_moves.h"
 #include "views/tui/graph_paint.h"
 #include "views/tui/marks.h"
+#include "views/tui/tree.h"
 
 enum {
 	ROOMY_ROWS = 40, /* from here on, boxes start with outlines */
 	PAN_COLUMNS = 8,
 	PAN_ROWS = 4,
+	MOST_TO_REFOLD = 10000, /* nodes; to fold more again at each rewrite would be felt */
 };
 
 struct graph_pane {
@@ -63,11 +65,22 @@ const struct box *graph_pane_fold(const struct tui *tui)
 										      : NULL;
 }
 
+void graph_pane_bring_into_sight(struct tui *tui)
+{
+	tui->graph_pane->wants_sight = tui->graph_pane->has_jumped = true;
+}
+
 void graph_pane_reveal(struct tui *tui)
 {
 	if (tui->graph_pane->mode == SCENE_SCOPES && tui->cursor.node)
 		scene_reveal(tui->graph_pane->scene, tui->cursor.node);
-	tui->graph_pane->wants_sight = tui->graph_pane->has_jumped = true;
+	graph_pane_bring_into_sight(tui);
+}
+
+void graph_pane_expect_rewrites(struct tui *tui)
+{
+	if (tui->now.graph->n_live_nodes > MOST_TO_REFOLD)
+		tui->graph_pane->mode = SCENE_NEAR;
 }
 
 /* One axis of the pan. */
@@ -146,6 +159,8 @@ static void paint_remark(struct tui *tui, struct pen *pen)
 		pen_printf(pen, IN_CYAN, "from %s ", marks_links_title(tui));
 	else if (tui->graph_pane->mode == SCENE_SCOPES)
 		pen_text(pen, A_DIM, "folded ");
+	else if (block && block->owner && block->owner->op == OP_PRIM_CALL)
+		pen_printf(pen, A_DIM, "in @%u %s ", block->owner->id, node_title(block->owner));
 	else if (block && block->owner)
 		pen_printf(pen, A_DIM, "in %s of @%u %s ", block_role(block), block->owner->id,
 			   block->owner->type->name);
@@ -226,8 +241,18 @@ void graph_pane_go_to_input(struct tui *tui, uint32_t index)
 	if (input)
 		cursor_jump(tui, spot_of_value(input));
 	else
-		tui_say(tui, STYLE_PLAIN, "it has no input %u", index + 1);
+		tui_say(tui, STYLE_PLAIN, "it has no input %u", index);
 	cursor_mend(tui);
+}
+
+/* Constants have no boxes, so the cursor passes them by if it can. */
+static struct spot start_of(const struct block *block)
+{
+	for_each_node (node, block)
+		if (!node_is_mere_constant(node))
+			return (struct spot){ node };
+	return (struct spot){ block->first,
+			      !block->first && block->n_inputs ? *block->inputs : NULL };
 }
 
 static void enter_body(struct tui *tui, const struct node *owner)
@@ -238,8 +263,7 @@ static void enter_body(struct tui *tui, const struct node *owner)
 	g_array_set_size(pane->choices, 0);
 	pane->choice_noun = "body";
 	for (uint32_t i = 0; (block = node_block(owner, i)); i++) {
-		struct spot spot = { block->first,
-				     !block->first && block->n_inputs ? *block->inputs : NULL };
+		struct spot spot = start_of(block);
 
 		if (!spot_is_empty(spot))
 			g_array_append_val(pane->choices, spot);

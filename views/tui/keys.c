@@ -5,7 +5,7 @@
 #include <curses.h>
 
 enum {
-	SUMMARY_COLUMN = 21
+	SUMMARY_COLUMN = 23
 };
 
 /* A topic has no request. */

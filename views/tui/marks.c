@@ -116,9 +116,11 @@ static size_t start_of_move(const struct tui *tui)
 	return journal_position(tui->now.graph);
 }
 
+/* The constants of a whole pass would each get a box, and bury the rest. */
 static void add_mark(struct marks *marks, const struct node *node, enum mark mark)
 {
-	if (node->op == OP_RETURN || g_hash_table_contains(marks->by_node, node))
+	if (node->op == OP_RETURN || (!marks->is_small && node_is_mere_constant(node)) ||
+	    g_hash_table_contains(marks->by_node, node))
 		return;
 	g_hash_table_insert(marks->by_node, (gpointer)node, GINT_TO_POINTER(mark));
 	g_array_append_val(marks->changed, ((struct marked_node){ node, mark }));
@@ -242,9 +244,14 @@ const char *marks_links_title(const struct tui *tui)
 	return tui->marks->title;
 }
 
+bool marks_are_shown(const struct tui *tui)
+{
+	return tui->marks->linked || tui->marks->changed->len;
+}
+
 bool marks_clear(struct tui *tui)
 {
-	if (!tui->marks->linked && !tui->marks->changed->len)
+	if (!marks_are_shown(tui))
 		return false;
 	drop_links(tui->marks);
 	drop_changes(tui->marks);

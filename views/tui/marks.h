@@ -21,5 +21,6 @@ const struct bitset *marks_linked(const struct tui *tui);
 /* "towards the inputs of @7", or NULL. */
 const char *marks_links_title(const struct tui *tui);
 
+bool marks_are_shown(const struct tui *tui);
 /* False if there were none. */
 bool marks_clear(struct tui *tui);

@@ -207,33 +207,46 @@ static void paint_figure(struct pen *pen, double figure, bool has_doubt)
 	pen_right(pen, A_DIM, text);
 }
 
+/* A call of a module goes by the module's class. */
+static const char *op_word(const struct node *node)
+{
+	const char *class =
+		node->op == OP_PRIM_CALL ? attr_string(node_attr(node, "class"), "") : "";
+	const char *dot = strrchr(class, '.');
+
+	return dot && dot[1] ? dot + 1 : *class ? class : node->type->name;
+}
+
 /* The op says most, and then the end of the name. */
 static void paint_node(struct tui *tui, const struct node *node, const char *label, bool in_full,
 		       struct pen *pen)
 {
 	attr_t found = search_has(tui, (struct spot){ node }) && !in_full ? A_UNDERLINE : 0;
 	const char *name = node_title(node), *slash = strrchr(name, '/');
+	const char *op = op_word(node);
 	enum mark mark = marks_of_node(tui, node);
 	attr_t look = !node_is_live(node)  ? IN_RED | A_DIM
 		      : mark == MARK_ADDED ? IN_GREEN | A_BOLD
 					   : family_look(node_traits(node)->family);
 
 	if (label) {
-		int room = MIN(measure_text(node->type->name) + 1, (pen->end - pen->x) / 2);
+		int room = MIN(measure_text(op) + 1, (pen->end - pen->x) / 2);
 
 		pen->end -= room;
 		pen_text(pen, found, label);
 		pen->end += room;
 		pen_text(pen, A_NORMAL, " ");
 	}
-	pen_text(pen, look | found, node->type->name);
+	pen_text(pen, look | found, op);
+	if (label || (!in_full && node_is_named_for_op(node)))
+		return;
 	if (!in_full && slash && slash[1])
 		name = slash + 1;
-	if (!label && (in_full || !g_str_has_prefix(name, node->type->name))) {
+	if (in_full || !g_str_has_prefix(name, op)) {
 		pen_text(pen, A_NORMAL, " ");
 		pen_name(pen, in_full ? A_NORMAL : A_DIM, name);
-	} else if (!label) {
-		pen_text(pen, A_DIM, name + strlen(node->type->name));
+	} else {
+		pen_text(pen, A_DIM, name + strlen(op));
 	}
 }
 

@@ -1,5 +1,6 @@
 #include "views/tui/requests.h"
 
+#include "ir/graph/torch.h"
 #include "views/tui/commands.h"
 #include "views/tui/cursor.h"
 #include "views/tui/details_pane.h"
@@ -99,7 +100,7 @@ static bool handle_finding(struct tui *tui, enum request request, int key)
 	else if (request == REQUEST_BACK || request == REQUEST_FORWARD)
 		retrace(tui, request == REQUEST_BACK ? -1 : 1);
 	else if (request == REQUEST_INPUT)
-		graph_pane_go_to_input(tui, key - '1');
+		graph_pane_go_to_input(tui, key - '0');
 	else if (request == REQUEST_LINKS)
 		marks_cycle_links(tui);
 	else if (request == REQUEST_PRINT)
@@ -109,12 +110,40 @@ static bool handle_finding(struct tui *tui, enum request request, int key)
 	return true;
 }
 
-/* Whoever steps with nothing paused is offered a pass to step through. */
+static bool has_calls(const struct graph *graph)
+{
+	for_each_graph_node (node, graph)
+		if (node->op == OP_PRIM_CALL)
+			return true;
+	return false;
+}
+
+/* TorchScript as it is stored gives other passes little to work on. */
+static void offer_pass(struct tui *tui)
+{
+	const struct graph *graph = tui->now.graph;
+
+	offer_command(tui,
+		      graph_is_torch(graph) && has_calls(graph) ? "pass --step prepare"
+								: "pass --step simplify",
+		      "Enter starts it. For another pass: Ctrl-W, then Tab.");
+}
+
+/* An offer would take the further steps of someone who has just stepped past the end. */
+static void say_how_to_start(struct tui *tui)
+{
+	g_autofree char *pass = request_key(REQUEST_START_PASS),
+			*run = request_key(REQUEST_START_RUN);
+
+	tui_say(tui, STYLE_PLAIN, "nothing is paused; %s starts a pass, and %s a run", pass, run);
+}
+
 static bool handle_commanding(struct tui *tui, enum request request)
 {
-	if (request == REQUEST_START_PASS || (request == REQUEST_STEP && !tui->now.paused_in))
-		offer_command(tui, "pass --step simplify",
-			      "Enter starts it. For another pass: Ctrl-W, then Tab.");
+	if (request == REQUEST_START_PASS)
+		offer_pass(tui);
+	else if (request == REQUEST_STEP && !tui->now.paused_in)
+		say_how_to_start(tui);
 	else if (request == REQUEST_START_RUN)
 		offer_command(tui, "run --step ",
 			      "Enter starts it, on the inputs of FILE.npz if you name one.");

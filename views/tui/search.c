@@ -166,7 +166,7 @@ static bool is_named(struct spot spot, const char *name)
 	       (value && !strcmp(value->name, name));
 }
 
-/* All that a search visits is one step on the trail. */
+/* All that a search visits is one step on the trail, and only its end opens folds. */
 static void show_match(struct tui *tui, guint index)
 {
 	struct search *search = tui->search;
@@ -174,7 +174,7 @@ static void show_match(struct tui *tui, guint index)
 
 	search->chosen = index;
 	(has_left ? cursor_slide : cursor_move)(tui, match_at(search, index));
-	graph_pane_reveal(tui);
+	(tui->typing == TYPING_SEARCH ? graph_pane_bring_into_sight : graph_pane_reveal)(tui);
 }
 
 static void return_to_origin(struct tui *tui)
@@ -259,10 +259,13 @@ void search_end(struct tui *tui, bool accepted)
 
 	if (accepted && search->is_due)
 		run_search(tui);
-	if (accepted && !search->is_due && search->text)
-		report(tui);
-	else
+	if (!accepted || search->is_due || !search->text) {
 		search_set_text(tui, "");
+		return;
+	}
+	if (search->matches->len)
+		graph_pane_reveal(tui);
+	report(tui);
 }
 
 void search_advance(struct tui *tui, int count)

@@ -60,6 +60,7 @@ static struct row add_row(struct text *text, struct row row, uint32_t line_end, 
 	const char *bytes = text->bytes->str;
 	struct row next = row, at_space = { 0 };
 	int column = row.indent;
+	bool is_blank = true;
 
 	while (next.start < line_end) {
 		size_t size = read_codes(bytes + next.start, &next.look);
@@ -72,9 +73,10 @@ static struct row add_row(struct text *text, struct row row, uint32_t line_end, 
 				break;
 			}
 			column = after;
+			is_blank &= bytes[next.start] == ' ';
 		}
 		next.start += size;
-		if (bytes[next.start - 1] == ' ' && column > row.indent + width / 4)
+		if (bytes[next.start - 1] == ' ' && !is_blank && column > row.indent + width / 4)
 			at_space = next;
 	}
 	row.end = next.start;

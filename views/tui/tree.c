@@ -11,7 +11,6 @@ static struct entry *add_entry(struct tree *tree, struct entry *parent, enum ent
 	g_ptr_array_add(tree->entries, entry);
 	if (!parent)
 		return entry;
-	entry->depth = parent->depth + 1;
 	entry->previous = parent->last;
 	*(parent->last ? &parent->last->next : &parent->first) = entry;
 	return parent->last = entry;
@@ -110,18 +109,23 @@ static void add_block(struct tree *tree, struct entry *top, const struct block *
 			     constants->pdata[i]);
 }
 
-/* A module of one plain node, as most are, is one row, and so is a lone constant. */
+/* A module of one plain node or call, as most are, is one row, and so is a lone constant. */
 static void merge_with_only_node(struct tree *tree, struct entry *entry)
 {
 	struct entry *only = entry->first;
 
 	if ((entry->kind != ENTRY_SCOPE && entry->kind != ENTRY_GROUP) || only != entry->last ||
-	    only->kind != ENTRY_NODE || only->first || only->label)
+	    only->kind != ENTRY_NODE || (only->first && only->node->op != OP_PRIM_CALL) ||
+	    only->label)
 		return;
 	entry->label = entry->kind == ENTRY_SCOPE ? entry->label : NULL;
 	entry->kind = ENTRY_NODE;
 	entry->node = only->node;
-	entry->first = entry->last = only->parent = NULL;
+	entry->first = only->first;
+	entry->last = only->last;
+	only->parent = NULL;
+	for (struct entry *child = entry->first; child; child = child->next)
+		child->parent = entry;
 	tree->of_nodes->pdata[entry->node->id] = entry;
 }
 
@@ -144,6 +148,11 @@ struct tree *tree_new(const struct graph *graph)
 
 		entry->parent->n_nodes += entry->n_nodes;
 		merge_with_only_node(tree, entry);
+	}
+	for (guint i = 1; i < tree->entries->len; i++) {
+		struct entry *entry = tree->entries->pdata[i];
+
+		entry->depth = entry->parent ? entry->parent->depth + 1 : 0;
 	}
 	return interrupted ? NULL : g_steal_pointer(&tree);
 }

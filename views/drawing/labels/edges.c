@@ -62,9 +62,11 @@ static void label_briefly(const struct labeller *labeller, struct edge *edge,
 			  const struct fact *fact)
 {
 	const char *prefix = output_prefix(labeller, edge->from, edge->values[0]);
+	const char *spelling = value_spelling(edge->values[0]);
 	g_autofree char *type = short_type_text(labeller, prefix, edge->values[0]);
 
-	edge->sizes = sizes_text(labeller, fact);
+	edge->sizes = spelling ? text_fit(labeller->arena, spelling, SHAPE_COLUMNS)
+			       : sizes_text(labeller, fact);
 	if (text_width(type) <= SHAPE_COLUMNS)
 		edge->type = text_fit(labeller->arena, type, SHAPE_COLUMNS);
 }

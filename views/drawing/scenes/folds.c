@@ -114,6 +114,22 @@ void folds_free(struct folds *folds)
 	g_free(folds);
 }
 
+static void gather_marks(struct fold *fold)
+{
+	for (struct fold *child = fold->children;
+	     child && child < fold->children + fold->n_children; child++) {
+		child->piece.marks = 0;
+		for_each_part (part, &child->piece)
+			child->piece.marks |= part->marks;
+		gather_marks(child);
+	}
+}
+
+void folds_follow_marks(struct folds *folds)
+{
+	gather_marks(&folds->root);
+}
+
 static void append_pieces(GArray *pieces, const struct fold *fold)
 {
 	for (guint i = 0; i < fold->n_children; i++)

@@ -9,6 +9,9 @@ typedef struct folds Folds;
 struct folds *folds_new(const struct outline *outline, const struct folds *before);
 void folds_free(struct folds *folds);
 
+/* After outline_set_marks. */
+void folds_follow_marks(struct folds *folds);
+
 /* What shows now, in order. Free the array. */
 GArray *folds_pieces(const struct folds *folds);
 
