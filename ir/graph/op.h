@@ -62,8 +62,8 @@ struct op_traits {
 	bool random;          /* ask node_is_random, which knows Dropout's modes */
 	bool view;            /* the first output can share the first input's memory */
 	/*
-	 * For a PyTorch op the sets above hold places in its schema, and this gives the names of the
-	 * first places: "self size". Any other name counts as the place after those.
+	 * For a PyTorch op the sets above hold places in its schema, and this gives the names of
+	 * the first places: "self size". Any other name counts as the place after those.
 	 */
 	const char *arguments;
 };
