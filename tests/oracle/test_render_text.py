@@ -14,6 +14,7 @@ from onnx import TensorProto, helper
 
 from drawings import Drawing, cells
 from driver import MODELS, NNDB, ask, flags, nndb, refusal
+from torch_models import case
 
 ZOO = MODELS / "zoo"
 RESNET = ZOO / "resnet18-legacy.onnx"
@@ -168,6 +169,22 @@ def test_saved_drawings(path):
     head, expected = path.read_text(encoding="utf-8").split("\n", 1)
     model, commands = head.split(" ", 1)
     assert nndb(ZOO / model, "-c", commands, env=UTF8).stdout == expected
+
+
+def test_arguments_run_into_the_bodies_of_calls():
+    """In torch_cases/control.py, the loop's state goes to one Linear in each branch."""
+    model = case("control") / "scripted.pt"
+    (answer,) = answers(model, ["render --width 9000"])
+    (loop,) = (f"@{node['id']}" for node in ask(model, "nodes op:prim::Loop")["nodes"])
+    lines = [line for line in Drawing(answer["text"]).lines if loop in line.source.title.split()]
+    assert [sorted(box.title.split()[0] for box, _ in line.ends) for line in lines] == [
+        ["aten::linear", "aten::linear", "prim::TupleConstruct"]
+    ]
+
+
+def test_a_module_that_is_called_twice_is_not_folded_into_one_box():
+    (answer,) = answers(case("resnet") / "traced.pt", ["render @34 --limit 12"])
+    assert len(re.findall(r"relu @\d+ \(2 nodes\)", answer["text"])) == 2
 
 
 def test_a_basic_block_fits_a_small_pane():

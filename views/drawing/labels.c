@@ -26,11 +26,12 @@ static const char *scope_title(const struct scope *scope, const struct cluster *
 	return outer ? scope->path + strlen(outer->path) + 1 : scope->path;
 }
 
-/* A call goes by the module that it calls, or else by the function. */
+/* A call goes by the module that it calls, or else by the function. A trace numbers repeats. */
 static const char *call_title(const struct labeller *labeller, const struct node *call)
 {
 	const char *name = attr_string(node_attr(call, "name"), "call");
-	bool is_module = call->scope && !strcmp(name, "forward");
+	bool is_module =
+		call->scope && g_regex_match_simple("^forward[0-9]*$", name, G_REGEX_RAW, 0);
 
 	return arena_printf(labeller->arena, "%s @%u",
 			    fit_name(labeller, is_module ? call->scope->path : name), call->id);

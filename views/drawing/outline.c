@@ -241,13 +241,17 @@ static bool is_scattered(const struct outline *outline, const struct part *part)
 	if (part->n_children > outline->max_reuses)
 		return false;
 	for (const struct part *child = part->first; child; child = child->next) {
-		if (child->kind != PART_NODE)
+		bool is_call = child->kind == PART_OWNER && child->node->op == OP_PRIM_CALL;
+
+		if (child->kind != PART_NODE && !is_call)
 			return false;
 		for (uint32_t i = 0; i < child->node->n_in; i++) {
 			const struct value *value = child->node->in[i];
 			const struct part *source =
 				value ? outline_leaf(outline, value->producer) : NULL;
 
+			if (source && source->parent->kind == PART_OWNER)
+				source = source->parent;
 			if (source && source->parent == part)
 				return false;
 		}

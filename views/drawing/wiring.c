@@ -142,6 +142,28 @@ static bool is_block_input(const struct value *value)
 	return value->kind == VALUE_INPUT && !value_is_model_input(value);
 }
 
+/* Whether the argument runs straight to its readers in the call's body, as it does once inlined. */
+static bool runs_into_body(const struct wiring *wiring, const struct node *call, uint32_t index)
+{
+	const struct block *body = call->op == OP_PRIM_CALL ? node_block(call, 0) : NULL;
+	const struct box *box = body ? box_of(wiring, call) : NULL;
+
+	return box && box->kind == BOX_OP && call->attached && body->n_inputs == call->n_in &&
+	       call->in[index] && body->inputs[index]->uses &&
+	       !outline_tucked(wiring->outline, call->in[index], call);
+}
+
+/* The argument that takes the place of this input of a body; otherwise NULL. */
+static const struct value *argument_for(const struct wiring *wiring, const struct value *value)
+{
+	const struct node *call = is_block_input(value) ? value->block->owner : NULL;
+
+	for (uint32_t i = 0; call && call->op == OP_PRIM_CALL && i < value->block->n_inputs; i++)
+		if (value->block->inputs[i] == value && runs_into_body(wiring, call, i))
+			return call->in[i];
+	return NULL;
+}
+
 /* Where the value comes from; NULL for the input of a block that is folded away. */
 static const struct box *source(struct wiring *wiring, const struct value *value,
 				const struct node *reader, const struct box *to)
@@ -254,6 +276,10 @@ static void wire_inputs(struct wiring *wiring, const struct node *node, const st
 		if (!value || ((reader == node || to->kind == BOX_FOLD) &&
 			       outline_tucked(wiring->outline, value, node)))
 			continue;
+		if (reader == node && runs_into_body(wiring, node, i))
+			continue;
+		while (argument_for(wiring, value))
+			value = argument_for(wiring, value);
 		struct edge *edge =
 			join(wiring, source(wiring, value, node, to), to, value, reader);
 
@@ -309,7 +335,8 @@ static void wire_loose_value(struct wiring *wiring, const struct value *value)
 	if (owner && (is_read || outline_draws(wiring->outline, owner)) &&
 	    !g_hash_table_contains(wiring->clusters, value->block))
 		return;
-	wire_uses(wiring, source(wiring, value, NULL, NULL), value);
+	if (!argument_for(wiring, value))
+		wire_uses(wiring, source(wiring, value, NULL, NULL), value);
 }
 
 static void join_reaches(struct reach *reaches, uint32_t a, uint32_t b)

@@ -329,7 +329,7 @@ static bool print_group(struct out *out, const struct tui *tui)
 	if (entry) {
 		print_name(out, STYLE_BOLD, entry->scope->path);
 		if (fold && fold->scope == entry->scope && fold->count > count)
-			out_line(out, "  folded with %u others", fold->count - count);
+			out_line(out, "  folded with %u more", fold->count - count);
 		print_figures(out, tui, entry->figures);
 	}
 	return true;
