@@ -15,9 +15,10 @@ bool engine_failed(GError **err);
 struct object {
 	struct engine_object *held;
 	uint32_t references;
-	uint8_t alarms;  /* enum alarm: what a watch has seen in it */
-	bool is_scanned; /* by a watch */
-	bool is_blank;   /* not initialized, so a watch has nothing to see */
+	uint8_t alarms;          /* enum alarm: what a watch has seen in it */
+	bool is_scanned;         /* by a watch */
+	bool is_blank;           /* not initialized, so a watch has nothing to see */
+	uint64_t writes_scanned; /* the count below when a watch last looked at it */
 	uint64_t writes; /* the engine's count when it was made, in a run that keeps track */
 };
 

@@ -330,6 +330,7 @@ static bool go(struct machine *machine, struct leg *leg, enum halt *halt, GError
 	while (machine->at < machine->n_code) {
 		const struct instruction *instruction = &machine->code[machine->at];
 		uint32_t next = machine->at + 1;
+		bool is_watched = leg->watch.alarms && instruction->opcode == DO_RUN;
 
 		if (instruction->flags & STARTS_NODE) {
 			*halt = machine->n_steps >= leg->until_step ? HALT_STEPS : HALT_STOP;
@@ -342,9 +343,9 @@ static bool go(struct machine *machine, struct leg *leg, enum halt *halt, GError
 		}
 		machine->beacon->at = machine->at;
 		empty_spent(machine);
-		if (!execute(machine, instruction, &next, err) ||
-		    (leg->watch.alarms && instruction->opcode == DO_RUN &&
-		     !watch_outputs(machine, instruction, &leg->watch, err)))
+		if ((is_watched && !watch_inputs(machine, instruction, &leg->watch, err)) ||
+		    !execute(machine, instruction, &next, err) ||
+		    (is_watched && !watch_outputs(machine, instruction, &leg->watch, err)))
 			return false;
 		machine->spent = instruction;
 		machine->at = next;

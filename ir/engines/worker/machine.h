@@ -65,6 +65,9 @@ struct object *machine_object(struct machine *machine, uint32_t slot, GError **e
 
 /* watch.c */
 
+/* Before an instruction runs: looks again at those inputs that have since been written in place. */
+bool watch_inputs(struct machine *machine, const struct instruction *instruction,
+		  const struct watch *watch, GError **err);
 /* Looks at the outputs of an instruction that has run, and fills in what it finds. */
 bool watch_outputs(struct machine *machine, const struct instruction *instruction,
 		   struct watch *watch, GError **err);

@@ -66,6 +66,25 @@ static bool find_source(struct machine *machine, const struct instruction *instr
 	return true;
 }
 
+bool watch_inputs(struct machine *machine, const struct instruction *instruction,
+		  const struct watch *watch, GError **err)
+{
+	const uint32_t *slots = machine_operands(machine, instruction);
+
+	for (uint32_t i = 0; machine->tracks_writes && i < instruction->n_in; i++) {
+		struct object *input = machine->slots[slots[i]].object;
+		unsigned alarms;
+
+		if (!input || !input->is_scanned || object_writes(input) == input->writes_scanned)
+			continue;
+		if (!scan_object(input->held, watch->limit, &alarms, err))
+			return false;
+		input->alarms = alarms;
+		input->writes_scanned = object_writes(input);
+	}
+	return true;
+}
+
 bool watch_outputs(struct machine *machine, const struct instruction *instruction,
 		   struct watch *watch, GError **err)
 {
@@ -83,6 +102,7 @@ bool watch_outputs(struct machine *machine, const struct instruction *instructio
 
 		output->is_blank = instruction->flags & GIVES_BLANK || (viewed && viewed->is_blank);
 		output->is_scanned = !output->is_blank;
+		output->writes_scanned = output->writes;
 		if (output->is_blank || (viewed && viewed->is_scanned && !viewed->alarms &&
 					 have_one_type(viewed, output)))
 			continue;
