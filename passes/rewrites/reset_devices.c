@@ -90,6 +90,22 @@ static const char *reset_move(struct rewriter *rw, struct node *node)
 	return "the tensor moves to the current device";
 }
 
+/* torch.device(text) and torch.device(text, index) */
+static const char *reset_spelled(struct rewriter *rw, struct node *node)
+{
+	const struct node *source = node->n_in && node->in[0] ? node->in[0]->producer : NULL;
+	const char *text = literal_as_string(source ? node_literal(source, "value") : NULL, NULL);
+	struct literal device = current_device(rw);
+
+	if (!text || !strcmp(text, "meta") || node->n_out != 1 || !node->out[0])
+		return NULL;
+	for_each_use (use, node->out[0])
+		if (must_stay(use->node))
+			return NULL;
+	rw_replace_with_literals(rw, node, &device);
+	return "the device becomes the current one";
+}
+
 static const char *reset_node(struct rewriter *rw, struct node *node)
 {
 	const struct literal *stored = node_literal(node, "value");
@@ -98,6 +114,8 @@ static const char *reset_node(struct rewriter *rw, struct node *node)
 		return NULL;
 	if (is_op(node, "aten::cuda") || is_op(node, "aten::cpu"))
 		return reset_move(rw, node);
+	if (is_op(node, "aten::device"))
+		return reset_spelled(rw, node);
 	if (node->op == OP_PRIM_CONSTANT && stored &&
 	    (rw_map_literal(rw, stored, reset) == stored || !set_apart(rw, node)))
 		return NULL;
