@@ -5,7 +5,9 @@
 #include "ir/engines/run.h"
 #include "ir/graph/aliases.h"
 #include "ir/graph/bounds.h"
+#include "ir/graph/measurement.h"
 #include "ir/graph/torch.h"
+#include "passes/inputs.h"
 #include "passes/links.h"
 #include "passes/rewrites/folding.h"
 
@@ -33,7 +35,8 @@ static bool can_be_stored(const struct harvest *harvest, const struct value *val
 static bool can_fold(struct harvest *harvest, const struct node *node)
 {
 	if (node->has_blocks || node_is_unused(node) || !run_enters(node->block) ||
-	    node->op == OP_CONSTANT || node->op == OP_PRIM_CONSTANT || node_has_effects(node) ||
+	    node->op == OP_CONSTANT || node->op == OP_PRIM_CONSTANT ||
+	    node->op == OP_PRIM_UNINITIALIZED || node_has_effects(node) ||
 	    node_unpacks_weights(harvest->rw, node))
 		return false;
 	for (uint32_t i = 0; i < node->n_out; i++)
@@ -95,6 +98,61 @@ static void fetch(struct harvest *harvest)
 		rw_fail(harvest->rw, "%s", error->message);
 }
 
+/* The type with the measured shapes where it has none; the same one if that adds nothing. */
+static const struct type *with_shapes(struct arena *arena, const struct type *old,
+				      const struct type *seen)
+{
+	struct type type = old ? *old : (struct type){ TYPE_UNKNOWN, .rank = -1 };
+	bool is_new = false;
+
+	if (!seen || seen->spelling)
+		return old;
+	if (type.kind == TYPE_OPTIONAL) {
+		type.element = with_shapes(arena, old->element, seen);
+		is_new = type.element != old->element;
+	} else if (seen->kind == TYPE_TENSOR && type.kind <= TYPE_TENSOR && type.rank < 0) {
+		type.kind = TYPE_TENSOR;
+		type.dtype = seen->dtype;
+		type.rank = seen->rank;
+		type.dims = seen->dims;
+		is_new = true;
+	} else if (seen->kind == TYPE_SEQUENCE && type.kind == TYPE_SEQUENCE && type.spelling) {
+		const struct type **members =
+			arena_new(arena, const struct type *, seen->n_members);
+
+		for (uint32_t i = 0; i < seen->n_members; i++) {
+			members[i] =
+				with_shapes(arena, input_member_type(old, i), seen->members[i]);
+			is_new |= members[i] != input_member_type(old, i);
+		}
+		type.members = members;
+		type.n_members = seen->n_members;
+	}
+	type.encoded = (struct blob){ 0 };
+	return is_new ? arena_copy(arena, &type, sizeof(type)) : old;
+}
+
+/* NULL if the input is declared well enough. */
+static const struct type *pinned_type(struct graph *graph, const struct value *input)
+{
+	const struct type *old = value_declared_type(input);
+	const struct type *type = with_shapes(&graph->arena, old, measured_type(graph, input, 0));
+
+	return type != old && value_is_model_input(input) ? type : NULL;
+}
+
+/* Data of another shape would give wrong results in silence, so a run must refuse it. */
+static const char *pin_input(struct rewriter *rw, struct value *input)
+{
+	struct declaration declared =
+		input->declared ? *input->declared : (struct declaration){ 0 };
+
+	if (!(declared.type = pinned_type(rw->graph, input)))
+		return NULL;
+	edit_declare(rw->graph, input, arena_copy(&rw->graph->arena, &declared, sizeof(declared)));
+	return "what is folded holds only for the shape that was measured";
+}
+
 static void *begin(struct rewriter *rw)
 {
 	struct harvest harvest = { rw, .data = g_hash_table_new(NULL, NULL) };
@@ -103,6 +161,10 @@ static void *begin(struct rewriter *rw)
 		rw_fail(rw, "nothing is measured; use `measure` first");
 		return harvest.data;
 	}
+	/* A run since the measurement may have had other shapes, so the inputs come first. */
+	for (uint32_t i = 0; i < rw->graph->main->n_inputs; i++)
+		if (pinned_type(rw->graph, rw->graph->main->inputs[i]))
+			return harvest.data;
 	g_autoptr(Shapes) shapes = harvest.shapes = shapes_new_for_measured_rewrites(rw->graph);
 	g_autoptr(Aliases) aliases = harvest.aliases =
 		graph_is_torch(rw->graph) ? aliases_new(rw->graph) : NULL;
@@ -144,6 +206,7 @@ const struct pass pass_fold_measured = {
 	.name = "fold-measured",
 	.summary = "fold what is constant at the shapes that `measure` ran",
 	.options = { { "limit", OPTION_BYTES, 16 << 20, "the largest constant to make" } },
+	.rewrite_input = pin_input,
 	.rewrite = fold_measured,
 	.begin = begin,
 	.end = end,
