@@ -8,6 +8,7 @@
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
 #include "ir/graph/literals.h"
+#include "ir/graph/torch.h"
 #include "passes/inputs/leaf.h"
 
 enum {
@@ -21,7 +22,8 @@ struct gathering {
 	struct shapes *shapes;
 	struct feed_request request;
 	struct archive *archive;
-	GHashTable *taken; /* struct member */
+	GHashTable *taken;        /* struct member */
+	GHashTable *by_flat_name; /* struct member; see flat_name */
 	GArray *leaves;
 	GString *unshaped; /* the `input` commands that are needed */
 
@@ -67,11 +69,20 @@ static struct dims declared_shape(struct gathering *gathering, const struct leaf
 	return dims_of(dims, type->rank);
 }
 
+/* Python's names have no dots, so torch.export and `save` call the member x.0 of an input x_0. */
+static char *flat_name(const char *name)
+{
+	return g_strdelimit(g_strdup(name), ".", '_');
+}
+
 static const struct member *find_member(const struct gathering *gathering, const char *name)
 {
 	g_autofree char *file = g_strconcat(name, ".npy", NULL);
+	g_autofree char *flat = flat_name(file);
+	const struct member *exact =
+		gathering->archive ? archive_find(gathering->archive, file) : NULL;
 
-	return gathering->archive ? archive_find(gathering->archive, file) : NULL;
+	return exact ? exact : g_hash_table_lookup(gathering->by_flat_name, flat);
 }
 
 static bool find_data(struct gathering *gathering, struct leaf *leaf, GError **err)
@@ -422,14 +433,28 @@ static bool assemble(struct gathering *gathering, GError **err)
 			"the model does not say what its inputs look like; give an .npz to `run`, "
 			"or say so as in `%s`",
 			gathering->unshaped->str);
-	if (!leaves_size(gathering->leaves, gathering->shapes, gathering->request.sample, feed,
-			 err))
+	if (!leaves_size(gathering->leaves, gathering->shapes, &gathering->request, feed, err))
 		return false;
 	for (guint i = 0; i < gathering->leaves->len; i++)
 		if (!fill(&g_array_index(gathering->leaves, struct leaf, i), feed, err))
 			return false;
 	remark_on_invented(gathering);
 	return true;
+}
+
+/* Of the members that no input has the exact name of. */
+static void index_flat_names(struct gathering *gathering)
+{
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+	const struct member *member;
+
+	for (uint32_t i = 0; i < gathering->feed->count; i++)
+		g_hash_table_add(named,
+				 (void *)find_member(gathering, gathering->feed->inputs[i]->name));
+	for (size_t i = 0; (member = archive_member(gathering->archive, i)); i++)
+		if (!g_hash_table_contains(named, member))
+			g_hash_table_insert(gathering->by_flat_name, flat_name(member->name),
+					    (void *)member);
 }
 
 static struct archive *open_archive(const struct data_file *file, GError **err)
@@ -456,12 +481,14 @@ struct feed *feed_new(struct graph *graph, struct shapes *shapes, struct feed_re
 	g_autoptr(Feed) feed = g_new0(struct feed, 1);
 	g_autoptr(Archive) archive = NULL;
 	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) flat = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GArray) leaves = g_array_new(false, false, sizeof(struct leaf));
 	g_autoptr(GString) unshaped = g_string_new(NULL);
 	const struct block *main = graph->main;
 
 	feed->files = g_ptr_array_new_with_free_func((GDestroyNotify)data_file_free);
 	feed->remarks = g_ptr_array_new_with_free_func(g_free);
+	feed->sizes = g_hash_table_new(g_str_hash, g_str_equal);
 	feed->seed = request.seed;
 	feed->inputs = arena_new(&feed->arena, const struct value *, main->n_inputs);
 	feed->data = arena_new(&feed->arena, struct literal, main->n_inputs);
@@ -473,7 +500,11 @@ struct feed *feed_new(struct graph *graph, struct shapes *shapes, struct feed_re
 		if (!(archive = open_archive(feed->files->pdata[0], err)))
 			return NULL;
 	}
-	struct gathering gathering = { feed, shapes, request, archive, taken, leaves, unshaped };
+	struct gathering gathering = {
+		feed, shapes, request, archive, taken, flat, leaves, unshaped
+	};
 
+	if (archive && graph_is_torch(graph))
+		index_flat_names(&gathering);
 	return assemble(&gathering, err) ? g_steal_pointer(&feed) : NULL;
 }

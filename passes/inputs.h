@@ -13,6 +13,7 @@ struct feed_request {
 	 */
 	int sample;
 	uint64_t seed;
+	const struct feed *first; /* for sample 1: the one to differ from. May be NULL */
 };
 
 /* Refuses data of the wrong shape or type, naming the input. */

@@ -70,9 +70,10 @@ static struct feed *choose_inputs(struct repl *repl, struct feed_request request
 	return feed;
 }
 
-struct feed *runner_new_feed(struct repl *repl, int sample, GError **err)
+struct feed *runner_second_feed(struct repl *repl, const struct feed *first, GError **err)
 {
-	return choose_inputs(repl, (struct feed_request){ NULL, sample, repl->runner->seed }, err);
+	return choose_inputs(repl, (struct feed_request){ NULL, 1, repl->runner->seed, first },
+			     err);
 }
 
 static void list_declarations(const struct graph *graph, GPtrArray *list)
@@ -109,6 +110,18 @@ static bool feed_fits(const struct repl *repl)
 		!memcmp(now->pdata, runner->declarations->pdata, now->len * sizeof(void *)));
 }
 
+const struct feed *runner_sampled_feed(struct repl *repl, GError **err)
+{
+	struct feed *feed =
+		choose_inputs(repl, (struct feed_request){ NULL, 0, repl->runner->seed }, err);
+
+	if (feed) {
+		g_clear_pointer(&repl->runner->archive, g_free);
+		keep_feed(repl, feed);
+	}
+	return feed;
+}
+
 const struct feed *runner_feed(struct repl *repl, GError **err)
 {
 	struct runner *runner = repl->runner;
@@ -120,10 +133,9 @@ const struct feed *runner_feed(struct repl *repl, GError **err)
 	if (runner->archive && !(feed = choose_inputs(repl, request, NULL))) {
 		repl_note(repl, "%s no longer fits the model's inputs, so it is not used",
 			  runner->archive);
-		g_clear_pointer(&runner->archive, g_free);
 	}
-	if (!feed && !(feed = runner_new_feed(repl, 0, err)))
-		return NULL;
+	if (!feed)
+		return runner_sampled_feed(repl, err);
 	keep_feed(repl, feed);
 	return feed;
 }

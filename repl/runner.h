@@ -41,8 +41,10 @@ bool runner_where(struct repl *repl, GError **err);
 
 /* The last run's inputs while they fit the graph, and otherwise new ones. */
 const struct feed *runner_feed(struct repl *repl, GError **err);
-/* New inputs for this sample, chosen as the last run's were. Says what the user should know. */
-struct feed *runner_new_feed(struct repl *repl, int sample, GError **err);
+/* The same for the first of the samples given to `input`, whatever file the last run took. */
+const struct feed *runner_sampled_feed(struct repl *repl, GError **err);
+/* New inputs for the second sample, with other sizes than `first` where they are left open. */
+struct feed *runner_second_feed(struct repl *repl, const struct feed *first, GError **err);
 /* A request for a run of the graph as it is now. */
 struct run_request runner_request(struct repl *repl, const struct feed *feed, enum run_grain grain);
 /* Passes on what the engine or the model has printed. */

@@ -94,7 +94,7 @@ static struct tally count_values(const struct measure_report *report)
 		tally.measured += is_seen;
 		tally.unreached += !is_seen;
 		tally.completed += shapes_source(report->shapes, value) == SOURCE_MEASURED;
-		tally.foldable += bitset_has(foldable, value->id);
+		tally.foldable += is_seen && bitset_has(foldable, value->id);
 	}
 	shapes_list_problems(report->shapes, problems);
 	for (guint i = 0; i < problems->list->len; i++)

@@ -10,6 +10,7 @@ typedef struct feed {
 	const struct value **inputs; /* those of the model that the user feeds, in order */
 	struct literal *data;        /* for each of them */
 	uint64_t seed;
+	GHashTable *sizes;  /* the name of each of the inputs' symbols -> its int64_t here */
 	GPtrArray *remarks; /* strings: what the user should know */
 } Feed;
 

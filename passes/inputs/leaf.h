@@ -1,7 +1,7 @@
 /* What the parts of feed_new share. */
 #pragma once
 
-#include "ir/engines/feed.h"
+#include "passes/inputs.h"
 #include "passes/inputs/usage.h"
 
 /* A tensor or a number to be fed: an input, or a member of one. */
@@ -23,8 +23,8 @@ struct leaf {
  * Holds the data against the declared shapes, and chooses the `sizes` of the other leaves.
  * `leaves` is an array of struct leaf.
  */
-bool leaves_size(GArray *leaves, struct shapes *shapes, int sample, struct feed *feed,
-		 GError **err);
+bool leaves_size(GArray *leaves, struct shapes *shapes, const struct feed_request *request,
+		 struct feed *feed, GError **err);
 bool leaf_check_data(const struct leaf *leaf, GError **err);
 /* `input X FILE` declares whatever the file holds, so that is held against the earlier types. */
 bool leaf_check_sample(const struct leaf *leaf, GError **err);

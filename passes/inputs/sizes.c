@@ -47,7 +47,8 @@ struct variable {
 struct search {
 	GPtrArray *variables, *free;
 	GHashTable *by_symbol;
-	GHashTable *fixed; /* the sizes that inputs have as numbers */
+	GHashTable *fixed;        /* the sizes that inputs have as numbers */
+	const struct feed *first; /* may be NULL */
 	int64_t trials;
 };
 
@@ -400,8 +401,13 @@ static void choose_free(struct search *search, GArray *leaves, struct shapes *sh
 	for (int round = 0; round <= sample; round++) {
 		for (guint i = 0; round && i < search->free->len; i++) {
 			struct variable *variable = search->free->pdata[i];
+			const int64_t *taken =
+				search->first
+					? g_hash_table_lookup(search->first->sizes,
+							      dim_as_symbol(variable->symbol)->name)
+					: NULL;
 
-			variable->avoid = variable->size;
+			variable->avoid = taken ? *taken : variable->size;
 		}
 		found = choose(search, round, true) || choose(search, round, false);
 	}
@@ -422,6 +428,15 @@ static bool settle(struct search *search, GArray *leaves, struct shapes *shapes,
 			    !take_given(search, leaf, axis, err))
 				return false;
 	choose_free(search, leaves, shapes, sample, feed);
+	for (guint i = 0; i < search->variables->len; i++) {
+		const struct variable *variable = search->variables->pdata[i];
+
+		g_hash_table_insert(
+			feed->sizes,
+			(char *)arena_printf(&feed->arena, "%s",
+					     dim_as_symbol(variable->symbol)->name),
+			arena_copy(&feed->arena, &variable->size, sizeof(variable->size)));
+	}
 	for_each_axis (leaf, axis, leaves) {
 		int64_t *size = &leaf->sizes[axis];
 
@@ -439,13 +454,14 @@ static bool settle(struct search *search, GArray *leaves, struct shapes *shapes,
 	return keep_going(err);
 }
 
-bool leaves_size(GArray *leaves, struct shapes *shapes, int sample, struct feed *feed, GError **err)
+bool leaves_size(GArray *leaves, struct shapes *shapes, const struct feed_request *request,
+		 struct feed *feed, GError **err)
 {
 	g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(variable_free);
 	g_autoptr(GPtrArray) free = g_ptr_array_new();
 	g_autoptr(GHashTable) by_symbol = g_hash_table_new(g_int64_hash, g_int64_equal);
 	g_autoptr(GHashTable) fixed = g_hash_table_new(g_int64_hash, g_int64_equal);
 
-	return settle(&(struct search){ variables, free, by_symbol, fixed }, leaves, shapes, sample,
-		      feed, err);
+	return settle(&(struct search){ variables, free, by_symbol, fixed, request->first }, leaves,
+		      shapes, request->sample, feed, err);
 }

@@ -86,14 +86,21 @@ static bool has_second_sample(const struct type *type)
 	return type && type->n_samples > 1;
 }
 
+static bool is_given_two_samples(const struct graph *graph)
+{
+	for (uint32_t i = 0; i < graph->main->n_inputs; i++)
+		if (has_second_sample(value_declared_type(graph->main->inputs[i])))
+			return true;
+	return false;
+}
+
 /* One sample would pass off a dynamic dimension as a number. */
 static bool needs_two_samples(struct repl *repl, const struct feed *feed)
 {
 	for (uint32_t i = 0; i < feed->count; i++)
-		if (has_symbol(shapes_fact(repl->shapes, feed->inputs[i])) ||
-		    has_second_sample(value_declared_type(feed->inputs[i])))
+		if (has_symbol(shapes_fact(repl->shapes, feed->inputs[i])))
 			return true;
-	return false;
+	return is_given_two_samples(repl->graph);
 }
 
 /* What has become foldable only through the measured shapes takes a run of its own. */
@@ -117,14 +124,15 @@ static bool take_samples(struct repl *repl, struct constants *constants,
 {
 	struct graph *graph = repl->graph;
 	struct measurement *measurement = arena_new(&graph->arena, struct measurement, 1);
-	const struct feed *first = runner_feed(repl, err);
+	const struct feed *first = is_given_two_samples(graph) ? runner_sampled_feed(repl, err)
+							       : runner_feed(repl, err);
 	g_autoptr(Bitset) foreseen = constants->writer ? constants_left(repl, constants) : NULL;
 
 	measurement->n_values = graph->values->len;
 	if (!take_sample(repl, first, measurement, constants, &report->seconds, err))
 		return false;
 	if (needs_two_samples(repl, first)) {
-		g_autoptr(Feed) second = runner_new_feed(repl, 1, err);
+		g_autoptr(Feed) second = runner_second_feed(repl, first, err);
 
 		if (!take_sample(repl, second, measurement, constants, &report->seconds, err)) {
 			g_prefix_error(err, "with the second sample, ");
