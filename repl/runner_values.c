@@ -1,6 +1,8 @@
 /* Gets the data of values: from their files, from the run that holds them, or from a new run. */
 #include "repl/runner_state.h"
 
+#include "ir/graph/aliases.h"
+
 struct visit {
 	struct repl *repl;
 	value_visitor visitor;
@@ -16,15 +18,25 @@ static bool in_loop(const struct value *value)
 	return false;
 }
 
+static const char *remark_on(struct repl *repl, const struct value *value)
+{
+	const struct aliases *aliases = shapes_aliases(repl->shapes);
+
+	if (in_loop(value))
+		return "in the last iteration of its loop";
+	return aliases && aliases_is_written(aliases, value) && value->producer &&
+			       !value->producer->type->writes
+		       ? "as it is made, before any later write in place"
+		       : NULL;
+}
+
 static bool receive(const struct value *value, const struct literal *data, void *context,
 		    GError **err)
 {
 	struct visit *visit = context;
 
 	bitset_remove(visit->wanted, value->id);
-	return visit->visitor(value, data,
-			      in_loop(value) ? "in the last iteration of its loop" : NULL,
-			      visit->context, err);
+	return visit->visitor(value, data, remark_on(visit->repl, value), visit->context, err);
 }
 
 static bool compute(struct visit *visit, GError **err)

@@ -208,6 +208,28 @@ static void append_inputs(GString *text, const struct literal *sketches, struct 
 	}
 }
 
+/* TorchScript declares no shapes, so data that does not fit shows only where a node fails. */
+static void append_fed(GString *text, const struct feed *feed)
+{
+	enum {
+		MAX_NAMED = 4
+	};
+	int count = 0;
+
+	for (uint32_t i = 0; i < feed->count && count < MAX_NAMED; i++) {
+		if (feed->data[i].kind != LITERAL_TENSOR)
+			continue;
+		const struct tensor *tensor = feed->data[i].tensor;
+
+		g_string_append_printf(text, "%s input %s is %s[", count++ ? "," : "; the model's",
+				       feed->inputs[i]->name, dtype_name(tensor->dtype));
+		for (int axis = 0; axis < tensor->rank; axis++)
+			g_string_append_printf(text, "%s%" PRId64, axis ? ", " : "",
+					       tensor->dims[axis]);
+		g_string_append_c(text, ']');
+	}
+}
+
 /* The failure of a kernel of many nodes is traced to one by running that far again, node by node.
  */
 static bool fails_by_node(const struct run *run, uint32_t at, GError **err)
@@ -248,6 +270,8 @@ static bool fail_at(struct run *run, uint32_t at, const char *cause, const struc
 	if (g_str_has_suffix(text->str, "."))
 		g_string_truncate(text, text->len - 1);
 	append_inputs(text, literal_field(answer, "sketches"), &arena);
+	if (answer && !strcmp(run->request.graph->format, "torchscript"))
+		append_fed(text, run->request.feed);
 	return fail(err, "%s", text->str);
 }
 

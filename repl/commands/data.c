@@ -83,6 +83,7 @@ static void add_item(struct job *job, const struct value *value, const char *sub
 static bool add_word(struct job *job, const char *word, GError **err)
 {
 	struct repl *repl = job->repl;
+	const struct node *results = &repl->graph->main->ret;
 
 	for (const char *end = word + strlen(word);;) {
 		g_autofree char *text = g_strndup(word, end - word);
@@ -92,6 +93,10 @@ static bool add_word(struct job *job, const char *word, GError **err)
 			selector_apply(repl->graph, repl->shapes, text, is_last ? err : NULL);
 		g_autoptr(GPtrArray) values = selection ? selection_values(selection) : NULL;
 
+		/* The outputs come in the model's order, and not as they are computed. */
+		for (uint32_t i = 0; !strcmp(text, "is:output") && i < results->n_in; i++)
+			if (results->in[i])
+				add_item(job, results->in[i], end);
 		for (guint i = 0; values && i < values->len; i++)
 			add_item(job, values->pdata[i], end);
 		if (values && values->len)

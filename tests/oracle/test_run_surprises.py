@@ -1,0 +1,57 @@
+"""Commands in an order, and models of a kind, where a run could be wrong without failing."""
+
+import numpy as np
+import pytest
+
+from graphs import Graph
+from running import answers, stop_of
+from torch_models import case
+
+FOLDER = case("surprises")
+
+
+def ramp_data(path, width):
+    np.savez(path, x=np.ones((2, width), "f"), **{"pair.0": np.ones(width, "f"), "pair.1": np.ones(1, "f")})
+    return f"run {path}"
+
+
+@pytest.mark.parametrize("first", ["echo", "pass prepare"])
+def test_folding_is_at_the_measured_shapes_and_others_are_refused(first, tmp_path):
+    wide, narrow = ramp_data(tmp_path / "wide.npz", 3), ramp_data(tmp_path / "narrow.npz", 1)
+    folding = [first, wide, "measure", narrow, "pass fold-measured", narrow, wide, "print is:output"]
+    got = answers(FOLDER / "Ramp.pt", *folding, status=1)
+    assert got[4]["nodes_after"] < got[4]["nodes_before"]
+    assert got[5]["error"]["message"].startswith("input x takes float32[2, 3]")
+    assert got[7]["values"][0]["contents"] == [5, 6, 7] * 2
+
+
+def test_an_archive_still_serves_once_the_inputs_are_flat_and_saved(tmp_path):
+    saved = tmp_path / "flat.pt"
+    commands = ["pass prepare", f"save {saved}", f"load {saved}", ramp_data(tmp_path / "in.npz", 3)]
+    got = answers(FOLDER / "Ramp.pt", *commands, "print is:output")
+    assert got[-1]["values"][0]["contents"] == [5, 6, 7] * 2
+
+
+def test_a_device_that_is_named_by_a_string_is_reset(tmp_path):
+    np.savez(tmp_path / "in.npz", x=np.float32([1, 2]))
+    run = f"run {tmp_path}/in.npz"
+    got = answers(FOLDER / "NamedDevice.pt", run, "pass prepare", run, "print is:output", status=1)
+    assert "input x is float32[2]" in got[0]["error"]["message"]
+    assert got[-1]["values"][0]["contents"] == [2, 4]
+
+
+def test_a_watch_follows_writes_through_a_view(tmp_path):
+    np.savez(tmp_path / "in.npz", x=np.ones((2, 2), "f"))
+    commands = ["watch nan", f"run {tmp_path}/in.npz", "continue", "continue", "print y"]
+    got = answers(FOLDER / "Rewritten.pt", *commands)
+    assert [stop_of(answer) for answer in got[1:4]] == [("watch", "sqrt_"), ("watch", "log"), None]
+    assert "in place" in got[4]["values"][0]["remark"]
+
+
+@pytest.mark.parametrize("samples", [[], ["input x 1x3 2x3"]])
+def test_the_samples_differ_whatever_the_last_run_took(samples, tmp_path):
+    g = Graph(opset=13)
+    g.SampleOp(g.input("x", ["batch", 3]), domain="com.microsoft", outputs="y")
+    np.savez(tmp_path / "in.npz", x=np.ones((2, 3), "f"))
+    got = answers(g.save(tmp_path), f"run {tmp_path}/in.npz", *samples, "measure", "shape y")
+    assert got[-1]["values"][0]["shape"] == ["batch", 3]
