@@ -122,12 +122,12 @@ def test_sequences_optionals_and_strings(tmp_path):
     )
 
 
-def test_a_traced_model_says_which_input_commands_it_needs(tmp_path):
-    assert "`input x 1x3x224x224`" in refusal(case("resnet") / "traced.pt", "run")
+def test_a_frozen_model_says_which_input_commands_it_needs(tmp_path):
+    assert "`input x 1x3x224x224`" in refusal(case("resnet") / "frozen.pt", "run")
     np.savez(tmp_path / "floats.npz", input_ids=np.ones((1, 5), "float32"))
     declare = [f"input {name} 9x16" for name in ("input_ids", "attention_mask", "token_type_ids")]
     commands = ["run", f"run {tmp_path}/floats.npz", *declare, "run", f"dump is:input -o {tmp_path}/fed.npz"]
-    run = nndb("-k", case("bert") / "traced.pt", *flags(commands))
+    run = nndb("-k", case("bert") / "frozen.pt", *flags(commands))
     assert "input input_ids 1x16:int64; input attention_mask 1x16:int64" in run.stderr
     assert "input input_ids takes int64, but" in run.stderr and run.stderr.count("error:") == 2
     data = arrays(tmp_path / "fed.npz")
