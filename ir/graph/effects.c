@@ -179,7 +179,7 @@ static bool updates_statistics(const struct node *node, GHashTable *assigned)
 	return is_named(node, norms) && !torch_flag_is_off(node, 5, "training", assigned);
 }
 
-static bool changes_container(const struct node *node)
+bool node_changes_container(const struct node *node)
 {
 	switch (node->op) {
 	case OP_PRIM_APPEND:
@@ -190,7 +190,7 @@ static bool changes_container(const struct node *node)
 	case OP_PRIM_SET_ITEM:
 		return true;
 	default:
-		return node->op == OP_PRIM_SET_ATTR && !node_attr(node, "path");
+		return node->op == OP_PRIM_SET_ATTR && !attr_string(node_attr(node, "path"), NULL);
 	}
 }
 
@@ -235,7 +235,7 @@ enum write node_write(const struct node *node, uint32_t input, GHashTable *assig
 	if (!node_input(node, input) || node->op == OP_RETURN || node->op == OP_CALL ||
 	    node->op == OP_PRIM_ARITHMETIC || strcmp(type->domain, DOMAIN_TORCH) != 0)
 		return WRITE_NONE;
-	if (changes_container(node))
+	if (node_changes_container(node))
 		return input ? WRITE_NONE : WRITE_SHAPE;
 	if (!input && is_in_place_operator(type->name))
 		return WRITE_DATA;

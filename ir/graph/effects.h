@@ -24,6 +24,8 @@ const struct block *branch_taken(const struct node *node, GHashTable *assigned);
 bool torch_flag_is_off(const struct node *node, uint32_t place, const char *name,
 		       GHashTable *assigned);
 
+/* Whether it changes which members the list, dict or object at input 0 has. */
+bool node_changes_container(const struct node *node);
 /* What the node itself changes in this input. `assigned` may be NULL. */
 enum write node_write(const struct node *node, uint32_t input, GHashTable *assigned);
 /* Whether the node itself raises, prints or sets a mode of the engine. */
