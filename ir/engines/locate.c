@@ -256,3 +256,22 @@ GPtrArray *installation_operators(const struct installation *libtorch, const cha
 	}
 	return libraries;
 }
+
+bool settings_add_torchvision(struct engine_settings *settings)
+{
+	g_autoptr(GPtrArray) all = installations_find(settings, ENGINE_LIBTORCH, NULL);
+	const struct installation *libtorch =
+		all ? installations_choose(all, ENGINE_LIBTORCH, NULL) : NULL;
+	g_autoptr(GPtrArray) paths =
+		libtorch ? installation_operators(libtorch, "torchvision") : NULL;
+	guint before = settings->libraries->len;
+
+	for (guint i = 0; paths && i < paths->len; i++) {
+		g_autofree char *path = realpath(paths->pdata[i], NULL);
+
+		if (path &&
+		    !g_ptr_array_find_with_equal_func(settings->libraries, path, g_str_equal, NULL))
+			g_ptr_array_add(settings->libraries, g_strdup(path));
+	}
+	return settings->libraries->len > before;
+}

@@ -37,3 +37,5 @@ const struct installation *installations_choose(const GPtrArray *all, enum engin
 
 /* The operator libraries of a package such as torchvision that lies beside this libtorch. */
 GPtrArray *installation_operators(const struct installation *libtorch, const char *package);
+/* Adds torchvision's to the settings. False if it lies beside no libtorch, or is there already. */
+bool settings_add_torchvision(struct engine_settings *settings);

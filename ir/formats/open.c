@@ -1,11 +1,32 @@
 #include "ir/formats/open.h"
 
+#include "ir/engines/locate.h"
 #include "ir/formats/onnx/onnx.h"
 #include "ir/formats/pt2/pt2.h"
 #include "ir/formats/sniff.h"
 #include "ir/formats/torchscript/torchscript.h"
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
+
+static bool uses_torchvision(const struct graph *graph)
+{
+	for (guint id = 0; id < graph->nodes->len; id++)
+		if (g_str_has_prefix(graph_node(graph, id)->type->name, "torchvision::"))
+			return true;
+	return false;
+}
+
+/* A .pt2 opens without its operators, but cannot run. A second copy of them would not load. */
+static void supply_torchvision(const struct graph *graph, struct engines *engines)
+{
+	if (!engines || !uses_torchvision(graph))
+		return;
+	for (guint i = 0; i < engines->settings.libraries->len; i++)
+		if (strstr(engines->settings.libraries->pdata[i], "torchvision"))
+			return;
+	if (settings_add_torchvision(&engines->settings))
+		engines_stop(engines);
+}
 
 static bool read_model(struct graph *graph, struct data_file *file, struct open_options options,
 		       GError **err)
@@ -24,7 +45,10 @@ static bool read_model(struct graph *graph, struct data_file *file, struct open_
 		return torchscript_read(graph, file, options, err);
 	case FORMAT_PT2:
 		graph->format = "pt2";
-		return pt2_read(graph, file, err);
+		if (!pt2_read(graph, file, err))
+			return false;
+		supply_torchvision(graph, options.engines);
+		return true;
 	default:
 		return onnx_read(graph, file, err);
 	}

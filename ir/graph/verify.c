@@ -213,8 +213,10 @@ static void report_cycle(struct verifier *verifier, const struct node *first)
 
 bool node_is_unheard_of(const struct node *node)
 {
-	static const char *const built_in[] = { "aten::",     "prim::", "prims::", "quantized::",
-						"operator::", "math::", "torch::" };
+	static const char *const built_in[] = {
+		"aten::",     "prim::", "prims::", "quantized::",
+		"operator::", "math::", "torch::", "torchvision::"
+	};
 	bool is_torch = !strcmp(node->type->domain, DOMAIN_TORCH);
 
 	for (size_t i = 0; node->op == OP_UNKNOWN && is_torch && i < G_N_ELEMENTS(built_in); i++)

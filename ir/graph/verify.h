@@ -5,5 +5,5 @@
 
 /* Dangling names, names defined twice, cycles, unknown ops, and missing or defective tensors. */
 void graph_verify(const struct graph *graph, struct problems *problems);
-/* Whether its op is unknown to us, and is not one of PyTorch's own either, which libtorch runs. */
+/* Whether its op is unknown to us, and is not PyTorch's or torchvision's, which libtorch runs. */
 bool node_is_unheard_of(const struct node *node);

@@ -26,7 +26,7 @@ def seen_from_python(folder):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("name", ["resnet", "detector", "bert", "gpt2", "control"])
+@pytest.mark.parametrize("name", ["resnet", "detector", "single_shot", "bert", "gpt2", "control"])
 def test_measured_shapes_are_those_seen_from_python(name, format):
     folder = case(name)
     if not (folder / format).exists():
@@ -56,6 +56,17 @@ def test_measured_shapes_are_those_seen_from_python(name, format):
         assert len(seen) > 2
         for expected in seen:
             assert expected in ours
+
+
+def test_an_exported_detector_leaves_its_counts_to_the_data():
+    folder = case("single_shot")
+    got = answers(folder / "exported.pt2", "info", f"run {folder}/inputs2.npz", "measure", "values", "check")
+    counts = {output["shape"][0] for output in got[0]["outputs"]}
+    assert len(counts) == 1 and counts.pop().startswith("nms")
+    for output, real in zip(got[0]["outputs"], members(folder / "outputs2.npz").values(), strict=True):
+        value = by_name(got[3])[output["name"]]
+        assert value["measured"][0] == list(real.shape) and value["shape"] == output["shape"]
+    assert got[4]["problems"] == []
 
 
 def unknown(g, x, **options):

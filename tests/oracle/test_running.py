@@ -48,7 +48,7 @@ def outputs_both_ways(model, inputs, folder, *first):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("name", ["resnet", "detector", "bert", "gpt2", "control"])
+@pytest.mark.parametrize("name", ["resnet", "detector", "single_shot", "bert", "gpt2", "control"])
 def test_outputs_match_the_framework_stepped_and_unstepped(name, format, tmp_path):
     folder = case(name)
     if not (folder / format).exists():

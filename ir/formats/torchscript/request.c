@@ -84,34 +84,13 @@ static char *missing_name(const char *message)
 	return g_regex_match(pattern, message, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
 }
 
-/* True if it has added a library to the settings. */
-static bool add_torchvision(struct engines *engines)
-{
-	struct engine_settings *settings = &engines->settings;
-	g_autoptr(GPtrArray) all = installations_find(settings, ENGINE_LIBTORCH, NULL);
-	const struct installation *libtorch =
-		all ? installations_choose(all, ENGINE_LIBTORCH, NULL) : NULL;
-	g_autoptr(GPtrArray) paths =
-		libtorch ? installation_operators(libtorch, "torchvision") : NULL;
-	guint before = settings->libraries->len;
-
-	for (guint i = 0; paths && i < paths->len; i++) {
-		g_autofree char *path = realpath(paths->pdata[i], NULL);
-
-		if (path &&
-		    !g_ptr_array_find_with_equal_func(settings->libraries, path, g_str_equal, NULL))
-			g_ptr_array_add(settings->libraries, g_strdup(path));
-	}
-	return settings->libraries->len > before;
-}
-
 static const struct literal *describe_with_torchvision(struct engines *engines,
 						       struct literal request, struct arena *arena,
 						       GError **err)
 {
 	guint before = engines->settings.libraries->len;
 
-	if (!add_torchvision(engines))
+	if (!settings_add_torchvision(&engines->settings))
 		return NULL;
 	engines_stop(engines);
 	g_clear_error(err);
