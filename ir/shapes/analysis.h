@@ -59,10 +59,12 @@ struct shapes {
 	struct premise_table *premises;
 	struct input_symbols *symbols; /* NULL until needed */
 	struct changes *changes;       /* likewise */
+	struct attributes *attributes; /* likewise */
 	bool is_for_rewrites, is_torch;
-	bool changes_are_stale; /* by the edits of a sweep, which keep them true */
-	bool sizes_are_stale;   /* the user has declared an input anew */
-	bool types_are_stale;   /* and, of an exported program, with another type or rank */
+	bool changes_are_stale;     /* by the edits of a sweep, which keep them true */
+	bool sizes_are_stale;       /* the user has declared an input anew */
+	bool types_are_stale;       /* and, of an exported program, with another type or rank */
+	GHashTable *exported_sizes; /* by which stale sizes can be renewed, or NULL */
 	bool ignores_measurement;
 	GArray *sample_sizes; /* see measured.c; NULL until needed */
 

@@ -1,8 +1,13 @@
 #include "ir/shapes/changes.h"
 
 #include "ir/graph/versions.h"
+#include "ir/shapes/attributes.h"
 #include "ir/shapes/invocation.h"
 #include "ir/shapes/join.h"
+
+enum {
+	MAX_MERGES_FOLLOWED = 4
+};
 
 /* What one version of a region tells: the fact of one object in it. */
 struct outcome {
@@ -15,6 +20,7 @@ struct changes {
 	struct aliases *aliases;
 	struct versions *versions; /* NULL if no write changes a shape */
 	struct outcome *outcomes;  /* by version */
+	version_t *last_filled;    /* by region; see note_filling */
 	uint32_t n_values;
 	bool reshapes_tensors; /* some write changes more than the members of a container */
 };
@@ -24,6 +30,7 @@ void changes_free(struct changes *changes)
 	versions_free(changes->versions);
 	aliases_free(changes->aliases);
 	g_free(changes->outcomes);
+	g_free(changes->last_filled);
 	g_free(changes);
 }
 
@@ -60,6 +67,27 @@ static bool changes_members(const struct node *node)
 	return node_traits(node)->family == FAMILY_CONTROL && node->op != OP_CALL;
 }
 
+static bool is_made_anew(const struct value *object)
+{
+	enum op op = object && object->producer ? object->producer->op : OP_UNKNOWN;
+
+	return op == OP_PRIM_LIST_CONSTRUCT || op == OP_PRIM_DICT_CONSTRUCT ||
+	       op == OP_PRIM_CREATE_OBJECT;
+}
+
+/* Keeps a region's last write, as long as each only fills a container that this run has made. */
+static void note_filling(struct changes *changes, version_t v)
+{
+	const struct version *version = versions_get(changes->versions, v);
+	version_t *last = &changes->last_filled[version->region];
+
+	if (version->kind == VERSION_WRITE &&
+	    (!changes_members(version->node) || !is_made_anew(changes->outcomes[v].object)))
+		*last = UINT32_MAX;
+	else if (version->kind != VERSION_BRANCH)
+		*last = MAX(*last, v);
+}
+
 static void find_objects(struct changes *changes)
 {
 	struct outcome *outcomes = changes->outcomes;
@@ -75,6 +103,7 @@ static void find_objects(struct changes *changes)
 				outcomes[MAX(version->from[0], version->from[1])].object;
 		else if (aliases_region(changes->aliases, target) == version->region)
 			outcomes[v].object = value_original(target);
+		note_filling(changes, v);
 		if (version->kind != VERSION_LOOP)
 			continue;
 		version_t round = versions_of_round(changes->versions, version->node).first + v -
@@ -97,6 +126,7 @@ static struct changes *changes_of(struct shapes *shapes)
 			continue;
 		changes->versions = versions_new(shapes->graph, changes->aliases, WRITE_SHAPE);
 		changes->outcomes = g_new0(struct outcome, versions_count(changes->versions));
+		changes->last_filled = g_new0(version_t, aliases_region_count(changes->aliases));
 		find_objects(changes);
 		break;
 	}
@@ -118,6 +148,23 @@ bool changes_need_order(struct shapes *shapes)
 	return versions_of(shapes);
 }
 
+bool changes_end_before(struct shapes *shapes, const struct node *setter)
+{
+	const struct changes *changes = changes_of(shapes);
+
+	if (!changes || !changes->versions)
+		return false;
+	struct regions parts =
+		region_written_parts(changes->aliases, aliases_attribute(changes->aliases, setter));
+
+	for (uint32_t i = 0; i < parts.count; i++)
+		if (parts.at[i] != aliases_attribute(changes->aliases, setter) &&
+		    changes->last_filled[parts.at[i]] >=
+			    versions_after(changes->versions, setter).first)
+			return false;
+	return true;
+}
+
 static bool is_real_tensor(const struct type *type)
 {
 	if (type && type->kind == TYPE_OPTIONAL)
@@ -126,11 +173,14 @@ static bool is_real_tensor(const struct type *type)
 }
 
 /* A tensor shares its region with the lists that lie beside it in an object, but not their fate. */
-static bool keeps_shape(const struct changes *changes, const struct value *value)
+static bool keeps_shape(struct shapes *shapes, const struct value *value)
 {
 	const struct type *type = value_declared_type(value);
 
-	return !changes->reshapes_tensors && type && type->kind == TYPE_TENSOR && !type->spelling;
+	if (type && type->kind == TYPE_TENSOR && !type->spelling)
+		return !shapes->changes->reshapes_tensors;
+	return aliases_is_written(shapes->changes->aliases, value) &&
+	       attribute_is_steady(shapes, value_original(value)->producer);
 }
 
 static const struct fact *without_contents(struct shapes *shapes, const struct fact *fact,
@@ -169,6 +219,11 @@ static const struct fact *outline(struct shapes *shapes, const struct value *val
 	const struct type *type = value_declared_type(value);
 	struct fact plain = { fact->kind, fact->dtype, DIMS_UNKNOWN, .length = DIM_UNKNOWN };
 
+	/* No write turns None into something, nor something into None. */
+	if (fact->kind == TYPE_OPTIONAL && fact->length == 0)
+		return fact;
+	if (fact->kind == TYPE_OPTIONAL)
+		plain.length = fact->length;
 	if (fact->kind == TYPE_TENSOR && !is_real_tensor(type))
 		plain.shape = dims_of(&plain.length, fact->shape.count == 1 ? 1 : -1);
 	return fact_table_intern(&shapes->facts, &plain);
@@ -209,6 +264,28 @@ static const struct fact *fact_at(struct shapes *shapes, const struct value *obj
 	return outcome->object == object ? outcome->fact : NULL;
 }
 
+/* Whether the container's fact at version `whole` was made with the part as it is at `part`. */
+static bool allows_for(const struct versions *versions, version_t whole, version_t part,
+		       version_t since, int depth)
+{
+	const struct version *outer = versions_get(versions, whole);
+	const struct version *inner = versions_get(versions, part);
+
+	if (part < since)
+		return true;
+	if (whole < since || outer->kind == VERSION_ROUND || depth == MAX_MERGES_FOLLOWED)
+		return false;
+	if (outer->kind == VERSION_WRITE)
+		return part < whole;
+	bool merge_together = inner->node == outer->node && inner->kind == outer->kind;
+
+	for (int side = 0; side < 2; side++)
+		if (!allows_for(versions, outer->from[side],
+				merge_together ? inner->from[side] : part, since, depth + 1))
+			return false;
+	return true;
+}
+
 /* NULL if it is not known. Sets `from_data` if the data has a part in a change. */
 static const struct fact *fact_as_read(struct shapes *shapes, const struct node *reader,
 				       uint32_t input, const struct fact *fact, bool *from_data)
@@ -233,8 +310,10 @@ static const struct fact *fact_as_read(struct shapes *shapes, const struct node 
 		since = versions_since(changes->versions, object);
 		*from_data |= changes->outcomes[own].from_data;
 	}
+	if (fact && fact->kind != TYPE_TENSOR && fact->length == 0)
+		return fact;
 	for (uint32_t i = 0; i < seen.count; i++)
-		if (seen.at[i] != own && seen.at[i] >= since)
+		if (seen.at[i] != own && !allows_for(changes->versions, own, seen.at[i], since, 0))
 			return NULL;
 	return fact;
 }
@@ -242,7 +321,7 @@ static const struct fact *fact_as_read(struct shapes *shapes, const struct node 
 const struct fact *changes_read(struct infer *cx, const struct node *reader, uint32_t input,
 				const struct fact *fact)
 {
-	if (!versions_of(cx->shapes) || keeps_shape(cx->shapes->changes, reader->in[input]))
+	if (!versions_of(cx->shapes) || keeps_shape(cx->shapes, reader->in[input]))
 		return fact;
 	const struct fact *now = fact_as_read(cx->shapes, reader, input, fact, &cx->from_data);
 
@@ -283,7 +362,7 @@ const struct fact *changes_throughout(struct shapes *shapes, const struct value 
 	const struct versions *versions = versions_of(shapes);
 
 	if (!versions || !aliases_is_written(shapes->changes->aliases, value) ||
-	    keeps_shape(shapes->changes, value))
+	    keeps_shape(shapes, value))
 		return fact;
 	const struct aliases *aliases = shapes->changes->aliases;
 	const struct type *type = value_declared_type(value);
@@ -315,13 +394,19 @@ static struct version_range made_here(struct infer *cx)
 
 static void set_outcome(struct infer *cx, version_t version, const struct fact *fact)
 {
-	struct outcome *outcome = &cx->shapes->changes->outcomes[version];
+	struct outcome *outcomes = cx->shapes->changes->outcomes, *outcome = &outcomes[version];
+	const struct version *made = versions_get(cx->shapes->changes->versions, version);
 
 	outcome->fact = fact && fact->kind && outcome->object
 				? changes_settle(cx->shapes, outcome->object,
 						 infer_name_sizes(cx, fact, false))
 				: NULL;
 	outcome->from_data = cx->from_data;
+	/* Where paths meet, so does what the data has had a part in. */
+	if (made->kind != VERSION_WRITE)
+		outcome->from_data |=
+			outcomes[made->from[0]].from_data ||
+			(made->kind != VERSION_ROUND && outcomes[made->from[1]].from_data);
 }
 
 void changes_forget(struct infer *cx)

@@ -38,3 +38,6 @@ void changes_end_loop(struct infer *cx, int index, const struct fact *fact);
 
 /* The value that first stood for the very same object. */
 const struct value *value_original(const struct value *value);
+
+/* Whether nothing changes what the attribute holds, but to fill it before this node sets it. */
+bool changes_end_before(struct shapes *shapes, const struct node *setter);

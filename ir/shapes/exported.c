@@ -25,6 +25,12 @@ static dim_t ranged_size(struct shapes *shapes, const struct declared_dim *dim)
 						   : DIM_UNKNOWN;
 }
 
+static bool is_outside_range(const struct declared_dim *dim, dim_t size)
+{
+	return dim_is_const(size) &&
+	       (size < MAX(dim->min, ASSUMED_MIN) || (dim->max && size > dim->max));
+}
+
 bool export_range_is_left(struct shapes *shapes)
 {
 	const struct graph *graph = shapes->graph;
@@ -34,27 +40,84 @@ bool export_range_is_left(struct shapes *shapes)
 
 		for (int axis = 0; type && axis < type->rank; axis++) {
 			const struct declared_dim *dim = &type->dims[axis];
-			dim_t size = ranged_size(shapes, dim);
 
-			if (dim_is_const(size) &&
-			    (size < MAX(dim->min, ASSUMED_MIN) || (dim->max && size > dim->max)))
+			if (is_outside_range(dim, ranged_size(shapes, dim)))
 				return true;
 		}
 	}
 	return false;
 }
 
+static const struct type *as_exported(const struct type *type)
+{
+	while (type && type->replaced)
+		type = type->replaced;
+	return type;
+}
+
 bool export_types_are_left(const struct graph *graph)
 {
 	for (uint32_t i = 0; is_exported(graph) && i < graph->main->n_inputs; i++) {
-		const struct type *type = shaped_input(graph, i), *first = type;
+		const struct type *type = shaped_input(graph, i), *first = as_exported(type);
 
-		while (first && first->replaced)
-			first = first->replaced;
 		if (type && (type->dtype != first->dtype || type->rank != first->rank))
 			return true;
 	}
 	return false;
+}
+
+static dim_t size_now(const char *name, void *sizes)
+{
+	const dim_t *size = g_hash_table_lookup(sizes, name);
+
+	return size ? *size : DIM_UNKNOWN;
+}
+
+dim_t export_size(GHashTable *sizes, const char *spelling)
+{
+	dim_t size = dim_parse(spelling, size_now, sizes);
+
+	return dim_upper_bound(size) < 0 ? DIM_UNKNOWN : size;
+}
+
+/* False if the input's sizes are not among those that export let in, as far as `sizes` tells. */
+static bool match_input(struct shapes *shapes, uint32_t place, GHashTable *sizes, bool learns)
+{
+	const struct value *input = shapes->graph->main->inputs[place];
+	const struct type *type = shaped_input(shapes->graph, place), *first = as_exported(type);
+	const struct dims *now = input_symbols_shapes(shapes->symbols, input);
+	bool is_given = input->declared && input->declared->by_user;
+
+	if (!type || type->spelling)
+		return !is_given && !(now && now->count > 0);
+	if (!now || now->count != first->rank || (is_given && first == type))
+		return false;
+	for (int axis = 0; axis < first->rank; axis++) {
+		const struct declared_dim *dim = &first->dims[axis];
+		const dim_t *size = &now->at[axis];
+
+		if (*size == DIM_UNKNOWN ||
+		    (dim->size < 0 && (!dim->name || is_outside_range(dim, *size))))
+			return false;
+		if (learns && dim->size < 0)
+			g_hash_table_insert(sizes, (char *)dim->name, (void *)size);
+		if (!learns && *size != (dim->size < 0 ? export_size(sizes, dim->name) : dim->size))
+			return false;
+	}
+	return true;
+}
+
+GHashTable *export_match_sizes(struct shapes *shapes)
+{
+	g_autoptr(GHashTable) sizes = g_hash_table_new(g_str_hash, g_str_equal);
+
+	if (!is_exported(shapes->graph) || shapes->types_are_stale)
+		return NULL;
+	for (int learns = 1; learns >= 0; learns--)
+		for (uint32_t i = 0; i < shapes->graph->main->n_inputs; i++)
+			if (!match_input(shapes, i, sizes, learns))
+				return NULL;
+	return g_steal_pointer(&sizes);
 }
 
 static const struct node *first_user(const struct value *value)

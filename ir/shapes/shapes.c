@@ -5,6 +5,7 @@
 #include "ir/graph/error.h"
 #include "ir/graph/journal.h"
 #include "ir/graph/neighbours.h"
+#include "ir/shapes/attributes.h"
 #include "ir/shapes/changes.h"
 
 static void *grow_array(void *array, size_t item_size, uint32_t *count, uint32_t needed)
@@ -51,8 +52,10 @@ static void forget_everything(struct shapes *shapes)
 {
 	g_clear_pointer(&shapes->values, g_free);
 	g_clear_pointer(&shapes->nodes, g_free);
+	g_clear_pointer(&shapes->exported_sizes, g_hash_table_unref);
 	g_clear_pointer(&shapes->symbols, input_symbols_free);
 	g_clear_pointer(&shapes->changes, changes_free);
+	g_clear_pointer(&shapes->attributes, attributes_free);
 	shapes->changes_are_stale = false;
 	g_clear_pointer(&shapes->sample_sizes, g_array_unref);
 	shapes->n_values = shapes->n_nodes = 0;

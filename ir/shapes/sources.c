@@ -14,6 +14,8 @@ struct input_symbols *shapes_symbols(struct shapes *shapes)
 	shapes->symbols = input_symbols_new(shapes->graph, shapes->is_for_rewrites);
 	shapes->sizes_are_stale |= export_range_is_left(shapes);
 	shapes->types_are_stale = export_types_are_left(shapes->graph);
+	if (shapes->sizes_are_stale)
+		shapes->exported_sizes = export_match_sizes(shapes);
 	return shapes->symbols;
 }
 
@@ -39,7 +41,8 @@ static dim_t size_of(struct shapes *shapes, const struct declared_dim *dim, enum
 	if (trust >= TRUST_NUMBERS && dim->size >= 0)
 		return dim->size;
 	if (trust == TRUST_NAMES && dim->name)
-		return input_symbols_resolve(shapes_symbols(shapes), dim->name);
+		return shapes->exported_sizes ? export_size(shapes->exported_sizes, dim->name)
+					      : shapes_named_size(shapes, dim->name);
 	return DIM_UNKNOWN;
 }
 
@@ -157,9 +160,9 @@ const struct fact *fact_with_declared(struct shapes *shapes, const struct fact *
 	shapes_symbols(shapes);
 	if (shapes->types_are_stale && !type->spelling)
 		return fact;
+	bool sizes_hold = !shapes->sizes_are_stale || shapes->exported_sizes;
 	const struct fact *declared = fact_of_type(
-		shapes, type,
-		shapes->sizes_are_stale || shapes->is_for_rewrites ? TRUST_RANK : TRUST_NAMES);
+		shapes, type, sizes_hold && !shapes->is_for_rewrites ? TRUST_NAMES : TRUST_RANK);
 	struct fact both = *fact;
 
 	if (fact->kind == TYPE_UNKNOWN)

@@ -224,9 +224,9 @@ def test_absurd_arguments_crash_nothing(seed, tmp_path):
     assert run.returncode == 1 and "errors" in run.stdout.splitlines()[-1], run.stderr
 
 
-@pytest.mark.parametrize(("file", "share"), [("traced.pt", 1), ("frozen.pt", 0.65)])
+@pytest.mark.parametrize(("file", "share"), [("traced.pt", 1), ("frozen.pt", 0.8)])
 def test_the_detector(file, share):
-    """The scripted form also holds what only training runs, and a dict of features that is not followed."""
+    """The scripted form also holds what only training runs, and loops over levels of different sizes."""
     record = {"inputs": {"image": ("float32", [3, 128, 160])}}
     values, _ = answers(case("detector") / file, record, "values", "check")
     tensors = [value for value in values["values"] if "type" not in value]

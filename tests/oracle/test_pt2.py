@@ -172,6 +172,10 @@ def test_a_declared_shape_counts_only_for_the_inputs_it_was_declared_for():
     assert found() == ("float32", [f"2*{batch}", 12])
     assert found(f"bind {batch}=5") == ("float32", [10, 12])
     assert found(f"bind {batch}=1") == found("input x 4x7") == ("float32", [None, None])
+    assert found("input x 5x3") == found("input x [n,3]", "bind n=5") == ("float32", [10, 12])
+    assert found("input x [n,3]") == ("float32", ["2*n", 12])
+    for outside in ("1x3", "65x3", "[n,m]"):
+        assert found(f"input x {outside}") == ("float32", [None, None])
     assert found("input x 4x3x2") == found("edit repeat repeats=1,3") == (None, None)
     rows, columns = ask(program("unruled"), "info")["outputs"][1]["shape"]
     assert rows is not None and columns == 2

@@ -91,6 +91,31 @@ def test_sizes_are_those_of_real_runs(name):
                 assert all(s in (None, r) for s, r in zip(shape, real.shape, strict=True)), value
 
 
+def test_a_size_is_stated_only_if_it_holds_in_every_call():
+    folder = case("states")
+    model, calls = folder / "scripted.pt", json.loads((folder / "shapes.json").read_text())
+    _, values, check = answers(model, "input x 3x7", "values", "check")
+    shapes = {value["name"]: value["shape"] for value in values["values"]}
+    stated = [shapes[name] for name in results(model)]
+    assert stated[:3] == calls[0][:3] and check["problems"] == []
+    for call in calls:
+        for shape, real in zip(stated, call, strict=True):
+            assert shape is None or all(s in (None, r) for s, r in zip(shape, real, strict=True))
+
+
+@pytest.mark.parametrize(("file", "share"), [("scripted.pt", 0.93), ("frozen.pt", 0.88)])
+def test_a_scripted_detector_has_most_shapes_without_a_run(file, share):
+    folder, commands = case("detector"), []
+    for size, inputs in ("3x128x160", "inputs"), ("3x150x110", "inputs2"):
+        commands += [f"input image {size}", "values is:unknown", f"run {folder}/{inputs}.npz", "measure"]
+        commands += ["values", "check"]
+    got = answers(folder / file, *commands)
+    for _, unknown, _, measured, values, check in got[:6], got[6:]:
+        reached = {v["name"] for v in values["values"] if "measured" in v and "annotation" not in v}
+        assert len(reached - {v["name"] for v in unknown["values"]}) > share * len(reached)
+        assert measured["contradicted"] == 0 and check["problems"] == []
+
+
 def test_a_check_in_the_model_is_a_condition_on_its_sizes():
     model = case("flows") / "sizes.pt"
     run = nndb("-k", model, *flags(["input x [n,h,w]f32", "constraints", "bind h=1", "check"]))

@@ -17,6 +17,10 @@ struct loop {
 	int n_outputs; /* with what it changes in place */
 	dim_t limit;   /* on the number of rounds; INT64_MAX if there is none */
 	dim_t starts;  /* the first condition */
+
+	/* Once it is unrolled. */
+	int64_t rounds;
+	const struct fact **entries; /* what holds of the carried values as any round begins */
 };
 
 /* The runtime passes the number and the condition as scalars, or as lists if the body says so. */
@@ -74,6 +78,17 @@ static const struct fact *stack_slices(struct infer *cx, const struct fact *slic
 	return infer_intern(cx, &stack);
 }
 
+static void note_entries(struct infer *cx, struct loop *loop, int64_t round)
+{
+	const struct fact **carried = loop->body.args + loop->body.first_arg;
+
+	if (!round)
+		loop->entries = arena_new(cx->scratch, const struct fact *, loop->body.n_carried);
+	for (int i = 0; i < loop->body.n_carried; i++)
+		loop->entries[i] = round ? fact_join(cx, loop->entries[i], carried[i]) : carried[i];
+	loop->rounds = round + 1;
+}
+
 /* Follows a short loop round by round. NULL if it cannot tell when the loop ends. */
 static const struct fact **unroll(struct infer *cx, struct loop *loop)
 {
@@ -91,6 +106,7 @@ static const struct fact **unroll(struct infer *cx, struct loop *loop)
 		    !may_unroll(cx, steps_at_start))
 			return NULL;
 		body->args[COUNT_INPUT] = single(cx, loop, COUNT_INPUT, DTYPE_INT64, round);
+		note_entries(cx, loop, round);
 		body_try(cx, body);
 		if (body->has_clashed)
 			return NULL;
@@ -119,6 +135,49 @@ static void settle(struct infer *cx, struct loop *loop)
 	body_settle(cx, &loop->body);
 	/* That the round's number is below the limit holds only if there is a round. */
 	cx->place.premises = outside;
+}
+
+/* The same for an unrolled loop, where what the last round leaves need not be allowed for. */
+static void cover_rounds(struct infer *cx, struct loop *loop)
+{
+	struct body *body = &loop->body;
+	premises_t outside = cx->place.premises;
+
+	body->locals.to = cx->shapes->n_fresh;
+	pass_first_arguments(cx, loop, infer_data_size(cx, 0, loop->rounds - 1));
+	for (int i = 0; i < body->n_carried; i++)
+		body->args[body->first_arg + i] =
+			fact_without_locals(cx, &body->locals, loop->entries[i]);
+	if (!cx->place.is_trial)
+		body_run(cx, body);
+	body->locals.to = cx->shapes->n_fresh;
+	cx->place.premises = outside;
+}
+
+/* A scripted model that is given a list of one image is full of these. */
+static const struct fact **run_only_round(struct infer *cx, struct loop *loop)
+{
+	pass_first_arguments(cx, loop, 0);
+	body_run(cx, &loop->body);
+	loop->body.locals.to = cx->shapes->n_fresh;
+	cx->place.premises = loop->body.place.premises;
+	return loop->body.results + 1;
+}
+
+/* Gives the body's values their facts, and the outputs too if the rounds could be followed. */
+static const struct fact **run_rounds(struct infer *cx, struct loop *loop)
+{
+	bool is_prim = cx->node->op == OP_PRIM_LOOP;
+
+	if (is_prim && loop->limit == 1 && loop->starts == 1)
+		return run_only_round(cx, loop);
+	const struct fact **unrolled = unroll(cx, loop);
+
+	if (is_prim && unrolled)
+		cover_rounds(cx, loop);
+	else
+		settle(cx, loop);
+	return unrolled;
 }
 
 static dim_t count_rounds(struct infer *cx, const struct loop *loop, bool surely_runs)
@@ -205,10 +264,9 @@ bool infer_loop(struct infer *cx)
 
 	if (!open_loop(cx, &loop))
 		return false;
-	const struct fact **unrolled = unroll(cx, &loop);
+	const struct fact **unrolled = run_rounds(cx, &loop);
 	bool surely_runs = loop.starts == 1 && infer_proves_le(cx, 1, loop.limit);
 
-	settle(cx, &loop);
 	body_close(cx, &loop.body, surely_runs);
 	dim_t rounds = unrolled ? DIM_UNKNOWN : count_rounds(cx, &loop, surely_runs);
 

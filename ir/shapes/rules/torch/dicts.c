@@ -1,4 +1,5 @@
 /* Dicts and objects. An object is taken as a dict from the names of its attributes. */
+#include "ir/shapes/attributes.h"
 #include "ir/shapes/changes.h"
 #include "ir/shapes/join.h"
 #include "ir/shapes/rules/torch/python.h"
@@ -94,6 +95,20 @@ bool infer_dict_change(struct infer *cx)
 	return true;
 }
 
+static bool output_dict_of_pairs(struct infer *cx, struct list pairs)
+{
+	const struct fact *dict = empty(cx, TYPE_MAP);
+
+	for (dim_t i = 0; pairs.items && i < pairs.length; i++) {
+		const struct fact *pair = pairs.items[i];
+
+		if (pair->kind != TYPE_SEQUENCE || pair->length != 2 || !pair->members)
+			return true;
+		dict = with_item(cx, dict, pair->members[0], pair->members[1]);
+	}
+	return !pairs.items || infer_output(cx, 0, dict);
+}
+
 /* keys(), values(), items() and dict(). */
 bool infer_dict_view(struct infer *cx)
 {
@@ -102,6 +117,8 @@ bool infer_dict_view(struct infer *cx)
 
 	if (!infer_input_count(cx))
 		return infer_output(cx, 0, empty(cx, TYPE_MAP));
+	if (dict->kind == TYPE_SEQUENCE && !strcmp(name, "dict"))
+		return output_dict_of_pairs(cx, list_of_fact(cx, dict));
 	if (dict->kind != TYPE_MAP)
 		return true;
 	if (!strcmp(name, "dict"))
@@ -137,13 +154,14 @@ bool infer_set_attr(struct infer *cx)
 {
 	const struct fact *object = infer_input(cx, 0);
 
+	attribute_note(cx, object);
 	if (!node_attr(cx->node, "path") && object->kind == TYPE_OPAQUE)
 		cx->changed = with_item(cx, object, attribute_name(cx), infer_input(cx, 1));
 	return true;
 }
 
 /* An earlier run may have left anything in what is written. */
-static bool output_stored(struct infer *cx)
+static bool output_stored(struct infer *cx, bool is_steady)
 {
 	const struct literal *stored = node_literal(cx->node, "value");
 	const struct value *output = cx->node->out[0];
@@ -153,7 +171,7 @@ static bool output_stored(struct infer *cx)
 		return true;
 	struct regions parts = region_written_parts(aliases, aliases_region(aliases, output));
 
-	for (uint32_t i = 0; i < parts.count; i++)
+	for (uint32_t i = 0; !is_steady && i < parts.count; i++)
 		if (region_write(aliases, parts.at[i]) == WRITE_SHAPE)
 			return infer_lose(cx, "the model changes it");
 	const struct fact *fact = argument_of_literal(cx, stored).fact;
@@ -167,13 +185,16 @@ static bool output_stored(struct infer *cx)
 				infer_intern(cx,
 					     argument_of_literal(cx, &stored->items[i + 1]).fact));
 	}
-	return stored->kind == LITERAL_LIST ? list_output(cx, list_of_fact(cx, fact))
-					    : infer_output(cx, 0, fact);
+	if (stored->kind != LITERAL_LIST)
+		return infer_output(cx, 0, fact);
+	struct list list = list_of_fact(cx, fact);
+
+	return list_output(cx, list.items ? list_of_items(cx, list.items, list.length) : list);
 }
 
 bool infer_prim_constant(struct infer *cx)
 {
-	return output_stored(cx);
+	return output_stored(cx, false);
 }
 
 bool infer_get_attr(struct infer *cx)
@@ -185,7 +206,12 @@ bool infer_get_attr(struct infer *cx)
 	if (!path)
 		return object->kind != TYPE_OPAQUE ||
 		       output_item(cx, object, find_key(cx, object, attribute_name(cx)));
-	if (aliases && g_hash_table_contains(aliases_assigned_paths(aliases), path))
+	if (!aliases || !g_hash_table_contains(aliases_assigned_paths(aliases), path))
+		return output_stored(cx, false);
+	if (!attribute_is_steady(cx->shapes, cx->node))
 		return infer_lose(cx, "the model sets this attribute");
-	return output_stored(cx);
+	bool fits = output_stored(cx, true);
+
+	attribute_note(cx, cx->outputs[0]);
+	return fits;
 }

@@ -1,5 +1,5 @@
 /* What a tensor tells of itself, and the types of values at run time. */
-#include "ir/shapes/analysis.h"
+#include "ir/shapes/changes.h"
 #include "ir/shapes/rules/torch/python.h"
 
 bool infer_as_declared(struct infer *cx)
@@ -102,6 +102,42 @@ bool infer_is(struct infer *cx)
 	    !strcmp(spelling_of(cx->node->in[1]), "bool"))
 		same = python_equal(cx, infer_input(cx, 0), infer_input(cx, 1));
 	return python_output_bool(cx, cx->node->op == OP_PRIM_IS ? same : dim_sub(1, same));
+}
+
+/* As isinstance calls it, for the kinds of value that cannot be each other; otherwise NULL. */
+static const char *class_of(const char *spelling)
+{
+	if (!strcmp(spelling, "list") || g_str_has_prefix(spelling, "List["))
+		return "list";
+	if (!strcmp(spelling, "tuple") || g_str_has_prefix(spelling, "Tuple["))
+		return "tuple";
+	if (g_str_has_prefix(spelling, "Dict["))
+		return "dict";
+	return strcmp(spelling, "Tensor") ? NULL : "Tensor";
+}
+
+/* It goes by the type that the value had before it was passed as a Union or as Any. */
+bool infer_is_instance(struct infer *cx)
+{
+	const struct type *type = value_declared_type(value_original(cx->node->in[0]));
+	const struct attr *types = infer_attr(cx, "types");
+	dim_t truth = 0;
+
+	if (!type || !types || types->kind != ATTR_STRING ||
+	    (!type->spelling && type->kind != TYPE_TENSOR))
+		return true;
+	const char *own = type->spelling ? type->spelling : "Tensor", *class = class_of(own);
+
+	for (uint32_t i = 0; i < types->count; i++) {
+		const struct blob *text = &types->strings[i];
+		g_autofree char *asked = g_strndup(text->size ? text->data : "", text->size);
+
+		if (!strcmp(asked, own) || !g_strcmp0(asked, class))
+			return python_output_bool(cx, 1);
+		if (!class || !class_of(asked) || !strcmp(class, class_of(asked)))
+			truth = DIM_UNKNOWN;
+	}
+	return python_output_bool(cx, truth);
 }
 
 bool infer_unchecked_cast(struct infer *cx)
