@@ -32,11 +32,11 @@ paused in eliminate-identity, before rewrite 1 of 2 at @0 Identity
 aborted; 0 rewrites undone
 # A breakpoint also stops a pass that was not asked to step.
 (nndb) break b
-breakpoint 1  before a rewrite of b
+breakpoint 1  before a run or a rewrite of b
 (nndb) pass eliminate-identity
 breakpoint 1: paused in eliminate-identity, before rewrite 2 of 2 at @1 Identity
 (nndb) break
-breakpoint 1  before a rewrite of b  hit 1 time
+breakpoint 1  before a run or a rewrite of b  hit 1 time
 (nndb) continue
 eliminate-identity: 2 rewrites, 5 -> 3 nodes
 (nndb) history b

@@ -62,7 +62,8 @@ class FileReader : public caffe2::serialize::ReadAdapterInterface
 		uint64_t start = value.storage_offset() * value.element_size();
 
 		if (start > span->size || value.nbytes() > span->size - start ||
-		    (!span->put_off && !holds(span->offset + start, value)))
+		    (!span->put_off &&
+		     !holds(span->offset + start, value.data_ptr(), value.nbytes())))
 			return {};
 		return span->offset + start;
 	}
@@ -74,7 +75,8 @@ class FileReader : public caffe2::serialize::ReadAdapterInterface
 
 		/* libtorch believes the pickle. Only a storage that was computed can be resized. */
 		if (value.defined() && value.has_storage() && !value.storage().resizable() &&
-		    (span ? span->size < value.storage().nbytes()
+		    (span ? span->size < value.storage().nbytes() &&
+				     lies_in(*span, buffer_of(value))
 			  : value.numel() && !buffer_of(value)))
 			fail("the file is damaged: a tensor is larger than the data stored for it");
 		if (span && std::exchange(span->put_off, false) &&
@@ -113,19 +115,25 @@ class FileReader : public caffe2::serialize::ReadAdapterInterface
 	}
 
 	/* The file's own code may have changed a buffer, and an address may be used again. */
-	bool holds(uint64_t offset, const at::Tensor &value) const
+	bool holds(uint64_t offset, const void *data, size_t length) const
 	{
-		const char *bytes = static_cast<const char *>(value.data_ptr());
+		const char *bytes = static_cast<const char *>(data);
 		char piece[1 << 16];
 
-		for (size_t at = 0; at < value.nbytes(); at += sizeof(piece)) {
-			size_t size = std::min(sizeof(piece), value.nbytes() - at);
+		for (size_t at = 0; at < length; at += sizeof(piece)) {
+			size_t size = std::min(sizeof(piece), length - at);
 
 			if (read_now(offset + at, piece, size) != size ||
 			    memcmp(piece, bytes + at, size) != 0)
 				return false;
 		}
 		return true;
+	}
+
+	/* Compressed bytes pass through a buffer whose address a storage may get later. */
+	bool lies_in(const Span &span, const void *buffer) const
+	{
+		return span.put_off || holds(span.offset, buffer, span.size);
 	}
 
 	int fd;
