@@ -132,7 +132,7 @@ def test_without_utf8_every_byte_is_ascii(tmp_path):
 
 def test_a_shell_command_gets_the_terminal():
     screen = opened()
-    screen.type(":!echo ready | tr a-z A-Z; head -1 | tr a-z A-Z\r", until="READY")
+    screen.type(":!echo ready | tr a-z A-Z && head -1 | tr a-z A-Z\r", until="READY")
     assert screen.is_restored()
     screen.type("this\r", until="THIS").wait("Press any key")
     screen.type("x", until="q quit").move("j", to="@16 Conv")
