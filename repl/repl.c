@@ -74,9 +74,11 @@ bool repl_load(struct repl *repl, const char *path, const char *method, GError *
 
 	if (!graph)
 		return false;
-	g_autofree char *earlier_method = repl->method;
+	/* A reload passes the very string that is replaced. */
+	char *copy = g_strdup(method);
 
-	repl->method = g_strdup(method);
+	g_free(repl->method);
+	repl->method = copy;
 	g_clear_pointer(&repl->runner, runner_free);
 	if (repl->tui)
 		tui_drop_model(repl->tui);

@@ -165,12 +165,12 @@ static void *begin(struct rewriter *rw)
 	for (uint32_t i = 0; i < rw->graph->main->n_inputs; i++)
 		if (pinned_type(rw->graph, rw->graph->main->inputs[i]))
 			return harvest.data;
-	g_autoptr(Shapes) shapes = harvest.shapes = shapes_new_for_measured_rewrites(rw->graph);
-	g_autoptr(Aliases) aliases = harvest.aliases =
-		graph_is_torch(rw->graph) ? aliases_new(rw->graph) : NULL;
-	g_autoptr(Bitset) foldable = harvest.foldable = links_foldable(rw->graph, shapes);
-	g_autoptr(Bitset) fit = harvest.fit = bitset_new(rw->graph->nodes->len);
+	g_autoptr(Shapes) shapes = shapes_new_for_measured_rewrites(rw->graph);
+	g_autoptr(Aliases) aliases = graph_is_torch(rw->graph) ? aliases_new(rw->graph) : NULL;
+	g_autoptr(Bitset) foldable = links_foldable(rw->graph, shapes);
+	g_autoptr(Bitset) fit = bitset_new(rw->graph->nodes->len);
 
+	harvest = (struct harvest){ rw, shapes, aliases, foldable, fit, harvest.data };
 	fetch(&harvest);
 	return harvest.data;
 }

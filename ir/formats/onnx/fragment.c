@@ -237,10 +237,11 @@ const struct literal *fragment_code(struct fragment_writer *writer, const struct
 	writer->fragment = fragment;
 	take_nodes(writer);
 	write_model(writer, NULL);
-	if (writer->onnx->first_kept) {
-		g_autoptr(GBytes) unreadable = tensor_read(writer->onnx->first_kept, err);
+	const struct tensor *lost = writer->onnx->first_kept;
 
-		g_prefix_error(err, "a weight within it cannot be read: ");
+	if (lost) {
+		error_set(err, "a weight within it cannot be read: %s",
+			  lost->defect ? lost->defect : lost->file->path);
 		return NULL;
 	}
 	write_model(writer, writer->draft);

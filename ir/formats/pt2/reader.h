@@ -131,7 +131,7 @@ struct attr pt2_read_block(struct body *outer, const json_t *argument, const cha
 /* read_signature.c */
 
 /* Reads the main graph, with its weights, inputs and outputs. */
-void pt2_read_module(struct reader *reader, const json_t *module);
+void pt2_read_module(struct reader *reader, const json_t *json);
 
 /* weights.c */
 

@@ -108,7 +108,7 @@ const struct literal *script_describe(const struct data_file *file, struct engin
 char *script_name(struct script_reader *reader, const char *path, const char *word);
 /* False for a name that the serializer or the tracer made up. */
 bool script_name_is_telling(const char *name);
-const struct declaration *script_declaration(struct script_reader *reader, uint64_t type);
+const struct declaration *script_declaration(struct script_reader *reader, uint64_t index);
 /* The one param for this tensor. If it is new, it is named after the wish. */
 struct value *script_param(struct script_reader *reader, uint64_t tensor, const char *wish);
 /* A copy in the graph that holds its tensors itself. */
