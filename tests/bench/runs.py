@@ -113,7 +113,7 @@ def measure_memory() -> None:
 
 def beside_pnnx() -> None:
     heading("From TorchScript to measured shapes", "Model", "`pass prepare; measure`", "pnnx", "Times faster")
-    (pnnx,) = ENGINES.glob("lib/python3.*/site-packages/pnnx/pnnx")
+    pnnx = next(ENGINES.glob("lib/python3.*/site-packages/pnnx/pnnx"))
     for title, path in models():
         if path.suffix != ".pt":
             continue
