@@ -124,7 +124,7 @@ def beside_pnnx() -> None:
         with tempfile.TemporaryDirectory() as folder:
             # It writes beside its input.
             (link := pathlib.Path(folder, path.name)).symlink_to(path)
-            theirs = measure([str(pnnx), str(link), f"inputshape={shape}", "optlevel=0", "fp16=0"])
+            theirs = measure([str(pnnx), str(link), f"inputshape={shape}"])
         seconds = [cost and f"{cost.seconds:.2f} s" for cost in (ours, theirs)]
         row(title, *seconds, times_faster(ours, theirs))
 
