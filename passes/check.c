@@ -218,6 +218,8 @@ struct problems *check_model(const struct graph *graph, struct shapes *shapes)
 
 	graph_verify(graph, problems);
 	shapes_list_problems(shapes, problems);
+	if (interrupted)
+		return NULL;
 	check_training_mode(graph, problems);
 	if (may_have_dead_nodes(graph))
 		check_dead_nodes(graph, problems);
