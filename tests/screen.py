@@ -1,7 +1,9 @@
 """The full-screen view on a pseudo-terminal, read through a terminal emulator."""
 
+import contextlib
 import os
 import re
+import select
 import termios
 import time
 
@@ -145,6 +147,13 @@ class Screen:
             self.wait(lambda: False)
         except pexpect.EOF:
             self.child.wait()
+        # pexpect reports the end if the program exits between two of its checks, with output unread.
+        with contextlib.suppress(OSError):
+            while select.select([self.child.child_fd], [], [], 0)[0] and (
+                data := os.read(self.child.child_fd, 65536)
+            ):
+                self.raw += data
+                self.stream.feed(data)
         return -self.child.signalstatus if self.child.signalstatus else self.child.exitstatus
 
     def match_saved(self, name):
