@@ -6,6 +6,7 @@
 
 #include "ir/graph/build.h"
 #include "ir/graph/journal.h"
+#include "ir/graph/lists.h"
 #include "ir/graph/selection.h"
 #include "ir/shapes/shapes.h"
 
@@ -73,23 +74,6 @@ static inline bool block_is_within(const struct block *block, const struct block
 }
 
 /* Making. */
-
-struct value_list {
-	uint32_t count;
-	struct value *const *at;
-};
-
-struct attr_list {
-	uint32_t count;
-	const struct attr *at;
-};
-
-#define LIST_OF(list, type, ...)                                                                   \
-	((struct list){ sizeof((type[]){ __VA_ARGS__ }) / sizeof(type), (type[]){ __VA_ARGS__ } })
-#define VALUES(...) LIST_OF(value_list, struct value *, __VA_ARGS__)
-#define ATTRS(...) LIST_OF(attr_list, struct attr, __VA_ARGS__)
-#define INPUTS_OF(node) ((struct value_list){ (node)->n_in, (node)->in })
-#define ATTRS_OF(node) ((struct attr_list){ (node)->n_attrs, (node)->attrs })
 
 /* The names must be literals or live in the graph's arena; the items are copied. */
 struct attr rw_attr_int(struct rewriter *rw, const char *name, int64_t number);

@@ -176,11 +176,12 @@ static void emit_fragment(struct compiler *compiler, const struct fragment *frag
 						  &inputs[i], 1)
 					    .at;
 	}
-	const struct literal *code = fragment_code(compiler->fragments, fragment, &error);
+	const struct node *culprit = first;
+	const struct literal *code = fragment_code(compiler->fragments, fragment, &culprit, &error);
 
 	if (!code ||
 	    (order.argument = assembler_kernel(compiler->assembler, code, &error)) == NO_SLOT) {
-		compile_fail(compiler, first, "%s", error->message);
+		compile_fail(compiler, culprit, "%s", error->message);
 		return;
 	}
 	if (fragment->nodes->len == 1 && node_traits(first)->view && order.inputs.count &&

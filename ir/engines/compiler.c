@@ -4,6 +4,7 @@
 #include "ir/formats/onnx/fragment.h"
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
+#include "ir/graph/paddle.h"
 #include "ir/graph/torch.h"
 
 struct kept {
@@ -241,7 +242,8 @@ struct program *compile_run(const struct run_request *request, GError **err)
 	struct compiler compiler = { request,
 				     assembler,
 				     graph_is_torch(graph),
-				     request->grain != RUN_AT_SPEED || wants_nested(request),
+				     request->grain != RUN_AT_SPEED || graph_is_paddle(graph) ||
+					     wants_nested(request),
 				     needed,
 				     kept };
 

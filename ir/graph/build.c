@@ -5,7 +5,30 @@
 
 static guint op_type_hash(gconstpointer key)
 {
-	return g_str_hash(((const struct op_type *)key)->name);
+	const struct op_type *type = key;
+	guint hash = g_str_hash(type->name);
+
+	for (uint32_t i = 0; type->slots && i < type->slots->inputs.count; i++)
+		hash = hash * 31 + g_str_hash(type->slots->inputs.at[i]);
+	for (uint32_t i = 0; type->slots && i < type->slots->outputs.count; i++)
+		hash = hash * 31 + g_str_hash(type->slots->outputs.at[i]);
+	return hash;
+}
+
+static bool same_names(struct slot_names a, struct slot_names b)
+{
+	for (uint32_t i = 0; a.count == b.count && i < a.count; i++)
+		if (strcmp(a.at[i], b.at[i]) != 0)
+			return false;
+	return a.count == b.count;
+}
+
+static bool same_slots(const struct op_type *a, const struct op_type *b)
+{
+	if (!a->slots || !b->slots)
+		return a->slots == b->slots;
+	return a->op == b->op && same_names(a->slots->inputs, b->slots->inputs) &&
+	       same_names(a->slots->outputs, b->slots->outputs);
 }
 
 static gboolean op_type_equal(gconstpointer left, gconstpointer right)
@@ -13,7 +36,7 @@ static gboolean op_type_equal(gconstpointer left, gconstpointer right)
 	const struct op_type *a = left, *b = right;
 
 	return a->opset == b->opset && !strcmp(a->name, b->name) && !strcmp(a->domain, b->domain) &&
-	       !strcmp(a->overload, b->overload);
+	       !strcmp(a->overload, b->overload) && same_slots(a, b);
 }
 
 struct graph *graph_new(const char *format)

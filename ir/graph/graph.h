@@ -48,6 +48,16 @@ struct use {
 	struct use *next, **link;
 };
 
+struct slot_names {
+	uint32_t count;
+	const char *const *at;
+};
+
+/* Paddle's names for the places of a node's inputs and outputs. */
+struct op_slots {
+	struct slot_names inputs, outputs;
+};
+
 /* An op as the model spells it; equal ones are the same object. */
 struct op_type {
 	const char *domain, *name, *overload;
@@ -56,6 +66,9 @@ struct op_type {
 	struct function *function;
 	uint32_t writes; /* a bit for each argument of a PyTorch op that it changes in place */
 	const char *arguments; /* their names, as "self dim", if TorchScript has told us; or NULL */
+	const struct op_slots *slots;           /* of a Paddle op; otherwise NULL */
+	const struct op_definition *definition; /* of an OP_EXPANDED, as are the traits */
+	const struct op_traits *traits;
 };
 
 struct node {
@@ -125,7 +138,7 @@ struct binding {
 
 typedef struct graph {
 	struct arena arena;
-	const char *format; /* "onnx", "torchscript" or "pt2" */
+	const char *format; /* "onnx", "torchscript", "pt2", "paddle" or "paddle-pir" */
 	const char *producer, *producer_version;
 	int64_t format_version;
 	const struct opset *opsets;
@@ -198,7 +211,7 @@ static inline uint32_t use_index(const struct use *use)
 
 static inline const struct op_traits *node_traits(const struct node *node)
 {
-	return &op_table[node->op];
+	return node->op == OP_EXPANDED ? node->type->traits : &op_table[node->op];
 }
 
 /* NULL for an input or output that the node does not have. */

@@ -7,6 +7,7 @@
 const struct op_traits op_table[OP_COUNT] = {
 	[OP_UNKNOWN] = { "", "", FAMILY_OTHER, ANY_ARITY, .sizing = ALL_INPUTS },
 	[OP_CALL] = { "", "", FAMILY_CONTROL, ANY_ARITY, .sizing = ALL_INPUTS },
+	[OP_EXPANDED] = { "", "", FAMILY_OTHER, ANY_ARITY, .sizing = ALL_INPUTS },
 	[OP_RETURN] = { "", "", FAMILY_CONTROL, ANY_ARITY },
 #define OP(id, domain, name, rule, ...) [OP_##id] = { domain, name, __VA_ARGS__ },
 #include "ir/graph/ops/all.def"

@@ -13,8 +13,9 @@
 
 enum op {
 	OP_UNKNOWN,
-	OP_CALL,   /* of one of the model's functions */
-	OP_RETURN, /* reads a block's results; not one of the graph's nodes */
+	OP_CALL,     /* of one of the model's functions */
+	OP_EXPANDED, /* defined by its expansion into ONNX ops; its op type has the traits */
+	OP_RETURN,   /* reads a block's results; not one of the graph's nodes */
 #define OP(id, domain, name, rule, ...) OP_##id,
 #include "ir/graph/ops/all.def"
 #undef OP

@@ -74,7 +74,8 @@ struct shapes {
 	GArray *findings;
 	struct arena messages;
 	GPtrArray *stack, *reads;
-	struct invocations *recorder; /* that wants the facts of each call, or NULL */
+	struct invocations *recorder;  /* that wants the facts of each call, or NULL */
+	struct expansion_order *order; /* that wants the nodes of an expansion, or NULL */
 
 	/* For the node of the main block that is being inferred. */
 	const struct node *top;
@@ -111,7 +112,8 @@ struct infer {
 	const struct fact **outputs;
 	const struct fact *changed; /* input 0 once the node has changed it in place; or NULL */
 	bool from_data, failed;
-	bool rank_varies; /* from run to run, so no declared rank can be right */
+	bool rank_varies;          /* from run to run, so no declared rank can be right */
+	const struct infer *whole; /* for a node of an expansion: that of the node it is part of */
 };
 
 /* shapes.c */
@@ -129,6 +131,9 @@ bool infer_top_node(struct shapes *shapes, const struct node *node);
 bool infer_with_inputs(struct shapes *shapes, const struct node *top, const struct frame *frame,
 		       const struct node *node, const struct fact *const *inputs,
 		       const struct fact **outputs);
+/* For a node of the expansion of `cx`'s. It changes `inputs`. False if the rule finds a clash. */
+bool infer_piece(struct infer *cx, const struct node *node, const struct fact **inputs,
+		 const struct fact **outputs);
 /* Works out an input's or a weight's fact if need be. The fact is NULL only for a missing input. */
 const struct value_state *value_state(struct shapes *shapes, const struct value *value);
 /*
@@ -151,6 +156,10 @@ static inline struct place place_inside(const struct infer *cx)
 /* call.c */
 
 shape_rule infer_call;
+
+/* ir/expansion/expander.c */
+
+shape_rule infer_expanded;
 
 /* invocation.c */
 

@@ -9,6 +9,8 @@ enum {
 
 const struct node *infer_site(const struct infer *cx)
 {
+	if (cx->whole)
+		return cx->whole->node;
 	return cx->place.frame ? cx->place.frame->site : cx->node;
 }
 
@@ -53,7 +55,7 @@ static void record_failure(struct infer *cx, const char *topic, const char *form
 		return;
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	describe_node(text, cx);
+	describe_node(text, cx->whole ? cx->whole : cx);
 	g_string_append(text, ": ");
 	g_string_append_vprintf(text, format, args);
 	infer_record(cx,

@@ -7,6 +7,7 @@
 static shape_rule *const rules[OP_COUNT] = {
 	[OP_UNKNOWN] = infer_unknown,
 	[OP_CALL] = infer_call,
+	[OP_EXPANDED] = infer_expanded,
 	[OP_RETURN] = infer_unknown,
 #define OP(id, domain, name, rule, ...) [OP_##id] = rule,
 #include "ir/graph/ops/all.def"
@@ -108,6 +109,27 @@ static bool apply_rule(struct infer *cx)
 	for (uint32_t i = 0; i < cx->node->n_out; i++)
 		cx->outputs[i] = &fact_unknown;
 	return false;
+}
+
+bool infer_piece(struct infer *cx, const struct node *node, const struct fact **inputs,
+		 const struct fact **outputs)
+{
+	struct infer piece = { cx->shapes,
+			       node,
+			       cx->place,
+			       cx->scratch,
+			       inputs,
+			       outputs,
+			       .from_data = cx->from_data,
+			       .whole = cx };
+
+	for (uint32_t i = 0; i < node->n_out; i++)
+		outputs[i] = &fact_unknown;
+	restate_inputs(&piece);
+	bool fits = apply_rule(&piece);
+
+	cx->place.premises = piece.place.premises;
+	return fits;
 }
 
 static bool lacks_outline(const struct fact *fact)
@@ -315,6 +337,9 @@ bool infer_with_inputs(struct shapes *shapes, const struct node *top, const stru
 	struct infer cx;
 
 	begin_top(shapes, top);
+	/* The facts of its inputs may hold the symbols that it would make next. */
+	if (shapes->order)
+		shapes->n_fresh = MAX_MODEL_STEPS;
 	begin_node(&cx, shapes, node, &(struct place){ frame, .is_trial = true });
 	for (uint32_t i = 0; i < node->n_in; i++) {
 		cx.inputs[i] = NULL;

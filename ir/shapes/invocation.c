@@ -1,6 +1,7 @@
 /* Infers a node of the main block once more, and keeps the facts of each call as it returns. */
 #include "ir/shapes/invocation.h"
 
+#include "ir/expansion/expansion.h"
 #include "ir/graph/error.h"
 #include "ir/shapes/analysis.h"
 
@@ -157,6 +158,8 @@ const struct fact *invocation_fact(struct shapes *shapes, const struct invocatio
 {
 	if (!value)
 		return NULL;
+	if (value->id == PIECE_ID)
+		return piece_of(value)->fact;
 	if (!invocation || value->kind == VALUE_PARAM)
 		return shapes_fact(shapes, value);
 	const struct fact *fact = g_hash_table_lookup(invocation->facts, value);

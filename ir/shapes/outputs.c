@@ -9,9 +9,10 @@ enum {
 static GString *op_in_lower_case(const struct infer *cx)
 {
 	GString *name = g_string_sized_new(MAX_STEM);
-	const char *colon = cx->shapes->is_torch ? strrchr(cx->node->type->name, ':') : NULL;
+	const char *op = (cx->whole ? cx->whole : cx)->node->type->name;
+	const char *colon = cx->shapes->is_torch ? strrchr(op, ':') : NULL;
 
-	for (const char *c = colon ? colon : cx->node->type->name; *c && name->len < MAX_STEM; c++)
+	for (const char *c = colon ? colon : op; *c && name->len < MAX_STEM; c++)
 		if (g_ascii_isalpha(*c) || (name->len && g_ascii_isdigit(*c)))
 			g_string_append_c(name, g_ascii_tolower(*c));
 	return name;
@@ -107,6 +108,8 @@ dim_t infer_size_from(struct infer *cx, int index)
 {
 	const struct value *input = node_input(cx->node, index);
 
+	if (cx->whole)
+		return infer_fresh_size(cx, cx->from_data);
 	return infer_fresh_size(cx, input && value_state(cx->shapes, input)->from_data);
 }
 

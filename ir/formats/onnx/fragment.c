@@ -1,5 +1,6 @@
 #include "ir/formats/onnx/fragment.h"
 
+#include "ir/expansion/expansion.h"
 #include "ir/formats/onnx/writer.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
@@ -49,6 +50,8 @@ void fragment_writer_free(struct fragment_writer *writer)
 /* Blocks are written as they are, and so need the outer values under their own names. */
 static struct value *stand_in(struct fragment_writer *writer, const struct value *value)
 {
+	if (value && value->id == PIECE_ID && piece_of(value)->outer)
+		value = piece_of(value)->outer;
 	struct value *copy = g_hash_table_lookup(writer->stand_ins, value);
 
 	if (!value || writer->has_blocks)
@@ -104,7 +107,34 @@ static void note_calls(struct fragment_writer *writer, const struct node *node)
 			note_calls(writer, inner);
 }
 
-static void take_nodes(struct fragment_writer *writer)
+static void take_node(struct fragment_writer *writer, const struct node *given)
+{
+	struct node *node = arena_copy(&writer->arena, given, sizeof(*node));
+
+	node->name = "";
+	node->notes = NULL;
+	node->in = stand_ins(writer, node->in, node->n_in);
+	node->out = stand_ins(writer, node->out, node->n_out);
+	if (node_traits(node)->random && node_is_random(given) && !node_attr(node, "seed"))
+		add_seed(writer, node);
+	g_ptr_array_add(writer->nodes, node);
+	note_calls(writer, node);
+}
+
+static bool take_expansion(struct fragment_writer *writer, const struct node *node, GError **err)
+{
+	struct expansion expansion;
+
+	if (node->op != OP_EXPANDED)
+		return fail(err, "nndb has no definition of this op");
+	if (!node_expand(writer->onnx->shapes, node, &writer->arena, &expansion, err))
+		return false;
+	for (const struct node *piece = expansion.first; piece; piece = piece->next)
+		take_node(writer, piece);
+	return true;
+}
+
+static bool take_nodes(struct fragment_writer *writer, const struct node **culprit, GError **err)
 {
 	const GPtrArray *nodes = writer->fragment->nodes;
 
@@ -112,21 +142,19 @@ static void take_nodes(struct fragment_writer *writer)
 	for (guint i = 0; i < nodes->len; i++)
 		writer->has_blocks |= ((const struct node *)nodes->pdata[i])->has_blocks;
 	for (guint i = 0; i < nodes->len; i++) {
-		struct node *node = arena_copy(&writer->arena, nodes->pdata[i], sizeof(*node));
+		const struct node *node = nodes->pdata[i];
 
-		node->name = "";
-		node->notes = NULL;
-		node->in = stand_ins(writer, node->in, node->n_in);
-		node->out = stand_ins(writer, node->out, node->n_out);
-		if (node_traits(node)->random && node_is_random(nodes->pdata[i]) &&
-		    !node_attr(node, "seed"))
-			add_seed(writer, node);
-		g_ptr_array_add(writer->nodes, node);
-		note_calls(writer, node);
+		if (!op_type_is_paddle(node->type)) {
+			take_node(writer, node);
+		} else if (!take_expansion(writer, node, err)) {
+			*culprit = node;
+			return false;
+		}
 	}
 	for (guint i = 0; i < writer->functions->len; i++)
 		for_each_node (node, ((const struct function *)writer->functions->pdata[i])->body)
 			note_calls(writer, node);
+	return true;
 }
 
 /* The data tells the type of a tensor, but not that of an empty sequence, nor a Scan's ranks. */
@@ -178,9 +206,15 @@ static void write_model(struct fragment_writer *writer, struct draft *draft)
 	struct message model = message_outermost(encoder, NULL);
 
 	put_int(&model, MODEL_IR_VERSION,
-		CLAMP(graph->format_version, OLDEST_IR_VERSION, NEWEST_IR_VERSION));
+		graph_is_paddle(graph)
+			? NEWEST_IR_VERSION
+			: CLAMP(graph->format_version, OLDEST_IR_VERSION, NEWEST_IR_VERSION));
 	write_graph(writer, &model);
-	write_opsets(&model, MODEL_OPSETS, graph->opsets, graph->n_opsets);
+	if (graph_is_paddle(graph))
+		write_opsets(&model, MODEL_OPSETS, &(struct opset){ DOMAIN_ONNX, EXPANSION_OPSET },
+			     1);
+	else
+		write_opsets(&model, MODEL_OPSETS, graph->opsets, graph->n_opsets);
 	for (guint i = 0; i < writer->functions->len; i++)
 		write_function(writer->onnx, &model, writer->functions->pdata[i]);
 	message_close(&model);
@@ -227,7 +261,7 @@ static const struct literal *describe(struct fragment_writer *writer)
 }
 
 const struct literal *fragment_code(struct fragment_writer *writer, const struct fragment *fragment,
-				    GError **err)
+				    const struct node **culprit, GError **err)
 {
 	arena_reset(&writer->arena);
 	g_hash_table_remove_all(writer->stand_ins);
@@ -235,7 +269,8 @@ const struct literal *fragment_code(struct fragment_writer *writer, const struct
 	g_ptr_array_set_size(writer->functions, 0);
 	g_string_truncate(writer->draft->memory, 0);
 	writer->fragment = fragment;
-	take_nodes(writer);
+	if (!take_nodes(writer, culprit, err))
+		return NULL;
 	write_model(writer, NULL);
 	const struct tensor *lost = writer->onnx->first_kept;
 

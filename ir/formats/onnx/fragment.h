@@ -21,6 +21,7 @@ void fragment_writer_free(struct fragment_writer *writer);
 /*
  * A kernel's code, as ir/engines/worker/onnxruntime.h describes it; NULL on failure. It lasts until
  * the next call. Values are named by their place, so fragments that do the same are the same.
+ * `culprit` is set if one node is to blame.
  */
 const struct literal *fragment_code(struct fragment_writer *writer, const struct fragment *fragment,
-				    GError **err);
+				    const struct node **culprit, GError **err);
