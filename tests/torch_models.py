@@ -3,15 +3,13 @@
 The tests' own Python has no torch, so a script runs under that of .engines, in the folder to fill.
 """
 
-import fcntl
-import hashlib
 import os
-import shutil
 import subprocess
 
 import numpy as np
 
 from driver import ROOT
+from made import made_once
 
 ENGINES = (ROOT / ".engines").resolve()
 SCRIPTS = ROOT / "tests" / "torch_cases"
@@ -37,18 +35,8 @@ def case(name):
     source = script.read_bytes()
     helpers = ["saving.py"] + ["recording.py"] * (b"import recording" in source)
     helpers += [table.name for table in SCRIPTS.glob(f"{name}.txt")]
-    key = hashlib.sha256(source + b"".join((SCRIPTS / file).read_bytes() for file in helpers)).hexdigest()
-    folder = ENGINES / "cases" / f"{name}-{key[:12]}"
-    folder.parent.mkdir(exist_ok=True)
-    with open(f"{folder}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            draft = folder.with_suffix(".draft")
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
-            torch_python(script, cwd=draft)
-            draft.rename(folder)
-    return folder
+    sources = [script, *(SCRIPTS / file for file in helpers)]
+    return made_once(ENGINES / "cases" / name, sources, lambda draft: torch_python(script, cwd=draft))
 
 
 def arrays(path):

@@ -1,0 +1,70 @@
+"""Paddle models for the tests, made on first use by the scripts in paddle_cases/, and Paddle as a judge.
+
+The tests' own Python has no Paddle, so a script runs under that of .paddle for PIR, and under that of
+.paddle2 for a ProgramDesc.
+"""
+
+import os
+import pathlib
+import subprocess
+import tempfile
+
+import numpy as np
+import pytest
+
+from driver import ROOT
+from made import made_once
+from torch_models import arrays
+
+PADDLE = (ROOT / ".paddle").resolve()
+PADDLE2 = (ROOT / ".paddle2").resolve()
+SCRIPTS = ROOT / "tests" / "paddle_cases"
+FORMATS = ["model.pdmodel", "model.json"]
+
+
+def paddle_python(*args, pir=True, **options):
+    """What the Python that has Paddle 3, or else Paddle 2, prints."""
+    flags = {"OMP_NUM_THREADS": "1", "GLOG_minloglevel": "2"}
+    run = subprocess.run(
+        [(PADDLE if pir else PADDLE2) / "bin" / "python", *map(str, args)],
+        capture_output=True,
+        text=True,
+        env={**os.environ, **flags},
+        **options,
+    )
+    assert run.returncode == 0, run.stdout[-2000:] + run.stderr[-6000:]
+    return run.stdout
+
+
+def paddle_case(name, file="model.pdmodel"):
+    """The file that paddle_cases/NAME.py writes, as a ProgramDesc or as PIR by its extension.
+
+    Its folder is shared: copy a file to change it.
+    """
+    pir = file.endswith(".json")
+    script = SCRIPTS / f"{name}.py"
+    sources = [script, SCRIPTS / "saving.py", *SCRIPTS.glob(f"{name}.txt")]
+    stem = PADDLE / "cases" / f"{name}-{'pir' if pir else 'desc'}"
+    return made_once(stem, sources, lambda draft: paddle_python(script, pir=pir, cwd=draft)) / file
+
+
+def paddle_runs(*jobs):
+    """Paddle's outputs, in order, for each (model, inputs by name). One process takes all, of one kind.
+
+    A model is a .pdmodel or .json file, or a folder with __model__ and a file for each parameter.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [f"{scratch}/{i}.npz" for i in range(len(jobs))]
+        words = []
+        for (model, inputs), file in zip(jobs, files, strict=True):
+            np.savez(file, **inputs)
+            words += [model, file]
+        paddle_python(SCRIPTS / "predict.py", *words, pir=str(jobs[0][0]).endswith(".json"))
+        return [list(arrays(file).values()) for file in files]
+
+
+def corpus(path=""):
+    """A published model under NNDB_CORPUS; without that, the test is skipped."""
+    if not os.path.isdir(os.environ.get("NNDB_CORPUS", "")):
+        pytest.skip("NNDB_CORPUS does not name the folder of published Paddle models")
+    return pathlib.Path(os.environ["NNDB_CORPUS"]) / path
