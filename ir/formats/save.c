@@ -4,10 +4,12 @@
  */
 #include "ir/formats/save.h"
 
+#include "ir/expansion/convert.h"
 #include "ir/formats/destination.h"
 #include "ir/formats/onnx/write.h"
 #include "ir/formats/torchscript/write.h"
 #include "ir/graph/error.h"
+#include "ir/graph/paddle.h"
 #include "ir/graph/torch.h"
 
 #include <unistd.h>
@@ -125,6 +127,28 @@ static bool save_with_data(struct writer *writer, struct destination *to, struct
 					  : save_with_new_data(writer, to, name, saved, err);
 }
 
+static bool save_onnx(const struct graph *graph, struct shapes *shapes, struct destination *to,
+		      struct save_options options, struct saved *saved, GError **err)
+{
+	g_autoptr(Writer) writer = onnx_writer_new(graph, shapes, options, saved->remarks, err);
+
+	if (!writer)
+		return false;
+	return onnx_has_data(writer) ? save_with_data(writer, to, saved, err)
+				     : save_alone(writer, to, saved, err);
+}
+
+static bool save_converted(const struct graph *graph, struct shapes *shapes, struct destination *to,
+			   struct save_options options, struct saved *saved, GError **err)
+{
+	g_autoptr(Graph) onnx = graph_convert_to_onnx(graph, shapes, err);
+	g_autoptr(Shapes) onnx_shapes = onnx ? shapes_new(onnx) : NULL;
+
+	if (!onnx && !interrupted)
+		g_prefix_error(err, "cannot save %s: ", to->model);
+	return onnx && save_onnx(onnx, onnx_shapes, to, options, saved, err);
+}
+
 static bool save_torchscript(const struct graph *graph, const struct destination *to,
 			     struct save_options options, struct saved *saved, GError **err)
 {
@@ -184,13 +208,9 @@ bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
 	saved->remarks = g_ptr_array_new_with_free_func(g_free);
 	if (graph_is_torch(graph))
 		return save_torchscript(graph, &to, options, saved, err);
-
 	g_autoptr(Shapes) own_shapes = shapes ? NULL : shapes_new(graph);
-	g_autoptr(Writer) writer =
-		onnx_writer_new(graph, shapes ? shapes : own_shapes, options, saved->remarks, err);
 
-	if (!writer)
-		return false;
-	return onnx_has_data(writer) ? save_with_data(writer, &to, saved, err)
-				     : save_alone(writer, &to, saved, err);
+	shapes = shapes ? shapes : own_shapes;
+	return (graph_is_paddle(graph) ? save_converted : save_onnx)(graph, shapes, &to, options,
+								     saved, err);
 }

@@ -1,3 +1,4 @@
+#include "ir/expansion/expansion.h"
 #include "passes/cost/layer.h"
 
 #include <string.h>
@@ -232,11 +233,39 @@ static const struct {
 	[OP_TREE_ENSEMBLE_REGRESSOR] = { no_products },
 };
 
+static void add_product(struct layer_macs *sum, struct product product)
+{
+	if (sum->count < (int)G_N_ELEMENTS(sum->products))
+		sum->products[sum->count++] = product;
+	else
+		sum->doubt = "it has too many layers";
+}
+
+static struct layer_macs expanded_macs(struct shapes *shapes, const struct node *node)
+{
+	g_auto(Arena) arena = { 0 };
+	struct expansion expansion;
+	struct layer_macs sum = { 0 };
+
+	if (!node_expand(shapes, node, &arena, &expansion, NULL))
+		return (struct layer_macs){ .doubt = "its sizes are unknown" };
+	for (const struct node *part = expansion.first; part && !sum.doubt; part = part->next) {
+		struct layer_macs macs = layer_macs(shapes, NULL, part);
+
+		sum.doubt = macs.doubt;
+		for (int i = 0; i < macs.count; i++)
+			add_product(&sum, macs.products[i]);
+	}
+	return sum;
+}
+
 struct layer_macs layer_macs(struct shapes *shapes, const struct invocation *invocation,
 			     const struct node *node)
 {
 	struct layer layer = { shapes, invocation, node, rows[node->op].other };
 
+	if (node->op == OP_EXPANDED && node_traits(node)->family == FAMILY_LAYER)
+		return expanded_macs(shapes, node);
 	if (node->op == OP_UNKNOWN)
 		layer.macs.doubt = "the op is unknown";
 	else if (rows[node->op].count)

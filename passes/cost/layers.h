@@ -7,7 +7,7 @@
 /* The sum of the products, unless there is a doubt. Ops that multiply no matrices have none. */
 struct layer_macs {
 	int count;
-	struct product products[2];
+	struct product products[16];
 	const char *doubt;
 };
 

@@ -5,36 +5,6 @@
 #include "passes/edits/edits.h"
 #include "passes/flow.h"
 
-static const struct type *type_of_fact(struct arena *arena, const struct fact *fact)
-{
-	if (!fact || fact->kind == TYPE_UNKNOWN)
-		return NULL;
-	struct declared_dim *dims =
-		arena_new(arena, struct declared_dim, MAX(fact->shape.count, 0));
-	struct type type = { fact->kind, fact->dtype, fact->shape.count, dims,
-			     type_of_fact(arena, fact->member) };
-	g_autoptr(GString) text = g_string_new(NULL);
-
-	for (int i = 0; i < fact->shape.count; i++) {
-		dim_t dim = fact->shape.at[i];
-
-		dims[i].size = dim_is_const(dim) ? dim : -1;
-		if (!dim_is_const(dim) && dim_is_known(dim)) {
-			dim_format(g_string_truncate(text, 0), dim);
-			dims[i].name = arena_strdup(arena, text->str);
-		}
-	}
-	return arena_copy(arena, &type, sizeof(type));
-}
-
-struct declaration *declare_fact(struct graph *graph, const struct fact *fact)
-{
-	struct declaration *declared = arena_new(&graph->arena, struct declaration, 1);
-
-	declared->type = type_of_fact(&graph->arena, fact);
-	return declared;
-}
-
 /* Integers that are known make the input's default. */
 static const struct literal *default_of(struct arena *arena, const struct fact *fact)
 {
@@ -51,7 +21,7 @@ static const struct literal *default_of(struct arena *arena, const struct fact *
 static const struct type *merge_types(struct arena *arena, const struct type *old,
 				      const struct fact *fact)
 {
-	const struct type *known = type_of_fact(arena, fact);
+	const struct type *known = declarable_type(arena, fact);
 
 	if (!old || !old->spelling)
 		return known && known->kind == TYPE_TENSOR ? known : torch_type(arena, "Tensor");

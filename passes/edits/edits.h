@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "ir/shapes/declared.h"
 #include "passes/rewriter.h"
 
 /* Leaves only the selected nodes and the constants that they need, as a model of their own. */
@@ -44,9 +45,7 @@ bool restore_order(struct graph *graph, struct block *block);
 /* Unmarks the cycles and the names defined twice that edits have repaired. */
 void refresh_defects(struct graph *graph);
 
-/* A declaration of what the fact says, in the graph's arena. */
-struct declaration *declare_fact(struct graph *graph, const struct fact *fact);
-/* The same for a value that becomes an input, and so keeps its Python type. */
+/* As declare_fact, for a value that becomes an input, and so keeps its Python type. */
 struct declaration *declare_as_input(struct graph *graph, const struct value *value,
 				     const struct fact *fact);
 /* Corrects the declarations that the edits since this position of the journal have made false. */
