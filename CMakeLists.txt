@@ -41,9 +41,12 @@ endif()
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-add_custom_command(OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
-  COMMAND ${PROTOC} --c_out=${generated} --proto_path=${PROJECT_SOURCE_DIR}/ir/formats/onnx onnx.proto
-  DEPENDS ir/formats/onnx/onnx.proto VERBATIM)
+foreach(format onnx paddle)
+  add_custom_command(OUTPUT ${generated}/${format}.pb-c.c ${generated}/${format}.pb-c.h
+    COMMAND ${PROTOC} --c_out=${generated} --proto_path=${PROJECT_SOURCE_DIR}/ir/formats/${format}
+      ${format}.proto
+    DEPENDS ir/formats/${format}/${format}.proto VERBATIM)
+endforeach()
 file(GLOB shim_inputs CONFIGURE_DEPENDS ir/engines/shim/* ir/engines/*.h ir/graph/*.h)
 add_custom_command(OUTPUT ${generated}/shim_sources.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${generated}/shim_sources.c
@@ -56,7 +59,8 @@ foreach(folder ir passes views repl)
   list(FILTER sources EXCLUDE REGEX "/repl/main\\.c$|/ir/engines/worker/")
   add_library(nndb-${folder} STATIC ${sources} ${generated}/onnx.pb-c.h)
 endforeach()
-target_sources(nndb-ir PRIVATE ${generated}/onnx.pb-c.c ${generated}/shim_sources.c)
+target_sources(nndb-ir PRIVATE ${generated}/onnx.pb-c.c ${generated}/paddle.pb-c.c
+  ${generated}/paddle.pb-c.h ${generated}/shim_sources.c)
 target_include_directories(nndb-ir PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(nndb-ir SYSTEM PUBLIC ${generated})
 target_link_libraries(nndb-ir PUBLIC PkgConfig::GLIB PkgConfig::PROTOBUF PkgConfig::JANSSON

@@ -133,6 +133,13 @@ bool draft_finish(struct draft *draft, GError **err)
 	return keep_going(err);
 }
 
+void draft_close(struct draft *draft)
+{
+	close(draft->fd);
+	draft->fd = -1;
+	g_clear_pointer(&draft->buffer, g_free);
+}
+
 bool draft_place(struct draft *draft, GError **err)
 {
 	if (rename(draft->temporary, draft->path) < 0)

@@ -29,6 +29,8 @@ bool draft_finish(struct draft *draft, GError **err);
 
 /* These take a finished draft. */
 
+/* Gives up its buffer and its descriptor, for when many drafts wait to be placed. */
+void draft_close(struct draft *draft);
 /* Replaces whatever has its name; a symbolic link is not followed. */
 bool draft_place(struct draft *draft, GError **err);
 /* The same file as a draft for another name; NULL if the file system has no hard links. */

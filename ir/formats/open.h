@@ -9,6 +9,7 @@ struct engines;
 struct open_options {
 	struct engines *engines; /* TorchScript is read through libtorch */
 	const char *method;      /* of a TorchScript module, in place of `forward` */
+	const char *weights;     /* of a Paddle program: the combined file, or a folder of files */
 };
 
 /* NULL, with one line that names the file and the cause, if it holds no model that we can read. */

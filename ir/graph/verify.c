@@ -67,9 +67,11 @@ static void verify_tensor(struct verifier *verifier, const struct tensor *tensor
 				     tensor->file->unavailable);
 	} else if (tensor->defect) {
 		/* A weights file that is cut short spoils many tensors in the same way. */
-		const void *cause = tensor->external ? g_string_chunk_insert_const(verifier->texts,
-										   tensor->defect)
-						     : (const void *)tensor;
+		bool is_apart = tensor->external ||
+				(tensor->file && tensor->file != verifier->graph->files->pdata[0]);
+		const void *cause =
+			is_apart ? g_string_chunk_insert_const(verifier->texts, tensor->defect)
+				 : (const void *)tensor;
 
 		if (count_cause(verifier, cause, "tensors"))
 			problems_add(verifier->problems, SEVERITY_ERROR, "tensor", node,
