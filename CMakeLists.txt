@@ -81,7 +81,8 @@ target_include_directories(nndb-worker PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(nndb-worker PRIVATE PkgConfig::GLIB m ${CMAKE_DL_LIBS})
 target_compile_options(nndb-worker PRIVATE -fno-sanitize=all)
 target_link_options(nndb-worker PRIVATE -fno-sanitize=all)
-set_source_files_properties(ir/engines/alarms.c PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(ir/engines/alarms.c passes/difference.c passes/reals.c
+  PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 add_dependencies(nndb nndb-worker)
 
 include(GNUInstallDirs)
