@@ -77,6 +77,8 @@ static uint64_t new_parameters(const struct node *node, struct bitset *counted)
 /* A parent is made before its children, so comparing ids where two paths part gives tree order. */
 int scope_compare(const struct scope *a, const struct scope *b)
 {
+	if (!a || !b)
+		return !a - !b;
 	int deeper = (int)a->depth - (int)b->depth;
 
 	while (a->depth > b->depth)

@@ -25,7 +25,7 @@ struct scope_count {
 	uint64_t nodes, parameters;
 };
 
-/* Tree order: each scope is followed by its children. */
+/* Tree order: each scope is followed by its children, and NULL comes last. */
 int scope_compare(const struct scope *a, const struct scope *b);
 
 /* The scopes that hold nodes, each followed by its children. Free the array. */

@@ -44,7 +44,10 @@ typedef struct cost {
 /* A node's blocks are selected with it. NULL after Ctrl-C. */
 struct cost *cost_find(const struct selection *selection, struct shapes *shapes,
 		       enum cost_grouping grouping, GError **err);
-/* Of the whole model, but with only `by_node`, the sample and its symbols. NULL after Ctrl-C. */
-struct cost *cost_of_nodes(const struct graph *graph, struct shapes *shapes);
+/*
+ * Of the whole model, but with only `by_node`, the sample and its symbols. Given a feed's `sizes`,
+ * it is for those, and has the peak too. NULL after Ctrl-C.
+ */
+struct cost *cost_of_nodes(const struct graph *graph, struct shapes *shapes, GHashTable *sizes);
 void cost_free(struct cost *cost);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cost, cost_free)

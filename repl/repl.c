@@ -2,6 +2,7 @@
 
 #include "ir/formats/open.h"
 #include "ir/graph/torch.h"
+#include "passes/profile.h"
 #include "repl/pipeline.h"
 #include "repl/prompt.h"
 #include "repl/runner.h"
@@ -80,6 +81,7 @@ bool repl_load(struct repl *repl, const char *path, const char *method, GError *
 	g_free(repl->method);
 	repl->method = copy;
 	g_clear_pointer(&repl->runner, runner_free);
+	g_clear_pointer(&repl->profile, profile_free);
 	if (repl->tui)
 		tui_drop_model(repl->tui);
 	repl->answer_node = NULL;
@@ -99,6 +101,22 @@ bool repl_load(struct repl *repl, const char *path, const char *method, GError *
 	note_missing_parts(repl);
 	note_choices(repl, libraries_before);
 	return true;
+}
+
+void repl_keep_profile(struct repl *repl, struct profile *profile)
+{
+	g_clear_pointer(&repl->profile, profile_free);
+	repl->profile = profile;
+	repl->profiled = history_mark(repl->history);
+}
+
+const struct profile *repl_profile(const struct repl *repl)
+{
+	struct history_mark now = history_mark(repl->history);
+
+	return now.serial == repl->profiled.serial && now.done == repl->profiled.done
+		       ? repl->profile
+		       : NULL;
 }
 
 void repl_mark_saved(struct repl *repl)

@@ -24,6 +24,8 @@ struct repl {
 	struct stepper *stepper;
 	struct runner *runner;
 	struct engines *engines;
+	struct profile *profile; /* the last, or NULL; ask repl_profile */
+	struct history_mark profiled;
 	GHashTable *pipelines; /* name -> struct pipeline */
 	struct out *out;       /* of the command that is running */
 	struct tui *tui;       /* NULL until the full-screen view has been opened */
@@ -58,6 +60,11 @@ bool repl_has_edits(const struct repl *repl);
 bool repl_may_drop_edits(struct repl *repl, const char *action, GError **err);
 /* Says once that the model's file is no longer the one that was loaded. */
 void repl_watch_file(struct repl *repl);
+
+/* Takes it over. It may be NULL. */
+void repl_keep_profile(struct repl *repl, struct profile *profile);
+/* NULL unless there is one of the graph as it is now. */
+const struct profile *repl_profile(const struct repl *repl);
 
 /* Whether what is written there goes to a terminal, be it through the full-screen view. */
 bool repl_is_terminal(const struct repl *repl, FILE *stream);

@@ -2,8 +2,8 @@
 
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
+#include "views/shares.h"
 #include "views/spell.h"
-#include "views/table.h"
 #include "views/words.h"
 
 enum {
@@ -341,34 +341,10 @@ static void print_unsized(struct out *out, const struct peak *peak)
 	out_newline(out);
 }
 
-static void add_bar(struct table *table, double share, int width, bool unicode)
-{
-	static const char *const eighths[] = { "",       "\u258f", "\u258e", "\u258d", "\u258c",
-					       "\u258b", "\u258a", "\u2589", "\u2588" };
-	g_autoptr(GString) bar = g_string_new(NULL);
-
-	for (int left = (int)(share * width * 8 + 0.5); left > 0; left -= 8)
-		g_string_append(bar, unicode ? eighths[MIN(left, 8)] : left >= 4 ? "#" : "");
-	if (share > 0)
-		table_printf(table, STYLE_PLAIN, "%s%.0f%%", share < 0.01 ? "<" : "",
-			     MAX(share * 100, 1));
-	else
-		table_text(table, STYLE_PLAIN, "");
-	table_text(table, STYLE_GOOD, bar->str);
-}
-
-/* Whole paths are too wide, but a number says little without its container's name. */
 static char *row_title(const struct cost_row *row)
 {
-	const struct scope *scope = row->scope;
-
-	if (!scope)
-		return g_strdup(*row->name ? row->name : "(no scope)");
-	bool is_numbered = scope->parent && g_ascii_isdigit(*scope->name);
-
-	return g_strdup_printf("%*s%s%s%s", 2 * ((int)scope->depth - 1), "",
-			       is_numbered ? scope->parent->name : "", is_numbered ? "." : "",
-			       scope->name);
+	return row->scope ? scope_row_title(row->scope)
+			  : g_strdup(*row->name ? row->name : "(no scope)");
 }
 
 struct columns {
@@ -393,17 +369,6 @@ static struct columns share_columns(const struct out *out, const struct cost *co
 	return (struct columns){ MAX(room - bars, NARROWEST_NAMES), bars };
 }
 
-/* The end of a name tells it from its siblings, so the cut is made before that. */
-static void shorten(char *title, int width)
-{
-	size_t length = strlen(title), kept = width / 3;
-
-	if (length <= (size_t)width || !text_is_plain(title))
-		return;
-	title[width - kept - 2] = title[width - kept - 1] = '.';
-	memmove(title + width - kept, title + length - kept, kept + 1);
-}
-
 static double bytes_of(const struct cost_row *row)
 {
 	return (double)(row->parameters.bytes + row->constants.bytes);
@@ -419,7 +384,7 @@ static void add_row(struct table *table, const struct out *out, const struct cos
 	double share = total->sampled_macs > 0 ? row->sampled_macs / total->sampled_macs
 					       : bytes_of(row) / MAX(bytes_of(total), 1);
 
-	shorten(title, columns.names);
+	shorten_title(title, columns.names);
 	table_text(table, row->scope ? STYLE_PLAIN : *title == '(' ? STYLE_FAINT : STYLE_OP, title);
 	table_printf(table, STYLE_PLAIN, "%" G_GUINT64_FORMAT, row->nodes);
 	table_text(table, STYLE_PLAIN, elements > 0 ? count_word(elements).text : "");
@@ -431,7 +396,7 @@ static void add_row(struct table *table, const struct out *out, const struct cos
 		     !row->doubts            ? ""
 		     : row->sampled_macs > 0 ? "+?"
 					     : "?");
-	add_bar(table, share, columns.bars, out->unicode);
+	table_share(table, share, columns.bars, out->unicode);
 }
 
 static void print_rows(struct out *out, const struct cost *cost, const GPtrArray *rows)

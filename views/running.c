@@ -9,6 +9,7 @@
 #include "views/listing.h"
 #include "views/spell.h"
 #include "views/table.h"
+#include "views/words.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -190,26 +191,14 @@ static void print_stop(struct out *out, struct run_report report)
 	print_node(out, node_in_hand(state));
 }
 
-static void print_duration(struct out *out, enum style style, double seconds)
-{
-	if (seconds < 1)
-		out_printf(out, style, "%.*f ms",
-			   seconds < 0.01  ? 2
-			   : seconds < 0.1 ? 1
-					   : 0,
-			   1000 * seconds);
-	else
-		out_printf(out, style, "%.2f s", seconds);
-}
-
 static void print_end(struct out *out, const struct run_state *state, struct held outputs)
 {
 	print_held(out, outputs);
 	out_text(out, STYLE_PLAIN, "finished in ");
-	print_duration(out, STYLE_PLAIN, state->seconds);
+	out_text(out, STYLE_PLAIN, seconds_word(state->seconds).text);
 	if (state->preparing_seconds >= 0.01) {
 		out_text(out, STYLE_FAINT, ", after ");
-		print_duration(out, STYLE_FAINT, state->preparing_seconds);
+		out_text(out, STYLE_FAINT, seconds_word(state->preparing_seconds).text);
 		out_text(out, STYLE_FAINT, " to load");
 	}
 	out_newline(out);

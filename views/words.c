@@ -70,3 +70,17 @@ struct word bytes_word(double bytes)
 {
 	return scaled_word(bytes, "B");
 }
+
+struct word seconds_word(double seconds)
+{
+	bool is_long = seconds >= 0.9995, is_short = seconds < 0.0009995;
+	double number = seconds * (is_long ? 1 : is_short ? 1e6 : 1e3);
+	struct word word;
+
+	g_snprintf(word.text, sizeof(word.text), "%.*f %ss",
+		   is_short || number >= 99.95 ? 0 : 1 + (number < 9.995), number,
+		   is_long    ? ""
+		   : is_short ? "u"
+			      : "m");
+	return word;
+}

@@ -21,3 +21,5 @@ struct word {
 struct word count_word(double count);
 /* 12 B, 46.8 MB */
 struct word bytes_word(double bytes);
+/* 12 us, 3.40 ms, 1.20 s */
+struct word seconds_word(double seconds);

@@ -83,6 +83,23 @@ enum halt {
 	HALT_DELIVERY,
 };
 
+enum metering {
+	METER_NOTHING,
+	METER_TIME,   /* in seconds */
+	METER_MEMORY, /* in bytes */
+};
+
+/* Of one time that an instruction ran; or of all, with the sum of times or the most of bytes. */
+struct reading {
+	uint32_t at, count;
+	double gain;  /* while it ran */
+	double level; /* as it ended, above that at the start of the run */
+};
+
+enum {
+	MAX_READINGS = 1 << 19
+};
+
 /* What a watch looks for in a tensor. */
 enum alarm {
 	ALARM_NAN = 1 << 0,

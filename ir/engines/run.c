@@ -110,6 +110,7 @@ static bool load(struct run *run, GError **err)
 			 FIELD("kernels", packed_list(program->kernels, &arena)),
 			 FIELD("inputs", input_list(request->feed, &arena)),
 			 FIELD("seed", literal_int((int64_t)request->feed->seed)),
+			 FIELD("metering", literal_int(request->metering)),
 			 FIELD("records", literal_bool(request->records)),
 			 FIELD("tracks_writes", literal_bool(request->grain == RUN_TO_DEBUG))),
 		    &arena, err);
@@ -435,6 +436,29 @@ const struct type **run_records(struct run *run, struct arena *arena, GError **e
 			types[value->id] = type ? type : &varies;
 	}
 	return types;
+}
+
+static const struct reading *readings_in(struct blob bytes, struct arena *arena, uint32_t *count)
+{
+	*count = bytes.size / sizeof(struct reading);
+	return arena_copy(arena, bytes.data, bytes.size);
+}
+
+bool run_readings(struct run *run, struct arena *arena, struct readings *readings, GError **err)
+{
+	g_auto(Arena) scratch = { 0 };
+	const struct literal *answer = ask(run, TASK(run, "readings", NOTHING_MORE), &scratch, err);
+
+	if (!answer)
+		return false;
+	readings->totals =
+		readings_in(literal_field(answer, "totals")->text, arena, &readings->n_totals);
+	readings->events =
+		readings_in(literal_field(answer, "events")->text, arena, &readings->n_events);
+	readings->nodes = arena_new(arena, const struct node *, readings->n_totals);
+	for (uint32_t at = 0; at < readings->n_totals; at++)
+		readings->nodes[at] = program_origin(run->program, at).node;
+	return true;
 }
 
 bool graph_runs_need_own_workers(const struct graph *graph)

@@ -26,7 +26,8 @@ struct run_request {
 	struct shapes *shapes;
 	const struct feed *feed;
 	enum run_grain grain;
-	bool records; /* the type and shape of every value; see run_records */
+	bool records;           /* the type and shape of every value; see run_records */
+	enum metering metering; /* see run_readings */
 
 	/*
 	 * Each of these values is handed over once, as soon as it can be: as its node gave it,
@@ -90,6 +91,16 @@ const struct literal *run_fetch(struct run *run, const struct value *value, stru
  * NULL for a value that the run never came to, and for a weight.
  */
 const struct type **run_records(struct run *run, struct arena *arena, GError **err);
+
+struct readings {
+	uint32_t n_totals, n_events;
+	const struct node **nodes;    /* by instruction; NULL where it belongs to none */
+	const struct reading *totals; /* likewise */
+	const struct reading *events; /* the first MAX_READINGS */
+};
+
+/* Of a run that is metered. */
+bool run_readings(struct run *run, struct arena *arena, struct readings *readings, GError **err);
 
 /* Whether a second run in the same worker would disturb a paused one, through state or chance. */
 bool graph_runs_need_own_workers(const struct graph *graph);

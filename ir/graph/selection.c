@@ -96,3 +96,14 @@ GPtrArray *selection_values(const struct selection *selection)
 	g_ptr_array_set_size(values, kept);
 	return values;
 }
+
+struct bitset *selection_with_nested_nodes(const struct selection *selection)
+{
+	struct bitset *nodes = bitset_new(selection->graph->nodes->len);
+
+	for_each_graph_node (node, selection->graph)
+		if (bitset_has(selection->nodes, node->id) ||
+		    (node->block->owner && bitset_has(nodes, node->block->owner->id)))
+			bitset_add(nodes, node->id);
+	return nodes;
+}

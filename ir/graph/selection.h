@@ -25,6 +25,8 @@ void selection_intersect(struct selection *selection, const struct selection *ot
 void selection_invert(struct selection *selection);
 bool selection_is_empty(const struct selection *selection);
 
+/* The ids of its nodes, and of those in their blocks. */
+struct bitset *selection_with_nested_nodes(const struct selection *selection);
 /* In program order. Free the arrays. */
 GPtrArray *selection_nodes(const struct selection *selection);
 GPtrArray *selection_values(const struct selection *selection);

@@ -131,6 +131,11 @@ int64_t sample_size(const struct sample *sample, dim_t symbol)
 	static const char *const batches[] = { "n", "b", "bs", NULL };
 	static const char *const sides[] = { "h", "w", NULL };
 	const struct symbol *about = dim_as_symbol(symbol);
+	const int64_t *given =
+		sample->given ? g_hash_table_lookup(sample->given, about->name) : NULL;
+
+	if (given)
+		return *given;
 	g_autofree char *name = g_ascii_strdown(about->name, -1);
 	int64_t size = 128 * sample->scale;
 

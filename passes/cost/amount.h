@@ -46,6 +46,7 @@ static inline bool amount_is_number(const struct amount *amount)
 struct sample {
 	int64_t scale;     /* of all but batch sizes */
 	GHashTable *known; /* formula -> double */
+	GHashTable *given; /* a symbol's name -> int64_t; may be NULL */
 };
 
 void sample_init(struct sample *sample);

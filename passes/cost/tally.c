@@ -230,24 +230,11 @@ static gint dearest_first(gconstpointer left, gconstpointer right)
 
 static gint in_tree_order(gconstpointer left, gconstpointer right)
 {
-	const struct scope *a = (*(struct cost_row *const *)left)->scope;
-	const struct scope *b = (*(struct cost_row *const *)right)->scope;
-
-	return a && b ? scope_compare(a, b) : !a - !b;
+	return scope_compare((*(struct cost_row *const *)left)->scope,
+			     (*(struct cost_row *const *)right)->scope);
 }
 
-static struct bitset *with_nested_nodes(const struct selection *selection)
-{
-	struct bitset *nodes = bitset_new(selection->graph->nodes->len);
-
-	for_each_graph_node (node, selection->graph)
-		if (bitset_has(selection->nodes, node->id) ||
-		    (node->block->owner && bitset_has(nodes, node->block->owner->id)))
-			bitset_add(nodes, node->id);
-	return nodes;
-}
-
-static struct cost *cost_new(const struct graph *graph, struct shapes *shapes)
+static struct cost *cost_new(const struct graph *graph, struct shapes *shapes, GHashTable *sizes)
 {
 	struct cost *cost = g_new0(struct cost, 1);
 
@@ -255,8 +242,9 @@ static struct cost *cost_new(const struct graph *graph, struct shapes *shapes)
 	cost->doubts = g_array_new(false, false, sizeof(struct doubt));
 	cost->symbols = g_array_new(false, false, sizeof(dim_t));
 	sample_init(&cost->sample);
+	cost->sample.given = sizes;
 	shapes_infer_all(shapes);
-	if (!interrupted)
+	if (!interrupted && !sizes)
 		choose_sample(cost, graph, shapes);
 	return cost;
 }
@@ -265,8 +253,8 @@ struct cost *cost_find(const struct selection *selection, struct shapes *shapes,
 		       enum cost_grouping grouping, GError **err)
 {
 	const struct graph *graph = selection->graph;
-	g_autoptr(Cost) cost = cost_new(graph, shapes);
-	g_autoptr(Bitset) nodes = with_nested_nodes(selection);
+	g_autoptr(Cost) cost = cost_new(graph, shapes, NULL);
+	g_autoptr(Bitset) nodes = selection_with_nested_nodes(selection);
 	g_autoptr(Bitset) counted = bitset_new(graph->values->len);
 	g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
@@ -287,9 +275,9 @@ struct cost *cost_find(const struct selection *selection, struct shapes *shapes,
 	return keep_going(err) ? g_steal_pointer(&cost) : NULL;
 }
 
-struct cost *cost_of_nodes(const struct graph *graph, struct shapes *shapes)
+struct cost *cost_of_nodes(const struct graph *graph, struct shapes *shapes, GHashTable *sizes)
 {
-	g_autoptr(Cost) cost = cost_new(graph, shapes);
+	g_autoptr(Cost) cost = cost_new(graph, shapes, sizes);
 	g_autoptr(Bitset) nodes = bitset_new(graph->nodes->len);
 	g_autoptr(Bitset) counted = bitset_new(graph->values->len);
 	g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
@@ -308,9 +296,15 @@ struct cost *cost_of_nodes(const struct graph *graph, struct shapes *shapes)
 		charge_node(&ledger, top);
 	for (guint i = 0; i < charges->len && !interrupted; i++) {
 		const struct charge *charge = &g_array_index(charges, struct charge, i);
+		struct figures *figures = &cost->by_node[charge->node->id];
 
-		cost->by_node[charge->node->id].macs += sample_product(&cost->sample, charge->macs);
+		if (sizes && dim_mentions(charge->macs.formula, SYMBOL_DATA))
+			figures->has_doubt = true;
+		else
+			figures->macs += sample_product(&cost->sample, charge->macs);
 	}
+	if (sizes && !interrupted)
+		cost->peak = peak_find(graph, shapes, nodes, &cost->sample);
 	for (guint i = 0; i < cost->doubts->len; i++)
 		cost->by_node[g_array_index(cost->doubts, struct doubt, i).node->id].has_doubt =
 			true;

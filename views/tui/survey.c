@@ -129,7 +129,7 @@ static void describe_sample(GString *text, const struct cost *cost)
 static void find_costs(struct tui *tui)
 {
 	struct survey *survey = tui->survey;
-	g_autoptr(Cost) cost = cost_of_nodes(tui->now.graph, tui->now.shapes);
+	g_autoptr(Cost) cost = cost_of_nodes(tui->now.graph, tui->now.shapes, NULL);
 
 	if (!cost)
 		return;

@@ -13,6 +13,7 @@ enum {
 };
 
 const struct engine_api *engine;
+uint64_t objects_bytes;
 
 /* Through nndb's own descriptor, which still leads to the file after a save over it. */
 static bool read_from_file(const struct tensor *tensor, void *buffer, GError **err)
@@ -92,6 +93,7 @@ void object_unref(struct object *object)
 {
 	if (!object || --object->references)
 		return;
+	objects_bytes -= object->bytes;
 	engine->release(object->held);
 	g_free(object);
 }

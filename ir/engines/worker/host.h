@@ -20,7 +20,11 @@ struct object {
 	bool is_blank;           /* not initialized, so a watch has nothing to see */
 	uint64_t writes_scanned; /* the count below when a watch last looked at it */
 	uint64_t writes; /* the engine's count when it was made, in a run that keeps track */
+	uint64_t bytes;  /* if a meter has counted them */
 };
+
+/* The sum of `bytes` over the objects that exist. */
+extern uint64_t objects_bytes;
 
 /* Takes it over. */
 struct object *object_new(struct engine_object *held);

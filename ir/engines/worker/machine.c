@@ -1,16 +1,5 @@
 #include "ir/engines/worker/machine.h"
 
-#include <time.h>
-
-/* A node may take less than the microsecond that GLib's clock resolves. */
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 static void record(struct slot *slot)
 {
 	GArray *sketch = g_array_new(false, false, sizeof(int64_t));
@@ -39,6 +28,8 @@ static void fill_new(struct machine *machine, uint32_t index, struct object *obj
 {
 	if (machine->tracks_writes)
 		object->writes = object_writes(object);
+	if (machine->meter)
+		meter_note_object(machine->meter, object);
 	fill(machine, index, object);
 }
 
@@ -83,6 +74,7 @@ struct machine *machine_new(const struct literal *request, struct beacon *beacon
 	machine->last = NO_SLOT;
 	machine->rounds = g_array_new(false, false, sizeof(int64_t));
 	machine->scratch = g_ptr_array_new();
+	machine->meter = meter_new(literal_field(request, "metering")->integer, machine->n_code);
 	if ((engine->reset(literal_field(request, "seed")->integer) || engine_failed(err)) &&
 	    take_inputs(machine, request, err))
 		return machine;
@@ -102,6 +94,7 @@ void machine_free(struct machine *machine)
 		empty(&machine->slots[i]);
 		g_clear_pointer(&machine->slots[i].sketch, g_array_unref);
 	}
+	g_clear_pointer(&machine->meter, meter_free);
 	g_ptr_array_unref(machine->scratch);
 	g_array_unref(machine->rounds);
 	g_ptr_array_unref(machine->codes);
@@ -113,11 +106,11 @@ void machine_free(struct machine *machine)
 struct object *machine_object(struct machine *machine, uint32_t slot, GError **err)
 {
 	if (!machine->slots[slot].object && slot < machine->constants->len) {
-		double start = now();
+		double start = seconds_now();
 
 		machine->slots[slot].object =
 			object_ref(stored_object(machine->constants->pdata[slot], err));
-		machine->preparing_seconds += now() - start;
+		machine->preparing_seconds += seconds_now() - start;
 	}
 	return machine->slots[slot].object;
 }
@@ -148,11 +141,11 @@ static bool run_kernel(struct machine *machine, const struct instruction *instru
 		inputs[i] = input->held;
 	}
 	if (!*kernel) {
-		double start = now();
+		double start = seconds_now();
 
 		*kernel = stored_kernel(machine->codes->pdata[instruction->argument], inputs, n_in,
 					err);
-		machine->preparing_seconds += now() - start;
+		machine->preparing_seconds += seconds_now() - start;
 		if (!*kernel)
 			return false;
 	}
@@ -343,8 +336,11 @@ static bool go(struct machine *machine, struct leg *leg, enum halt *halt, GError
 		}
 		machine->beacon->at = machine->at;
 		empty_spent(machine);
+		if (machine->meter)
+			meter_begin(machine->meter);
 		if ((is_watched && !watch_inputs(machine, instruction, &leg->watch, err)) ||
 		    !execute(machine, instruction, &next, err) ||
+		    (machine->meter && !meter_end(machine->meter, machine->at, err)) ||
 		    (is_watched && !watch_outputs(machine, instruction, &leg->watch, err)))
 			return false;
 		machine->spent = instruction;
@@ -360,9 +356,9 @@ static bool go(struct machine *machine, struct leg *leg, enum halt *halt, GError
 
 bool machine_resume(struct machine *machine, struct leg *leg, enum halt *halt, GError **err)
 {
-	double start = now(), preparing = machine->preparing_seconds;
+	double start = seconds_now(), preparing = machine->preparing_seconds;
 	bool done = go(machine, leg, halt, err) && (engine->finish() || engine_failed(err));
 
-	machine->seconds += now() - start - (machine->preparing_seconds - preparing);
+	machine->seconds += seconds_now() - start - (machine->preparing_seconds - preparing);
 	return done;
 }

@@ -1,7 +1,7 @@
 /* Carries out a program of protocol.h. Several can be under way at once. */
 #pragma once
 
-#include "ir/engines/protocol.h"
+#include "ir/engines/worker/meter.h"
 #include "ir/engines/worker/store.h"
 
 struct slot {
@@ -26,6 +26,7 @@ struct machine {
 	GPtrArray *constants, *codes; /* struct stored */
 	bool records, tracks_writes;
 	struct beacon *beacon;
+	struct meter *meter; /* may be NULL */
 
 	struct slot *slots;
 	struct engine_kernel **kernels; /* by instruction */

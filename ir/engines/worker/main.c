@@ -107,6 +107,11 @@ static void say_records(struct service *service, const struct machine *machine)
 	say(service, "sketches", literal_items(LITERAL_LIST, records, machine->n_slots));
 }
 
+static void say_readings(struct service *service, const char *key, const GArray *readings)
+{
+	say(service, key, literal_bytes(readings->data, readings->len * sizeof(struct reading)));
+}
+
 static bool answer_of_machine(struct service *service, const char *task,
 			      const struct literal *request, GError **err)
 {
@@ -119,6 +124,11 @@ static bool answer_of_machine(struct service *service, const char *task,
 		return resume(service, machine, request, err);
 	if (!strcmp(task, "fetch"))
 		return say_data(service, machine, literal_field(request, "slot")->integer, err);
+	if (!strcmp(task, "readings")) {
+		say_readings(service, "totals", machine->meter->totals);
+		say_readings(service, "events", machine->meter->events);
+		return true;
+	}
 	if (!strcmp(task, "sketch"))
 		say(service, "sketches",
 		    sketches_of(service, machine, (const uint32_t *)slots.data,
