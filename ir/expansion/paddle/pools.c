@@ -1,0 +1,216 @@
+/* Pooling: by windows, over everything, and to a given size. */
+#include "ir/expansion/paddle/nn.h"
+
+#include <float.h>
+
+#define KERNEL "kernel_size|ksize"
+
+struct pooled {
+	struct value *result;
+	struct value *places; /* of the maxima, within the whole input; may be NULL */
+};
+
+static struct pooled pool_node(struct expander *ex, struct value *data, bool is_max,
+			       const struct nn_windows *windows, bool rounds_up, bool counts_pads)
+{
+	struct attr_list attrs =
+		ATTRS(ex_ints_attr(ex, "kernel_shape", windows->kernel),
+		      ex_ints_attr(ex, "strides", windows->strides), nn_padding_attr(ex, windows),
+		      ex_int_attr(ex, "ceil_mode", rounds_up),
+		      ex_int_attr(ex, "count_include_pad", counts_pads));
+	bool has_places = ex_output_count(ex, "Mask");
+
+	attrs.count -= is_max;
+	struct value **out = ex_node_with(ex, is_max ? OP_MAX_POOL : OP_AVERAGE_POOL, VALUES(data),
+					  attrs, 1 + has_places);
+
+	return (struct pooled){ out[0], has_places ? out[1] : NULL };
+}
+
+static struct value *pad_space(struct expander *ex, struct value *data, struct ints pads,
+			       double filler)
+{
+	int count = pads.count / 2;
+	struct ints all = ex_new_ints(ex, pads.count + 4);
+
+	for (int i = 0; i < count; i++) {
+		all.at[2 + i] = pads.at[i];
+		all.at[count + 4 + i] = pads.at[count + i];
+	}
+	return EX(ex, OP_PAD, data, ex_vector(ex, all), nn_number(ex, data, filler));
+}
+
+/*
+ * Paddle keeps a last window that lies wholly in the padding, and where an average counts the
+ * padding, it counts as much at the end as at the beginning. ONNX's pools do neither.
+ */
+static struct value *pool_padded_by_hand(struct expander *ex, struct value *data, bool is_max,
+					 struct nn_windows windows, bool rounds_up,
+					 bool counts_pads)
+{
+	int count = windows.count;
+	struct ints pads = windows.pads, counted = ex_new_ints(ex, 2 * count);
+	struct ints uncounted = ex_new_ints(ex, 2 * count);
+
+	nn_refuse(ex, windows.pads_follow_size, "SAME padding of dynamic sizes in the average");
+	for (int i = 0; i < count && rounds_up; i++)
+		pads.at[count + i] += windows.strides.at[i] - 1;
+	for (int i = 0; i < 2 * count; i++) {
+		counted.at[i] = counts_pads ? MIN(pads.at[i], pads.at[i % count]) : 0;
+		uncounted.at[i] = pads.at[i] - counted.at[i];
+	}
+	windows.pads = ex_new_ints(ex, 2 * count);
+	data = pool_node(ex, pad_space(ex, data, pads, is_max ? -FLT_MAX : 0), is_max, &windows,
+			 false, false)
+		       .result;
+	if (is_max)
+		return data;
+	struct value *ones = nn_filled(ex, nn_channels_first(ex, ex_input(ex, "X")), 1);
+
+	ones = pad_space(ex, pad_space(ex, ones, counted, 1), uncounted, 0);
+	return EX(ex, OP_DIV, data, pool_node(ex, ones, false, &windows, false, false).result);
+}
+
+static struct pooled pool_by_windows(struct expander *ex, struct value *data, bool is_max)
+{
+	struct nn_windows windows = nn_read_windows(ex, data, ex_ints_argument(ex, KERNEL, KERNEL));
+	bool rounds_up = ex_attr_int(ex, "ceil_mode", 0) && !windows.pads_follow_size;
+	bool counts_pads = !is_max && !ex_attr_int(ex, "exclusive", 1);
+	bool is_plain = !(counts_pads && windows.pads_follow_size), is_padded = false;
+
+	for (int i = 0; i < windows.count; i++) {
+		int64_t begin = windows.pads.at[i], end = windows.pads.at[windows.count + i];
+		int64_t reach = end + (rounds_up ? windows.strides.at[i] - 1 : 0);
+
+		is_padded |= begin > 0;
+		is_plain &= MAX(begin, reach) < windows.kernel.at[i];
+	}
+	counts_pads &= is_padded || windows.pads_follow_size;
+	for (int i = 0; i < windows.count && counts_pads; i++)
+		is_plain &= !rounds_up && windows.pads.at[windows.count + i] <= windows.pads.at[i];
+	if (is_plain)
+		return pool_node(ex, data, is_max, &windows, rounds_up, counts_pads);
+	return (struct pooled){ pool_padded_by_hand(ex, data, is_max, windows, rounds_up,
+						    counts_pads) };
+}
+
+static struct value *divide_up(struct expander *ex, struct value *a, struct value *b)
+{
+	return EX(ex, OP_DIV, EX(ex, OP_ADD, a, nn_with(ex, OP_SUB, b, 1)), b);
+}
+
+/* Gathers the windows side by side; a short one repeats its last element. */
+static struct value *adapt_axis(struct expander *ex, struct value *data, bool is_max, int axis,
+				struct value *count)
+{
+	struct value *size = nn_size(ex, data, axis);
+	struct value *index = ex_unsqueeze(ex, nn_count_to(ex, count), INTS(1));
+	struct value *start = EX(ex, OP_DIV, EX(ex, OP_MUL, index, size), count);
+	struct value *end =
+		divide_up(ex, EX(ex, OP_MUL, nn_with(ex, OP_ADD, index, 1), size), count);
+	struct value *longest = nn_with(ex, OP_ADD, divide_up(ex, size, count), 1);
+	struct value *places = EX(ex, OP_ADD, start, nn_count_to(ex, longest));
+	struct value *windows =
+		nn_gather(ex, data, axis, EX(ex, OP_MIN, places, nn_with(ex, OP_SUB, end, 1)));
+
+	if (is_max)
+		return nn_reduce(ex, OP_REDUCE_MAX, windows, INTS(axis + 1), false);
+	struct ints later = nn_axes(ex, 2, ex_rank(ex, data) + 1 - axis);
+	struct value *is_within = ex_unsqueeze(ex, EX(ex, OP_LESS, places, end), later);
+	struct value *length = ex_cast(ex, EX(ex, OP_SUB, end, start), ex_dtype(ex, data));
+
+	windows = EX(ex, OP_WHERE, is_within, windows, nn_number(ex, data, 0));
+	windows = EX(ex, OP_DIV, windows, ex_unsqueeze(ex, length, later));
+	return nn_reduce(ex, OP_REDUCE_SUM, windows, INTS(axis + 1), false);
+}
+
+/* False unless the sizes are numbers that the counts divide. */
+static bool find_even_windows(struct expander *ex, const struct value *data, struct ints counts,
+			      struct nn_windows *windows)
+{
+	struct dims shape = ex_fact(data)->shape;
+	struct ints kernel = ex_new_ints(ex, counts.count);
+
+	if (shape.count != counts.count + 2)
+		return false;
+	for (int i = 0; i < counts.count; i++) {
+		dim_t size = shape.at[i + 2];
+
+		if (!dim_is_const(size) || counts.at[i] < 1 || size % counts.at[i])
+			return false;
+		kernel.at[i] = size / counts.at[i];
+	}
+	*windows = (struct nn_windows){ counts.count, kernel, kernel,
+					.pads = ex_new_ints(ex, 2 * counts.count) };
+	return true;
+}
+
+static struct pooled pool_to_size(struct expander *ex, struct value *data, bool is_max)
+{
+	int count = MAX(ex_rank(ex, data) - 2, 0);
+	struct value *sizes = ex_vector_argument(ex, KERNEL, KERNEL);
+	struct nn_windows windows;
+
+	if (ex_attr_int(ex, "global_pooling", 0))
+		sizes = nn_filled(ex, ex_shape(ex, data, 2, count + 2), 1);
+	if (ex_size(ex, sizes, 0) != count)
+		ex_fail(ex, "it needs a size for each of %d axes", count);
+	if (ex_is_known(sizes)) {
+		struct ints counts = ex_known_ints(ex, sizes, "the size");
+		bool is_global = true;
+
+		for (int i = 0; i < counts.count; i++) {
+			is_global &= counts.at[i] == 1;
+			nn_refuse(ex, counts.at[i] < 1, "a size below 1");
+		}
+		if (is_global && !ex_output_count(ex, "Mask"))
+			return (struct pooled){ EX(
+				ex, is_max ? OP_GLOBAL_MAX_POOL : OP_GLOBAL_AVERAGE_POOL, data) };
+		if (find_even_windows(ex, data, counts, &windows))
+			return pool_node(ex, data, is_max, &windows, false, false);
+	}
+	for (int i = 0; i < count; i++)
+		data = adapt_axis(ex, data, is_max, i + 2,
+				  EX(ex, OP_GATHER, sizes, ex_int(ex, DTYPE_INT64, i)));
+	return (struct pooled){ data };
+}
+
+static struct pooled pool(struct expander *ex, struct value *data, bool is_max)
+{
+	if (ex_attr_int(ex, "adaptive", 0) || ex_attr_int(ex, "global_pooling", 0))
+		return pool_to_size(ex, data, is_max);
+	return pool_by_windows(ex, data, is_max);
+}
+
+static void expand_pool(struct expander *ex)
+{
+	bool is_max = nn_says(ex, "pooling_type", "max");
+	struct value *data = nn_channels_first(ex, ex_input(ex, "X"));
+
+	if (!is_max && !nn_says(ex, "pooling_type", "avg"))
+		ex_fail(ex, "its pooling_type is neither max nor avg");
+	ex_output(ex, "Out", nn_channels_back(ex, pool(ex, data, is_max).result));
+}
+
+/* Paddle counts places within a channel. */
+static void expand_pool_with_index(struct expander *ex)
+{
+	struct value *data = ex_input(ex, "X");
+	struct pooled pooled = pool(ex, data, true);
+	struct value *area =
+		nn_reduce(ex, OP_REDUCE_PROD, ex_shape(ex, data, 2, MAX_RANK), INTS(0), false);
+
+	ex_output(ex, "Out", pooled.result);
+	if (pooled.places)
+		ex_output(ex, "Mask",
+			  ex_cast(ex, EX(ex, OP_MOD, pooled.places, area), DTYPE_INT32));
+}
+
+const struct op_definition paddle_pools[] = {
+	DESC_OP("pool2d", expand_pool, FAMILY_POOL, "X", "Out"),
+	PIR_OP("pool2d", expand_pool, FAMILY_POOL, "X kernel_size", "Out", .sizing = "kernel_size"),
+	PADDLE_OP("pool3d", expand_pool, FAMILY_POOL, "X", "Out"),
+	PADDLE_OP("max_pool2d_with_index", expand_pool_with_index, FAMILY_POOL, "X", "Out Mask~"),
+	PADDLE_OP("max_pool3d_with_index", expand_pool_with_index, FAMILY_POOL, "X", "Out Mask~"),
+	{ 0 },
+};
