@@ -2,11 +2,13 @@
 
 #include "ir/engines/locate.h"
 #include "ir/formats/onnx/onnx.h"
+#include "ir/formats/pir/pir.h"
 #include "ir/formats/pt2/pt2.h"
 #include "ir/formats/sniff.h"
 #include "ir/formats/torchscript/torchscript.h"
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
+#include "ir/graph/paddle.h"
 
 static bool uses_torchvision(const struct graph *graph)
 {
@@ -49,6 +51,9 @@ static bool read_model(struct graph *graph, struct data_file *file, struct open_
 			return false;
 		supply_torchvision(graph, options.engines);
 		return true;
+	case FORMAT_PIR:
+		graph->format = FORMAT_NAME_PIR;
+		return pir_read(graph, file, options.weights, err);
 	default:
 		return onnx_read(graph, file, err);
 	}

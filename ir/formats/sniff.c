@@ -1,6 +1,7 @@
 #include "ir/formats/sniff.h"
 
 #include "ir/formats/archive.h"
+#include "ir/formats/pir/pir.h"
 #include "ir/graph/error.h"
 
 #define WEIGHTS_ONLY                                                                               \
@@ -97,6 +98,10 @@ bool sniff_format(const struct data_file *file, enum format *format, GError **er
 		return false;
 	if (g_str_has_prefix(head, "PK\x03\x04"))
 		return sniff_zip(file, format, err);
+	if (pir_is_program(head)) {
+		*format = FORMAT_PIR;
+		return true;
+	}
 	const char *stranger = describe_stranger(head, size);
 
 	return !stranger || fail(err, "%s", stranger);

@@ -55,6 +55,12 @@ static const struct tensor *absent_tensor(struct graph *graph, const struct weig
 	return tensor;
 }
 
+const struct tensor *weights_absent(struct graph *graph, const char *name, const struct type *type,
+				    const char *reason)
+{
+	return absent_tensor(graph, &(struct weight){ name, type }, graph->files->pdata[0], reason);
+}
+
 static bool is_as_declared(const struct tensor *tensor, const struct type *type)
 {
 	if (!type)

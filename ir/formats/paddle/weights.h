@@ -22,6 +22,10 @@ struct weight {
 void weights_read_combined(struct graph *graph, const char *path, GArray *weights);
 void weights_read_separate(struct graph *graph, const char *folder, GArray *weights);
 
+/* For a weight that no file holds. The reason must last as long as the graph. */
+const struct tensor *weights_absent(struct graph *graph, const char *name, const struct type *type,
+				    const char *reason);
+
 /* Whether the folder has a file for any of them. */
 bool weights_are_in_folder(const char *folder, const GArray *weights);
 /* Pointers to them, in the order of a combined file. Free the array. */
