@@ -1,0 +1,174 @@
+/* Ops that reduce, accumulate or sort along axes. */
+#include "ir/expansion/paddle/operands.h"
+
+/* A scalar may name axis 0 or -1, and stays as it is. */
+static bool is_scalar(const struct value *value)
+{
+	return !ex_fact(value)->shape.count;
+}
+
+static bool keeps_axes(struct expander *ex)
+{
+	return ex_attr_int(ex, "keep_dim|keepdim|keepdims", false);
+}
+
+/* With no axes it takes all of them, as in ONNX. */
+static struct value *reduce(struct expander *ex, struct value *x)
+{
+	struct ints axes = { 0 };
+
+	if (is_scalar(x))
+		return x;
+	if (!ex_attr_int(ex, "reduce_all", false))
+		axes = ex_ints_argument(ex, "AxisTensor|AxisTensorList|Axis|dim", "dim|axis");
+	/* ONNX Runtime overlooks a negative axis of an empty tensor. */
+	if (dims_known(ex_fact(x)->shape))
+		axes = ex_axes(ex, axes, ex_rank(ex, x));
+	return ex_node(ex, ex_row_op(ex), VALUES(x, axes.count ? ex_vector(ex, axes) : NULL),
+		       ATTRS(ex_int_attr(ex, "keepdims", keeps_axes(ex))));
+}
+
+static void expand_reduce(struct expander *ex)
+{
+	ex_output(ex, "Out", reduce(ex, ex_input(ex, "X")));
+}
+
+static void expand_sum(struct expander *ex)
+{
+	struct value *x = ex_input(ex, "X");
+	enum dtype given = ex_dtype(ex, x);
+	bool widens = given == DTYPE_BOOL || (dtype_is_integer(given) && dtype_bits(given) < 64);
+	enum dtype dtype = ex_attr_dtype(ex, "out_dtype|dtype", widens ? DTYPE_INT64 : given);
+
+	x = ex_cast(ex, x, dtype);
+	if (!dtype_is_float(dtype) && dtype_bits(dtype) < 32)
+		x = ex_cast(ex, x, DTYPE_INT32);
+	ex_output(ex, "Out", ex_cast(ex, reduce(ex, x), dtype));
+}
+
+static void expand_reduce_truth(struct expander *ex)
+{
+	struct value *bits = ex_cast(ex, ex_cast(ex, ex_input(ex, "X"), DTYPE_BOOL), DTYPE_INT32);
+
+	ex_output(ex, "Out", EX(ex, OP_GREATER, reduce(ex, bits), ex_int(ex, DTYPE_INT32, 0)));
+}
+
+static void expand_cumsum(struct expander *ex)
+{
+	struct value *x = ex_input(ex, "X");
+	struct value *axis = ex_scalar_argument(ex, "Axis|axis", "axis", DTYPE_INT64, -1);
+	bool is_flat = ex_attr_int(ex, "flatten", false);
+	struct value *sums = ex_node(
+		ex, OP_CUM_SUM,
+		VALUES(is_flat || is_scalar(x) ? ex_flattened(ex, x) : x, ex_folded(ex, axis)),
+		ATTRS(ex_int_attr(ex, "exclusive", ex_attr_int(ex, "exclusive", false) != 0),
+		      ex_int_attr(ex, "reverse", ex_attr_int(ex, "reverse", false) != 0)));
+
+	ex_output(ex, "Out", is_scalar(x) && !is_flat ? ex_squeeze(ex, sums, INTS(0)) : sums);
+}
+
+static void expand_arg_extreme(struct expander *ex)
+{
+	struct value *x = ex_input(ex, "X");
+	bool is_flat = ex_attr_int(ex, "flatten", false) || is_scalar(x);
+	int64_t axis = is_flat ? 0 : ex_int_argument(ex, "Axis|axis", "axis", -1);
+	struct value *places =
+		ex_node(ex, ex_row_op(ex), VALUES(is_flat ? ex_flattened(ex, x) : x),
+			ATTRS(ex_int_attr(ex, "axis", axis),
+			      ex_int_attr(ex, "keepdims", keeps_axes(ex) && !is_flat)));
+
+	if (is_flat && keeps_axes(ex))
+		places = ex_unsqueeze(ex, places, ex_counting(ex, 0, ex_rank(ex, x)));
+	ex_output(ex, "Out", ex_cast(ex, places, ex_attr_dtype(ex, "dtype", DTYPE_INT64)));
+}
+
+static void output_top(struct expander *ex, struct value *count, bool is_descending)
+{
+	struct value *x = ex_input(ex, "X");
+	struct value **top =
+		ex_node_with(ex, OP_TOP_K, VALUES(is_scalar(x) ? ex_flattened(ex, x) : x, count),
+			     ATTRS(ex_int_attr(ex, "axis", ex_attr_int(ex, "axis", -1)),
+				   ex_int_attr(ex, "largest", is_descending)),
+			     2);
+
+	ex_output(ex, "Out", is_scalar(x) ? x : top[0]);
+	ex_output(ex, "Indices", is_scalar(x) ? ex_int(ex, DTYPE_INT64, 0) : top[1]);
+}
+
+static void expand_top_k(struct expander *ex)
+{
+	output_top(ex, ex_required_vector(ex, "K", "k"), ex_attr_int(ex, "largest", true));
+}
+
+static void expand_argsort(struct expander *ex)
+{
+	struct value *x = ex_input(ex, "X");
+	int axis = ex_axis(ex, ex_attr_int(ex, "axis", -1), MAX(ex_rank(ex, x), 1));
+
+	output_top(ex, is_scalar(x) ? ex_vector(ex, INTS(1)) : ex_sizes(ex, x, axis, axis + 1),
+		   ex_attr_int(ex, "descending", false));
+}
+
+static void expand_unique(struct expander *ex)
+{
+	static const char *const slots[] = { "Out", "Indices", "Index", "Counts" };
+	struct value *x = ex_input(ex, "X");
+	struct ints axes = ex_attr_ints(ex, "axis");
+	bool is_sorted = ex_is_pir(ex) || ex_attr_int(ex, "is_sorted", false);
+	enum dtype dtype = ex_attr_dtype(ex, "dtype", DTYPE_INT64), given = ex_dtype(ex, x);
+	/* ONNX Runtime has no kernel for int32. */
+	struct value *wide = given == DTYPE_INT32 ? ex_cast(ex, x, DTYPE_INT64) : x;
+	struct value **found =
+		ex_node_with(ex, OP_UNIQUE, VALUES(axes.count ? wide : ex_flattened(ex, wide)),
+			     ATTRS(ex_int_attr(ex, "axis", axes.count ? axes.at[0] : 0),
+				   ex_int_attr(ex, "sorted", is_sorted)),
+			     G_N_ELEMENTS(slots));
+
+	for (size_t i = 0; i < G_N_ELEMENTS(slots); i++)
+		ex_output(ex, slots[i], ex_cast(ex, found[i], i ? dtype : given));
+}
+
+#define DESC_REDUCTION(name, expand, onnx)                                                         \
+	DESC_OP(name, expand, FAMILY_POOL, "X AxisTensor? AxisTensorList?*", "Out",                \
+		"AxisTensor AxisTensorList", .op = (onnx))
+#define PIR_REDUCTION(name, expand, onnx)                                                          \
+	PIR_OP(name, expand, FAMILY_POOL, "X Axis?*", "Out", "Axis", .op = (onnx))
+
+const struct op_definition paddle_reductions[] = {
+	DESC_REDUCTION("reduce_sum", expand_sum, OP_REDUCE_SUM),
+	DESC_REDUCTION("reduce_mean", expand_reduce, OP_REDUCE_MEAN),
+	DESC_REDUCTION("reduce_max", expand_reduce, OP_REDUCE_MAX),
+	DESC_REDUCTION("reduce_min", expand_reduce, OP_REDUCE_MIN),
+	DESC_REDUCTION("reduce_amax", expand_reduce, OP_REDUCE_MAX),
+	DESC_REDUCTION("reduce_amin", expand_reduce, OP_REDUCE_MIN),
+	DESC_REDUCTION("reduce_prod", expand_reduce, OP_REDUCE_PROD),
+	DESC_REDUCTION("reduce_any", expand_reduce_truth, OP_REDUCE_MAX),
+	DESC_REDUCTION("reduce_all", expand_reduce_truth, OP_REDUCE_MIN),
+	DESC_OP("mean", expand_reduce, FAMILY_POOL, "X", "Out", .op = OP_REDUCE_MEAN),
+	PIR_REDUCTION("sum", expand_sum, OP_REDUCE_SUM),
+	PIR_REDUCTION("mean", expand_reduce, OP_REDUCE_MEAN),
+	PIR_REDUCTION("max", expand_reduce, OP_REDUCE_MAX),
+	PIR_REDUCTION("min", expand_reduce, OP_REDUCE_MIN),
+	PIR_REDUCTION("prod", expand_reduce, OP_REDUCE_PROD),
+	PIR_OP("amax", expand_reduce, FAMILY_POOL, "X", "Out", .op = OP_REDUCE_MAX),
+	PIR_OP("amin", expand_reduce, FAMILY_POOL, "X", "Out", .op = OP_REDUCE_MIN),
+	PIR_OP("any", expand_reduce_truth, FAMILY_POOL, "X", "Out", .op = OP_REDUCE_MAX),
+	PIR_OP("all", expand_reduce_truth, FAMILY_POOL, "X", "Out", .op = OP_REDUCE_MIN),
+	PADDLE_OP("logsumexp", expand_reduce, FAMILY_POOL, "X", "Out", .op = OP_REDUCE_LOG_SUM_EXP),
+
+	DESC_OP("cumsum", expand_cumsum, FAMILY_ARITHMETIC, "X", "Out"),
+	PIR_OP("cumsum", expand_cumsum, FAMILY_ARITHMETIC, "X Axis", "Out"),
+	DESC_OP("arg_max", expand_arg_extreme, FAMILY_POOL, "X", "Out", .op = OP_ARG_MAX),
+	DESC_OP("arg_min", expand_arg_extreme, FAMILY_POOL, "X", "Out", .op = OP_ARG_MIN),
+	PIR_OP("argmax", expand_arg_extreme, FAMILY_POOL, "X Axis", "Out", "Axis",
+	       .op = OP_ARG_MAX),
+	PIR_OP("argmin", expand_arg_extreme, FAMILY_POOL, "X Axis", "Out", "Axis",
+	       .op = OP_ARG_MIN),
+	DESC_OP("top_k", expand_top_k, FAMILY_MOVEMENT, "X K?", "Out Indices", "K"),
+	DESC_OP("top_k_v2", expand_top_k, FAMILY_MOVEMENT, "X K?", "Out Indices", "K"),
+	PIR_OP("topk", expand_top_k, FAMILY_MOVEMENT, "X K", "Out Indices", "K"),
+	PADDLE_OP("argsort", expand_argsort, FAMILY_MOVEMENT, "X", "Out Indices"),
+	PADDLE_OP("unique", expand_unique, FAMILY_MOVEMENT, "X", "Out Indices~ Index~ Counts~",
+		  "X"),
+	{ 0 },
+};
