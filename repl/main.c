@@ -29,6 +29,7 @@ static const char usage[] =
 	"  -D NAME=VALUE       define $NAME for commands\n"
 	"      --json          print one line of JSON for each command\n"
 	"      --method NAME   open this method of a TorchScript module\n"
+	"      --weights FILE  read a Paddle program's weights from this file or folder\n"
 	"      --tui           open the full-screen view\n"
 	"      --color=WHEN    auto, always or never\n"
 	"      --no-init       skip the init file\n"
@@ -44,7 +45,7 @@ struct job {
 
 struct options {
 	GArray *jobs;
-	const char *model, *method;
+	const char *model, *method, *weights;
 	bool interactive, tui, no_init, colour_given;
 	const char *reply; /* to --help or --version */
 };
@@ -55,6 +56,7 @@ enum {
 	OPTION_NO_INIT,
 	OPTION_TUI,
 	OPTION_METHOD,
+	OPTION_WEIGHTS,
 };
 
 /* The environment gets it too, so that a shell command can use it without our quoting it. */
@@ -100,6 +102,9 @@ static bool take_option(struct repl *repl, struct options *options, int option, 
 	case OPTION_METHOD:
 		options->method = optarg;
 		return true;
+	case OPTION_WEIGHTS:
+		options->weights = optarg;
+		return true;
 	case OPTION_COLOR:
 		choice = parse_choice(optarg, WHEN_CHOICES, err);
 		repl->colour = MAX(choice, WHEN_AUTO);
@@ -121,6 +126,7 @@ static bool parse_options(struct repl *repl, struct options *options, int argc, 
 		{ "tui", no_argument, NULL, OPTION_TUI },
 		{ "color", required_argument, NULL, OPTION_COLOR },
 		{ "method", required_argument, NULL, OPTION_METHOD },
+		{ "weights", required_argument, NULL, OPTION_WEIGHTS },
 		{ "no-init", no_argument, NULL, OPTION_NO_INIT },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
@@ -134,6 +140,8 @@ static bool parse_options(struct repl *repl, struct options *options, int argc, 
 	options->model = argv[optind];
 	if (options->method && !options->model)
 		return fail(err, "--method needs a MODEL");
+	if (options->weights && !options->model)
+		return fail(err, "--weights needs a MODEL");
 	if (options->tui && !options->model && !options->jobs->len && !options->reply)
 		return fail(err, "--tui needs a MODEL");
 	return argc - optind <= 1 || fail(err, "only one model can be open, but `%s` follows `%s`",
@@ -203,7 +211,8 @@ static bool run_all(struct repl *repl, struct options *options)
 	g_autoptr(GError) error = NULL;
 	bool all_well = true;
 
-	if (options->model && !repl_load(repl, options->model, options->method, &error)) {
+	if (options->model &&
+	    !repl_load(repl, options->model, options->method, options->weights, &error)) {
 		repl_complain(repl, NULL, error->message);
 		return false;
 	}

@@ -45,7 +45,7 @@ static void note_missing_parts(const struct repl *repl)
 	else if (first)
 		repl_note(repl, "the weights in %s are missing (%s); the graph is all there",
 			  first->path, first->unavailable);
-	if (!repl->graph->n_opsets && !graph_is_torch(repl->graph))
+	if (!repl->graph->n_opsets && !strcmp(repl->graph->format, "onnx"))
 		repl_note(
 			repl,
 			"the model imports no opset, so its ops are unknown; it may be truncated");
@@ -68,10 +68,12 @@ static void note_choices(const struct repl *repl, guint libraries_before)
 			  method);
 }
 
-bool repl_load(struct repl *repl, const char *path, const char *method, GError **err)
+bool repl_load(struct repl *repl, const char *path, const char *method, const char *weights,
+	       GError **err)
 {
 	guint libraries_before = repl->engines->settings.libraries->len;
-	struct graph *graph = graph_open(path, (struct open_options){ repl->engines, method }, err);
+	struct graph *graph =
+		graph_open(path, (struct open_options){ repl->engines, method, weights }, err);
 
 	if (!graph)
 		return false;
@@ -80,6 +82,9 @@ bool repl_load(struct repl *repl, const char *path, const char *method, GError *
 
 	g_free(repl->method);
 	repl->method = copy;
+	copy = g_strdup(weights);
+	g_free(repl->weights);
+	repl->weights = copy;
 	g_clear_pointer(&repl->runner, runner_free);
 	g_clear_pointer(&repl->profile, profile_free);
 	if (repl->tui)

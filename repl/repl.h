@@ -18,6 +18,7 @@ enum when {
 struct repl {
 	struct graph *graph; /* NULL until a model is loaded */
 	char *method;        /* of TorchScript, that the user has asked for; or NULL */
+	char *weights;       /* of a Paddle program, likewise */
 	struct shapes *shapes;
 	struct history *history;
 	struct history_mark saved; /* the state of the graph that is on disk */
@@ -52,8 +53,9 @@ struct repl {
 
 void repl_init(struct repl *repl);
 
-/* After a failure, the model that was loaded stays. `method` may be NULL. */
-bool repl_load(struct repl *repl, const char *path, const char *method, GError **err);
+/* After a failure, the model that was loaded stays. `method` and `weights` may be NULL. */
+bool repl_load(struct repl *repl, const char *path, const char *method, const char *weights,
+	       GError **err);
 void repl_mark_saved(struct repl *repl);
 bool repl_has_edits(const struct repl *repl);
 /* At the prompt, asks before edits that are not saved are dropped. `action` is "quit" or "load". */

@@ -2,6 +2,7 @@
 
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
+#include "ir/graph/paddle.h"
 #include "ir/graph/torch.h"
 #include "passes/census.h"
 #include "views/listing.h"
@@ -23,6 +24,8 @@ static const char *model_path(const struct graph *graph)
 
 static const char *format_title(const struct graph *graph)
 {
+	if (graph_is_paddle(graph))
+		return strcmp(graph->format, FORMAT_NAME_PIR) ? "Paddle ProgramDesc" : "Paddle PIR";
 	if (!graph_is_torch(graph))
 		return "ONNX";
 	return strcmp(graph->format, "pt2") ? "TorchScript" : "torch.export";
@@ -124,11 +127,13 @@ static void print_origin(struct out *out, const struct graph *graph)
 	out_line(out, "%s, %s", file->path, bytes_word(data_file_size(file)).text);
 	out_label(out, "format", LABEL_WIDTH);
 	out_text(out, STYLE_PLAIN, format_title(graph));
-	if (!graph_is_torch(graph))
+	if (!strcmp(graph->format, FORMAT_NAME_PIR))
+		out_printf(out, STYLE_PLAIN, ", version %" PRId64, graph->format_version);
+	else if (!strcmp(graph->format, "onnx"))
 		out_printf(out, STYLE_PLAIN, " IR %" PRId64, graph->format_version);
 	else if (!strcmp(graph->format, "pt2"))
 		out_printf(out, STYLE_PLAIN, " (pt2), schema %" PRId64, graph->format_version);
-	else
+	else if (graph_is_torch(graph))
 		out_printf(out, STYLE_PLAIN, ", method %s", graph->main->name);
 	for (uint32_t i = 0; i < graph->n_opsets; i++) {
 		const struct opset *opset = &graph->opsets[i];

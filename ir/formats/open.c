@@ -2,6 +2,8 @@
 
 #include "ir/engines/locate.h"
 #include "ir/formats/onnx/onnx.h"
+#include "ir/formats/paddle/desc/desc.h"
+#include "ir/formats/paddle/folder.h"
 #include "ir/formats/pir/pir.h"
 #include "ir/formats/pt2/pt2.h"
 #include "ir/formats/sniff.h"
@@ -41,6 +43,8 @@ static bool read_model(struct graph *graph, struct data_file *file, struct open_
 		return false;
 	if (options.method && format != FORMAT_TORCHSCRIPT)
 		return fail(err, "only a TorchScript module has methods to choose from");
+	if (options.weights && format != FORMAT_PADDLE && format != FORMAT_PIR)
+		return fail(err, "only a Paddle program can be given a file of weights");
 	switch (format) {
 	case FORMAT_TORCHSCRIPT:
 		graph->format = "torchscript";
@@ -51,6 +55,8 @@ static bool read_model(struct graph *graph, struct data_file *file, struct open_
 			return false;
 		supply_torchvision(graph, options.engines);
 		return true;
+	case FORMAT_PADDLE:
+		return desc_read(graph, file, options.weights, err);
 	case FORMAT_PIR:
 		graph->format = FORMAT_NAME_PIR;
 		return pir_read(graph, file, options.weights, err);
@@ -62,11 +68,15 @@ static bool read_model(struct graph *graph, struct data_file *file, struct open_
 struct graph *graph_open(const char *path, struct open_options options, GError **err)
 {
 	g_autoptr(Graph) graph = graph_new("onnx");
-	struct data_file *file = data_file_open(path);
+	g_autofree char *model = g_file_test(path, G_FILE_TEST_IS_DIR)
+					 ? paddle_program_in(path, err)
+					 : g_strdup(path);
 
-	g_ptr_array_add(graph->files, file);
-	if (read_model(graph, file, options, err))
-		return g_steal_pointer(&graph);
-	g_prefix_error(err, "%s: ", path);
+	if (model) {
+		g_ptr_array_add(graph->files, data_file_open(model));
+		if (read_model(graph, graph->files->pdata[0], options, err))
+			return g_steal_pointer(&graph);
+	}
+	g_prefix_error(err, "%s: ", model ? model : path);
 	return NULL;
 }

@@ -1,12 +1,14 @@
 #include "ir/formats/sniff.h"
 
 #include "ir/formats/archive.h"
+#include "ir/formats/paddle/desc/desc.h"
+#include "ir/formats/paddle/weights.h"
 #include "ir/formats/pir/pir.h"
 #include "ir/graph/error.h"
 
 #define WEIGHTS_ONLY                                                                               \
 	", which holds weights but no graph; export the model to ONNX, .pt2 or TorchScript"
-#define OUR_FORMATS "; nndb opens ONNX, .pt2 and TorchScript models"
+#define OUR_FORMATS "; nndb opens ONNX, .pt2, TorchScript and Paddle models"
 
 enum {
 	HEAD_SIZE = 256
@@ -80,6 +82,9 @@ static const char *describe_stranger(const char *head, size_t size)
 	/* A 64-bit length, then a JSON header. */
 	if (!memcmp(head + 4, "\0\0\0\0{\"", 6))
 		return "this is a safetensors checkpoint" WEIGHTS_ONLY;
+	if (weights_start_with(head, size))
+		return "these are Paddle weights, with no graph; open the .pdmodel, .json or "
+		       "__model__ beside them";
 	for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++)
 		if (g_str_has_prefix(head + signatures[i].offset, signatures[i].magic))
 			return signatures[i].meaning;
@@ -100,6 +105,10 @@ bool sniff_format(const struct data_file *file, enum format *format, GError **er
 		return sniff_zip(file, format, err);
 	if (pir_is_program(head)) {
 		*format = FORMAT_PIR;
+		return true;
+	}
+	if (desc_starts_with(head, size)) {
+		*format = FORMAT_PADDLE;
 		return true;
 	}
 	const char *stranger = describe_stranger(head, size);

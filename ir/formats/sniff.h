@@ -7,6 +7,7 @@ enum format {
 	FORMAT_ONNX, /* it has no signature, so this is whatever looks like nothing else */
 	FORMAT_TORCHSCRIPT,
 	FORMAT_PT2,
+	FORMAT_PADDLE,
 	FORMAT_PIR,
 };
 

@@ -1,5 +1,6 @@
 #include "ir/graph/source.h"
 
+#include "ir/graph/paddle.h"
 #include "ir/graph/torch.h"
 
 #define FRAME_START "File \""
@@ -51,5 +52,7 @@ char *node_source(const struct node *node)
 
 	if (!strcmp(node->type->domain, DOMAIN_TORCH))
 		return g_strdup(caller ? caller : notes_property(node->notes, NOTE_SOURCE));
+	if (op_type_is_paddle(node->type))
+		return g_strdup(notes_property(node->notes, NOTE_SOURCE));
 	return trace ? source_in_trace(trace) : NULL;
 }

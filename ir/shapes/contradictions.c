@@ -4,6 +4,7 @@
  * count.
  */
 #include "ir/graph/error.h"
+#include "ir/graph/paddle.h"
 #include "ir/shapes/analysis.h"
 
 enum verdict {
@@ -75,6 +76,10 @@ static enum verdict judge(const struct shapes *shapes, const struct fact *fact,
 		return verdict == OTHER_TYPE ? verdict : AGREES;
 	}
 	if (!dims_known(fact->shape) || type->rank < 0)
+		return AGREES;
+	/* Before 2.5, Paddle had no scalars. */
+	if (!fact->shape.count && type->rank == 1 && type->dims[0].size == 1 &&
+	    graph_is_paddle(shapes->graph))
 		return AGREES;
 	if (fact->shape.count != type->rank)
 		return OTHER_SHAPE;

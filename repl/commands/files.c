@@ -3,9 +3,10 @@
 #include "repl/run.h"
 #include "views/overview.h"
 
-static bool load_path(struct repl *repl, const char *path, const char *method, GError **err)
+static bool load_path(struct repl *repl, const char *path, const char *method, const char *weights,
+		      GError **err)
 {
-	if (!repl_may_drop_edits(repl, "load", err) || !repl_load(repl, path, method, err))
+	if (!repl_may_drop_edits(repl, "load", err) || !repl_load(repl, path, method, weights, err))
 		return false;
 	/* The old model is gone, so it is too late to give up. */
 	interrupted = false;
@@ -16,19 +17,23 @@ static bool load_path(struct repl *repl, const char *path, const char *method, G
 static bool load_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_autofree char *path = args_path(args, 0);
+	g_autofree char *weights = args_flag_path(args, "weights");
 
-	return load_path(repl, path, args_flag(args, "method"), err);
+	return load_path(repl, path, args_flag(args, "method"), weights, err);
 }
 
 const struct command cmd_load = {
 	.name = "load",
 	.topic = "Files",
 	.summary = "open a model",
-	.details = "Weights stay on disk. If the file cannot be read, the open model stays.",
+	.details = "FILE may be the folder of a Paddle model. Weights stay on disk. If the file "
+		   "cannot be read, the open model stays.",
 	.example = "load resnet18.onnx",
 	.params = { { "FILE", ARG_FILE } },
 	.flags = { { "method", .value = { "NAME" },
-		     .summary = "open this method of a TorchScript module" } },
+		     .summary = "open this method of a TorchScript module" },
+		   { "weights", .value = { "FILE", ARG_FILE },
+		     .summary = "read a Paddle program's weights from this file or folder" } },
 	.run = load_run,
 };
 
@@ -38,7 +43,7 @@ static bool reload_run(struct repl *repl, const struct args *args, GError **err)
 		return fail(err, "no model is loaded; use `load FILE`");
 	g_autofree char *path = g_strdup(((struct data_file *)repl->graph->files->pdata[0])->path);
 
-	return load_path(repl, path, repl->method, err);
+	return load_path(repl, path, repl->method, repl->weights, err);
 }
 
 const struct command cmd_reload = {

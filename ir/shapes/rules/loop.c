@@ -3,6 +3,7 @@
  * condition, the carried values and a slice of each scan output. That of prim::Loop takes no
  * condition and gives no slices.
  */
+#include "ir/graph/uninitialized.h"
 #include "ir/shapes/changes.h"
 #include "ir/shapes/rules/body.h"
 
@@ -210,6 +211,9 @@ static const struct fact *output_after(struct infer *cx, const struct body *body
 	if (index < body->n_carried) {
 		const struct fact *initial = first_carried(cx, index);
 
+		if (rounds != 0 &&
+		    value_is_uninitialized(node_input(cx->node, FIRST_CARRIED + index)))
+			return body_result(cx, body, body->first_result + index);
 		return rounds == 0 ? initial : body_final(cx, body, index, initial, rounds);
 	}
 	struct fact slice = *body_result(cx, body, 1 + index);
