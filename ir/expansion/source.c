@@ -1,5 +1,6 @@
 /* What an expansion reads: its node's slots and attributes, and the facts of values. */
 #include "ir/expansion/state.h"
+#include "ir/graph/attr_items.h"
 
 #include <math.h>
 
@@ -105,37 +106,9 @@ bool ex_has_attr(const struct expander *ex, const char *name)
 	return find_attr(ex, name);
 }
 
-static int count_items(const struct attr *attr)
-{
-	if (!attr)
-		return 0;
-	uint32_t count = attr->kind != ATTR_LITERAL         ? attr->count
-			 : literal_has_items(attr->literal) ? attr->literal->count
-							    : 1;
-
-	return (int)MIN(count, INT_MAX);
-}
-
-static struct literal item_at(const struct attr *attr, int index)
-{
-	switch (attr->kind) {
-	case ATTR_INT:
-		return literal_int(attr->ints[index]);
-	case ATTR_FLOAT:
-		return literal_float(attr->floats[index]);
-	case ATTR_STRING:
-		return literal_string(attr->strings[index].data);
-	case ATTR_LITERAL:
-		return literal_has_items(attr->literal) ? attr->literal->items[index]
-							: *attr->literal;
-	default:
-		return literal_none();
-	}
-}
-
 static double real_at(struct expander *ex, const struct attr *attr, int index)
 {
-	struct literal item = item_at(attr, index);
+	struct literal item = attr_item(attr, index);
 
 	if (item.kind == LITERAL_FLOAT)
 		return item.number.real;
@@ -152,7 +125,7 @@ int64_t whole_part(double real)
 
 static int64_t int_at(struct expander *ex, const struct attr *attr, int index)
 {
-	struct literal item = item_at(attr, index);
+	struct literal item = attr_item(attr, index);
 
 	return item.kind == LITERAL_INT ? item.integer : whole_part(real_at(ex, attr, index));
 }
@@ -161,20 +134,20 @@ int64_t ex_attr_int(struct expander *ex, const char *name, int64_t fallback)
 {
 	const struct attr *attr = find_attr(ex, name);
 
-	return count_items(attr) ? int_at(ex, attr, 0) : fallback;
+	return attr_length(attr) ? int_at(ex, attr, 0) : fallback;
 }
 
 double ex_attr_real(struct expander *ex, const char *name, double fallback)
 {
 	const struct attr *attr = find_attr(ex, name);
 
-	return count_items(attr) ? real_at(ex, attr, 0) : fallback;
+	return attr_length(attr) ? real_at(ex, attr, 0) : fallback;
 }
 
 const char *ex_attr_text(struct expander *ex, const char *name, const char *fallback)
 {
 	const struct attr *attr = find_attr(ex, name);
-	struct literal item = count_items(attr) ? item_at(attr, 0) : literal_none();
+	struct literal item = attr_length(attr) ? attr_item(attr, 0) : literal_none();
 
 	return literal_as_string(&item, fallback);
 }
@@ -188,7 +161,7 @@ struct ints ex_new_ints(struct expander *ex, int count)
 struct ints ex_attr_ints(struct expander *ex, const char *name)
 {
 	const struct attr *attr = find_attr(ex, name);
-	struct ints numbers = ex_new_ints(ex, count_items(attr));
+	struct ints numbers = ex_new_ints(ex, attr_length(attr));
 
 	for (int i = 0; i < numbers.count; i++)
 		numbers.at[i] = int_at(ex, attr, i);
@@ -198,7 +171,7 @@ struct ints ex_attr_ints(struct expander *ex, const char *name)
 struct reals ex_attr_reals(struct expander *ex, const char *name)
 {
 	const struct attr *attr = find_attr(ex, name);
-	int count = count_items(attr);
+	int count = attr_length(attr);
 	struct reals numbers = { count, ex_alloc(ex, count * sizeof(double)) };
 
 	for (int i = 0; i < count; i++)

@@ -7,6 +7,7 @@
 #include "ir/expansion/convert.h"
 #include "ir/formats/destination.h"
 #include "ir/formats/onnx/write.h"
+#include "ir/formats/pir/pir.h"
 #include "ir/formats/torchscript/write.h"
 #include "ir/graph/error.h"
 #include "ir/graph/paddle.h"
@@ -176,12 +177,17 @@ static bool has_extension(const char *path, const char *extension)
 	return dot && !g_ascii_strcasecmp(dot, extension);
 }
 
+static bool is_saved_as_pir(const struct graph *graph, const char *path)
+{
+	return !strcmp(graph->format, FORMAT_NAME_PIR) && has_extension(path, ".json");
+}
+
 static bool check_extension(const struct graph *graph, const char *path, GError **err)
 {
 	bool is_torch = graph_is_torch(graph);
 	const char *own = is_torch ? ".pt" : ".onnx";
 
-	if (has_extension(path, own))
+	if (has_extension(path, own) || is_saved_as_pir(graph, path))
 		return true;
 	if (is_torch && has_extension(path, ".pt2"))
 		return fail(err,
@@ -211,6 +217,8 @@ bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
 	g_autoptr(Shapes) own_shapes = shapes ? NULL : shapes_new(graph);
 
 	shapes = shapes ? shapes : own_shapes;
+	if (is_saved_as_pir(graph, path))
+		return pir_save(graph, shapes, &to, saved, err);
 	return (graph_is_paddle(graph) ? save_converted : save_onnx)(graph, shapes, &to, options,
 								     saved, err);
 }

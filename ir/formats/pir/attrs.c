@@ -1,5 +1,6 @@
 /* An attribute's `source_kind` holds its tag, and for a scalar the type of that. */
 #include "ir/formats/pir/codes.h"
+#include "ir/graph/attr_items.h"
 
 #include <math.h>
 
@@ -206,4 +207,145 @@ json_t *pir_find_attr(const json_t *attrs, const char *name)
 			return json_object_get(json_object_get(attr, "AT"), "D");
 	}
 	return NULL;
+}
+
+/* The attributes whose tag does not follow from the kind of their value, in the newest version. */
+static const struct {
+	enum tag tag;
+	const char *attrs; /* between spaces, as OP.NAME, or .NAME for that of any op */
+} usual_tags[] = {
+	{ TAG_INT_ARRAY, " full.shape data.shape zeros.shape ones.shape " },
+	{ TAG_DTYPE, " .dtype .out_dtype " },
+	{ TAG_PLACE, " .place " },
+	{ TAG_I64,
+	  " all.axis amax.axis amin.axis any.axis roll.axis .target_shape "
+	  "full_int_array.value pool2d.strides pool2d.paddings pool3d.kernel_size "
+	  "pool3d.strides pool3d.paddings slice.axes slice.infer_flags slice.decrease_axis "
+	  "set_value.axes set_value.shape set_value_with_tensor.axes .decrease_axes "
+	  ".none_axes .padding_idx kthvalue.k repeat_interleave.output_size "
+	  "repeat_interleave_with_tensor_index.output_size " },
+	{ TAG_F64, " full.value full_batch_size_like.value assign_value.values set_value.values "
+		   "group_norm.epsilon leaky_relu.negative_slope logit.eps pad3d.pad_value "
+		   "softplus.beta softplus.threshold bicubic_interp.scale bilinear_interp.scale "
+		   "linear_interp.scale nearest_interp.scale trilinear_interp.scale " },
+	{ TAG_F32, " .bias .epsilon .momentum .alpha .beta .slope .threshold increment.value "
+		   "hardsigmoid.offset " },
+};
+
+static enum tag listed_tag(const char *op, const char *name)
+{
+	int stem = (int)strlen(op) - g_str_has_suffix(op, "_");
+	g_autofree char *own = g_strdup_printf(" %.*s.%s ", stem, op, name);
+	g_autofree char *any = g_strdup_printf(" .%s ", name);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(usual_tags); i++)
+		if (strstr(usual_tags[i].attrs, own) || strstr(usual_tags[i].attrs, any))
+			return usual_tags[i].tag;
+	return TAG_NONE;
+}
+
+static int choose_kind(const char *op, const struct attr *attr, bool as_newest)
+{
+	int kind = attr->source_kind;
+	bool is_narrow = kind == TAG_I32 || kind == TAG_F32;
+	enum tag listed = !kind || (as_newest && is_narrow) ? listed_tag(op, attr->name) : TAG_NONE;
+
+	if (kind)
+		return listed == TAG_I64 || listed == TAG_F64 ? (int)listed : kind;
+	if (listed || !attr_length(attr))
+		return listed;
+	switch (attr_item(attr, 0).kind) {
+	case LITERAL_BOOL:
+		return TAG_BOOL;
+	case LITERAL_INT:
+		return TAG_I32;
+	case LITERAL_FLOAT:
+		return TAG_F32;
+	default:
+		return TAG_STRING;
+	}
+}
+
+static json_t *tagged(enum tag tag, json_t *data)
+{
+	return json_pack("{ssso}", "#", tag_names[tag], "D", data);
+}
+
+static json_t *encode_real(enum tag tag, double real)
+{
+	real = tag == TAG_F32 ? dtype_round(DTYPE_FLOAT32, real) : real;
+	if (isfinite(real))
+		return tagged(tag, json_real(real));
+	return json_pack("{ssss}", "#", tag_names[tag], "VD",
+			 isnan(real) ? "NAN"
+			 : real > 0  ? "INF"
+				     : "-INF");
+}
+
+static json_t *encode_text(enum tag tag, struct blob text)
+{
+	if (tag != TAG_PLACE)
+		return json_stringn(text.data, text.size);
+	for (int kind = 0; kind < (int)G_N_ELEMENTS(places); kind++)
+		if (!strcmp(text.data, places[kind]))
+			return json_pack("[iis]", kind, 0, "");
+	return NULL;
+}
+
+static json_t *encode_scalar(enum dtype dtype, struct literal item)
+{
+	json_t *number = item.kind == LITERAL_FLOAT  ? json_real(item.number.real)
+			 : item.kind == LITERAL_BOOL ? json_boolean(item.integer)
+						     : json_integer(item.integer);
+
+	return json_pack("[so]", dtype_name(dtype), number);
+}
+
+static json_t *encode_item(int kind, struct literal item)
+{
+	enum tag tag = kind % TAG_COUNT;
+	bool is_whole = item.kind == LITERAL_INT || item.kind == LITERAL_BOOL;
+	bool is_number = is_whole || item.kind == LITERAL_FLOAT;
+
+	switch (tag) {
+	case TAG_BOOL:
+		return is_whole ? tagged(tag, json_boolean(item.integer)) : NULL;
+	case TAG_I32:
+	case TAG_I64:
+	case TAG_INDEX:
+		return is_whole && (tag != TAG_I32 || item.integer == (int32_t)item.integer)
+			       ? tagged(tag, json_integer(item.integer))
+			       : NULL;
+	case TAG_INT_ARRAY:
+		return is_whole ? json_integer(item.integer) : NULL;
+	case TAG_F32:
+	case TAG_F64:
+		return is_number ? encode_real(tag,
+					       is_whole ? (double)item.integer : item.number.real)
+				 : NULL;
+	case TAG_SCALAR:
+		return is_number ? tagged(tag, encode_scalar(kind / TAG_COUNT, item)) : NULL;
+	default:
+		return item.kind == LITERAL_STRING ? tagged(tag, encode_text(tag, item.text))
+						   : NULL;
+	}
+}
+
+json_t *pir_encode_attr(const char *op, const struct attr *attr, bool as_newest)
+{
+	const struct literal *literal = attr->kind == ATTR_LITERAL ? attr->literal : NULL;
+
+	if (literal && literal->kind == LITERAL_OBJECT)
+		return json_loads(literal->text.data, JSON_ALLOW_NUL | JSON_DECODE_ANY, NULL);
+	int kind = choose_kind(op, attr, as_newest);
+
+	if (kind != TAG_INT_ARRAY && !(literal ? literal_has_items(literal) : attr->is_list))
+		return attr_length(attr) ? encode_item(kind, attr_item(attr, 0)) : NULL;
+	g_autoptr(json_t) items = json_array();
+
+	for (int i = 0; i < attr_length(attr); i++)
+		if (json_array_append_new(items, encode_item(kind, attr_item(attr, i))))
+			return NULL;
+	return json_pack("{sssO}", "#", kind == TAG_INT_ARRAY ? tag_names[kind] : ARRAY_TAG, "D",
+			 items);
 }

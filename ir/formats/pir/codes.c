@@ -65,3 +65,37 @@ json_t *pir_noted(const struct notes *notes, const char *key)
 
 	return text ? json_loads(text, JSON_ALLOW_NUL | JSON_DECODE_ANY, NULL) : NULL;
 }
+
+static const char *text_attr(const json_t *op, const char *name)
+{
+	return json_string_value(pir_find_attr(json_object_get(op, "A"), name));
+}
+
+bool pir_is_input(const json_t *op)
+{
+	return pir_tag_is(op, "1.data") || pir_tag_is(op, "1.feed");
+}
+
+const char *pir_end_name(const json_t *json)
+{
+	if (pir_tag_is(json, "p"))
+		return json_string_value(
+			json_array_get(json_object_get(json, "A"), PARAMETER_NAME));
+	if (pir_is_input(json) || pir_tag_is(json, "1.fetch"))
+		return text_attr(json, "name");
+	if (pir_tag_is(json, "0.shadow_output"))
+		return text_attr(json, "output_name");
+	/* A constant tensor, which Paddle's optimizer makes, has its data in a scope by this name.
+	 */
+	return pir_tag_is(json, "0.constant") ? text_attr(json, "value") : NULL;
+}
+
+bool pir_is_persistable(const json_t *op)
+{
+	const json_t *flags = json_object_get(op, "OA");
+
+	if (pir_tag_is(op, "p"))
+		return !flags || json_integer_value(json_array_get(flags, 0));
+	return json_is_true(
+		json_object_get(json_array_get(pir_find_attr(flags, "persistable"), 0), "D"));
+}

@@ -48,6 +48,12 @@ int pir_overwritten_operand(const char *tag);
 /* The place of a slot among an op's operands or results; -1 if it has none. */
 int pir_slot_place(struct slot_list slots, const char *name);
 
+/* The name that an input, an output or a weight has in its op; NULL for any other op. */
+const char *pir_end_name(const json_t *json);
+bool pir_is_input(const json_t *op);
+/* Whether the weights file holds the result. */
+bool pir_is_persistable(const json_t *op);
+
 /* NULL if the notes hold no such JSON. */
 json_t *pir_noted(const struct notes *notes, const char *key);
 

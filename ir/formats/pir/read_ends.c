@@ -9,30 +9,6 @@ struct output {
 	const struct declaration *declared;
 };
 
-static const char *text_attr(const json_t *op, const char *name)
-{
-	return json_string_value(pir_find_attr(json_object_get(op, "A"), name));
-}
-
-static bool is_input(const json_t *op)
-{
-	return pir_tag_is(op, "1.data") || pir_tag_is(op, "1.feed");
-}
-
-const char *pir_end_name(const json_t *json)
-{
-	if (pir_tag_is(json, "p"))
-		return json_string_value(
-			json_array_get(json_object_get(json, "A"), PARAMETER_NAME));
-	if (is_input(json) || pir_tag_is(json, "1.fetch"))
-		return text_attr(json, "name");
-	if (pir_tag_is(json, "0.shadow_output"))
-		return text_attr(json, "output_name");
-	/* A constant tensor, which Paddle's optimizer makes, has its data in a scope by this name.
-	 */
-	return pir_tag_is(json, "0.constant") ? text_attr(json, "value") : NULL;
-}
-
 static json_t *without_values(const json_t *op)
 {
 	json_t *noted = json_copy((json_t *)op);
@@ -42,22 +18,13 @@ static json_t *without_values(const json_t *op)
 	return noted;
 }
 
-static bool is_persistable(const json_t *op)
-{
-	const json_t *flags = json_object_get(op, "OA");
-
-	if (pir_tag_is(op, "p"))
-		return !flags || json_integer_value(json_array_get(flags, 0));
-	return json_is_true(
-		json_object_get(json_array_get(pir_find_attr(flags, "persistable"), 0), "D"));
-}
-
 /* Wherever its op stands, it belongs to the main block. */
 static void read_source(struct reader *reader, const json_t *op, const char *name)
 {
 	const json_t *result = json_object_get(op, "O");
 	struct value *value = g_hash_table_lookup(reader->named, name);
-	enum value_kind kind = is_input(op) && !is_persistable(op) ? VALUE_INPUT : VALUE_PARAM;
+	enum value_kind kind =
+		pir_is_input(op) && !pir_is_persistable(op) ? VALUE_INPUT : VALUE_PARAM;
 
 	result = json_is_array(result) ? json_array_get(result, 0) : result;
 	if (!value || value->kind != kind || value->block->owner) {
@@ -67,7 +34,7 @@ static void read_source(struct reader *reader, const json_t *op, const char *nam
 		value->declared =
 			pir_declare(reader, json_object_get(result, "TT"), without_values(op));
 		g_ptr_array_add(kind == VALUE_INPUT ? reader->inputs : reader->params, value);
-		if (kind == VALUE_PARAM && is_persistable(op) && !pir_tag_is(op, "0.constant"))
+		if (kind == VALUE_PARAM && pir_is_persistable(op) && !pir_tag_is(op, "0.constant"))
 			g_ptr_array_add(reader->stored, value);
 	}
 	pir_define(reader, pir_id(reader, result), pir_new_cell(reader, value));
@@ -95,7 +62,7 @@ bool pir_read_end(struct reader *reader, const json_t *json)
 	const char *name = pir_end_name(json);
 	bool is_shadow = pir_tag_is(json, "0.shadow_output");
 
-	if (!name && (pir_tag_is(json, "p") || is_input(json) || pir_tag_is(json, "1.fetch")))
+	if (!name && (pir_tag_is(json, "p") || pir_is_input(json) || pir_tag_is(json, "1.fetch")))
 		pir_refuse(reader,
 			   "the program is damaged: an input, output or weight has no name");
 	if (!name)

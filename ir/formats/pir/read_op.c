@@ -207,8 +207,8 @@ void pir_read_results(struct reader *reader, struct op_draft *op)
 
 static void read_attrs(struct reader *reader, struct op_draft *op)
 {
-	static const char *const bookkeeping[] = { SCOPE_ATTR, "op_role", "op_dist_attr",
-						   "op_callstack", NULL };
+	static const char *const bookkeeping[] = { SCOPE_ATTR,     "op_role",  "op_dist_attr",
+						   "op_callstack", NAMES_ATTR, NULL };
 	const json_t *attrs = pir_list(reader, op->json, "A");
 	json_t *noted = json_array(), *each;
 	size_t i;
@@ -224,7 +224,7 @@ static void read_attrs(struct reader *reader, struct op_draft *op)
 				   op->name);
 		} else if (!content || g_strv_contains(bookkeeping, name)) {
 			json_array_append(noted, each);
-		} else if (strcmp(name, NAMES_ATTR) != 0) {
+		} else {
 			struct attr attr = pir_decode_attr(reader->arena, name, content);
 
 			g_array_append_val(op->attrs, attr);

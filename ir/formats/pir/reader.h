@@ -100,7 +100,5 @@ struct node *pir_read_control(struct reader *reader, struct op_draft *op);
 
 /* False, with nothing done, unless the op is an input, an output or a weight. */
 bool pir_read_end(struct reader *reader, const json_t *json);
-/* The name that such an op gives; NULL for any other. */
-const char *pir_end_name(const json_t *json);
 void pir_open_ends(struct reader *reader, const json_t *block);
 void pir_close_ends(struct reader *reader);
