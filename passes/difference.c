@@ -87,7 +87,7 @@ VECTORIZED static void add_chunk(struct sums *sums, const double *ours, const do
 #pragma GCC unroll 1
 		for (int i = 0; i < LANES; i++) {
 			double a = ours[first + i], b = theirs[first + i], gap = fabs(a - b);
-			double counts = (gap != 0) | (fabs(a) < MASKING) ? 1 : 0;
+			double counts = ((gap != 0) | (fabs(a) < MASKING)) ? 1 : 0;
 
 			our[i] += a * counts * a;
 			their[i] += b * counts * b;
