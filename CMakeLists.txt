@@ -3,6 +3,7 @@ project(nndb VERSION 0.1.0 LANGUAGES C)
 
 option(NNDB_WERROR "Treat compiler warnings as errors" OFF)
 option(NNDB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(NNDB_FUZZ "Build nndb-fuzz, with clang and NNDB_SANITIZE" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -37,6 +38,9 @@ if(NNDB_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
     -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(NNDB_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -95,6 +99,35 @@ foreach(section 1 7)
   file(GLOB pages CONFIGURE_DEPENDS man/*.${section})
   install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endforeach()
+install(DIRECTORY examples/ DESTINATION ${CMAKE_INSTALL_DATADIR}/nndb/examples)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES repl/completion/nndb.bash RENAME nndb
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES repl/completion/_nndb DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The nndb project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "debugger for neural-network graphs")
+set(CPACK_PACKAGE_DESCRIPTION "nndb opens ONNX, PyTorch and Paddle models, explains their shapes,
+steps through rewrites and runs, and finds faults, at a prompt or from scripts.")
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/repl/completion/debian.cmake)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fonts-dejavu-core, less")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++")
+include(CPack)
+
+if(NNDB_FUZZ)
+  add_executable(nndb-fuzz tests/fuzz/mutate.c tests/fuzz/targets.c)
+  target_link_libraries(nndb-fuzz PRIVATE nndb-repl -fsanitize=fuzzer)
+else()
+  # Compiled all the same, for its warnings and for clang-tidy.
+  add_library(nndb-fuzz OBJECT tests/fuzz/mutate.c tests/fuzz/targets.c)
+  target_link_libraries(nndb-fuzz PRIVATE nndb-repl)
+endif()
 
 if(CMOCKA_FOUND)
   enable_testing()
