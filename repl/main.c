@@ -1,4 +1,5 @@
 #include "repl/command.h"
+#include "repl/out_of_memory.h"
 #include "repl/progress_line.h"
 #include "repl/prompt.h"
 #include "repl/run.h"
@@ -160,6 +161,7 @@ static void prepare_process(void)
 	struct sigaction action = { .sa_handler = on_signal };
 	struct rlimit files;
 
+	out_of_memory_install(STATUS_FAILED);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGPIPE, &action, NULL);
 	sigaction(SIGXFSZ, &action, NULL);

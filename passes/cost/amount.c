@@ -139,7 +139,8 @@ int64_t sample_size(const struct sample *sample, dim_t symbol)
 	g_autofree char *name = g_ascii_strdown(about->name, -1);
 	int64_t size = 128 * sample->scale;
 
-	if (strstr(name, "batch") || g_strv_contains(batches, name))
+	if (strstr(name, "batch") || g_strv_contains(batches, name) ||
+	    g_str_has_suffix(name, "_dim0"))
 		size = 1;
 	else if (strstr(name, "height") || strstr(name, "width") || g_strv_contains(sides, name))
 		size = 224 * sample->scale;

@@ -51,3 +51,11 @@ def test_weights_stay_on_disk(tmp_path):
     path = make_big(tmp_path, "heavy", 128)
     run = subprocess.run(["sh", "-c", 'ulimit -d 16384; "$0" "$1" -c check', NNDB, path], capture_output=True)
     assert run.returncode == 0, run.stderr
+
+
+def test_too_little_memory_gives_a_message_and_a_status(tmp_path):
+    path = make_big(tmp_path, "chain", 100_000)
+    for kilobytes in (4000, 9000, 20000):
+        script = f'ulimit -d {kilobytes}; "$0" "$1" -c "check; pass simplify"'
+        run = subprocess.run(["sh", "-c", script, NNDB, path], capture_output=True, text=True)
+        assert run.returncode == 1 and "out of memory" in run.stderr
