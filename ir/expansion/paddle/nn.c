@@ -16,6 +16,20 @@ struct value *nn_number(struct expander *ex, const struct value *value, double n
 	return ex_real(ex, ex_dtype(ex, value), number);
 }
 
+struct value *nn_reals(struct expander *ex, enum dtype dtype, struct reals numbers,
+		       struct ints shape)
+{
+	void *data = ex_alloc(ex, numbers.count * sizeof(double));
+
+	if (!dtype_is_float(dtype)) {
+		ex_fail(ex, "it needs floats, not %s", dtype_name(dtype));
+		return NULL;
+	}
+	for (int i = 0; i < numbers.count; i++)
+		dtype_store_real(dtype, data, i, numbers.at[i]);
+	return ex_tensor(ex, dtype, shape, data);
+}
+
 struct value *nn_with(struct expander *ex, enum op op, struct value *value, double number)
 {
 	if (number == 0 ? op == OP_ADD || op == OP_SUB
@@ -68,9 +82,22 @@ struct value *nn_gather(struct expander *ex, struct value *value, int axis, stru
 	return ex_node(ex, OP_GATHER, VALUES(value, indices), ATTRS(ex_int_attr(ex, "axis", axis)));
 }
 
+struct value *nn_pick(struct expander *ex, struct value *value, int axis, int64_t place)
+{
+	return nn_gather(ex, value, axis, ex_int(ex, DTYPE_INT64, place));
+}
+
+struct value **nn_best(struct expander *ex, struct value *value, struct value *limit)
+{
+	struct value *count = nn_size(ex, value, -1);
+
+	count = ex_unsqueeze(ex, limit ? EX(ex, OP_MIN, count, limit) : count, INTS(0));
+	return ex_node_with(ex, OP_TOP_K, VALUES(value, count), NO_ATTRS, 2);
+}
+
 struct value *nn_size(struct expander *ex, struct value *value, int axis)
 {
-	return EX(ex, OP_GATHER, EX(ex, OP_SHAPE, value), ex_int(ex, DTYPE_INT64, axis));
+	return nn_pick(ex, EX(ex, OP_SHAPE, value), 0, axis);
 }
 
 struct value *nn_count_to(struct expander *ex, struct value *end)

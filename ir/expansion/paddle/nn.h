@@ -9,6 +9,9 @@ void nn_refuse(struct expander *ex, bool is_asked, const char *what);
 
 /* A scalar of the type that `value` has. */
 struct value *nn_number(struct expander *ex, const struct value *value, double number);
+/* A constant of a float type; the shape holds just these numbers. */
+struct value *nn_reals(struct expander *ex, enum dtype dtype, struct reals numbers,
+		       struct ints shape);
 /* `value` op `number`; no node where that changes nothing. */
 struct value *nn_with(struct expander *ex, enum op op, struct value *value, double number);
 struct value *nn_clip(struct expander *ex, struct value *value, double least, double most);
@@ -22,6 +25,10 @@ struct value *nn_reshape(struct expander *ex, struct value *value, struct ints s
 struct value *nn_slice(struct expander *ex, struct value *value, int axis, int64_t from,
 		       int64_t to);
 struct value *nn_gather(struct expander *ex, struct value *value, int axis, struct value *indices);
+/* One place along an axis, which it takes away. */
+struct value *nn_pick(struct expander *ex, struct value *value, int axis, int64_t place);
+/* The largest along the last axis in order, and their places: up to `limit`, or all for NULL. */
+struct value **nn_best(struct expander *ex, struct value *value, struct value *limit);
 /* The size of an axis as a scalar of int64. */
 struct value *nn_size(struct expander *ex, struct value *value, int axis);
 /* 0, 1 ... below a scalar of int64. */

@@ -170,8 +170,7 @@ static struct pooled pool_to_size(struct expander *ex, struct value *data, bool 
 			return pool_node(ex, data, is_max, &windows, false, false);
 	}
 	for (int i = 0; i < count; i++)
-		data = adapt_axis(ex, data, is_max, i + 2,
-				  EX(ex, OP_GATHER, sizes, ex_int(ex, DTYPE_INT64, i)));
+		data = adapt_axis(ex, data, is_max, i + 2, nn_pick(ex, sizes, 0, i));
 	return (struct pooled){ data };
 }
 

@@ -119,7 +119,7 @@ static void expand_grid_sample(struct expander *ex)
 /* From -1 to 1: the corner pixels' centres, or else their outer edges. */
 static struct value *grid_line(struct expander *ex, struct value *sizes, int axis, enum dtype dtype)
 {
-	struct value *count = EX(ex, OP_GATHER, sizes, ex_int(ex, DTYPE_INT64, axis));
+	struct value *count = nn_pick(ex, sizes, 0, axis);
 	struct value *line = nn_with(ex, OP_MUL, ex_cast(ex, nn_count_to(ex, count), dtype), 2);
 	struct value *span = ex_cast(ex, count, dtype);
 
@@ -145,7 +145,7 @@ static void expand_affine_grid(struct expander *ex)
 
 	theta = ex_unsqueeze(ex, theta, nn_axes(ex, 1, rank - 1));
 	for (int i = 0; i <= count; i++) {
-		struct value *term = nn_gather(ex, theta, -1, ex_int(ex, DTYPE_INT64, i));
+		struct value *term = nn_pick(ex, theta, -1, i);
 
 		if (i < count)
 			term = EX(ex, OP_MUL, term,
