@@ -60,7 +60,7 @@ static void expand_prelu(struct expander *ex)
 	int rank = ex_rank(ex, x);
 
 	if (nn_says(ex, "mode", "element")) {
-		slope = EX(ex, OP_RESHAPE, slope, ex_shape(ex, x, 1, rank));
+		slope = EX(ex, OP_RESHAPE, slope, ex_sizes(ex, x, 1, rank));
 	} else if (nn_says(ex, "mode", "channel")) {
 		slope = ex_rank(ex, slope) == 1 ? slope : nn_reshape(ex, slope, INTS(-1));
 		slope = nn_along(ex, slope, nn_channel_axis(ex, rank), rank);
@@ -220,8 +220,8 @@ static void expand_maxout(struct expander *ex)
 		return;
 	}
 	struct value_list shape =
-		VALUES(ex_shape(ex, x, 0, axis), ex_vector(ex, INTS(size / groups, groups)),
-		       ex_shape(ex, x, axis + 1, rank));
+		VALUES(ex_sizes(ex, x, 0, axis), ex_vector(ex, INTS(size / groups, groups)),
+		       ex_sizes(ex, x, axis + 1, rank));
 
 	x = EX(ex, OP_RESHAPE, x, ex_concat(ex, shape, 0));
 	ex_output(ex, "Out", nn_reduce(ex, OP_REDUCE_MAX, x, INTS(axis + 1), false));
@@ -229,7 +229,7 @@ static void expand_maxout(struct expander *ex)
 
 static void expand_softmax(struct expander *ex)
 {
-	struct ints added = nn_axes(ex, 0, ex_fact(input(ex))->shape.count == 0);
+	struct ints added = ex_counting(ex, 0, ex_fact(input(ex))->shape.count == 0);
 	struct value *result =
 		ex_node(ex, ex_row_op(ex), VALUES(ex_unsqueeze(ex, input(ex), added)),
 			ATTRS(ex_int_attr(ex, "axis", ex_attr_int(ex, "axis", -1))));
@@ -247,10 +247,8 @@ static void expand_dropout(struct expander *ex)
 
 	if (!ex_attr_int(ex, "is_test", 0))
 		x = EX(ex, OP_DROPOUT, x, ratio, ex_int(ex, DTYPE_BOOL, true));
-	if (ex_is_known(kept))
-		kept = nn_number(ex, x, ex_known_real(ex, kept, "the ratio"));
 	if (!nn_says(ex, "dropout_implementation|mode", "upscale_in_train"))
-		x = EX(ex, OP_MUL, x, ex_cast(ex, kept, ex_dtype(ex, x)));
+		x = EX(ex, OP_MUL, x, ex_folded(ex, ex_cast(ex, kept, ex_dtype(ex, x))));
 	ex_output(ex, "Out", x);
 }
 

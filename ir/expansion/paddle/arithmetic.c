@@ -18,7 +18,7 @@ static void align(struct expander *ex, struct pair *pair, int64_t axis)
 		return;
 	nn_refuse(ex, axis < 0 || axis > many - few, "an axis at which the operands do not fit");
 	if (!ex_has_failed(ex))
-		*lesser = ex_unsqueeze(ex, *lesser, nn_axes(ex, few, many - (int)axis));
+		*lesser = ex_unsqueeze(ex, *lesser, ex_counting(ex, few, many - few - (int)axis));
 }
 
 static struct pair operands(struct expander *ex)

@@ -99,14 +99,14 @@ struct value *box_keep(struct expander *ex, struct value *rows, struct value *fl
 /* The width and the height of images [N, C, H, W]. */
 static struct value *extent_of(struct expander *ex, struct value *images, enum dtype dtype)
 {
-	return ex_cast(ex, EX(ex, OP_GATHER, EX(ex, OP_SHAPE, images), ex_vector(ex, INTS(3, 2))),
+	return ex_cast(ex, EX(ex, OP_GATHER, ex_all_sizes(ex, images), ex_vector(ex, INTS(3, 2))),
 		       dtype);
 }
 
 /* [H, W, 2]: the column and the row of each cell of a feature map. */
 static struct value *cell_places(struct expander *ex, struct value *map)
 {
-	struct value *shape = ex_shape(ex, map, 2, 4);
+	struct value *shape = ex_sizes(ex, map, 2, 4);
 	struct value *columns = nn_count_to(ex, nn_size(ex, map, 3));
 	struct value *rows = ex_unsqueeze(ex, nn_count_to(ex, nn_size(ex, map, 2)), INTS(1));
 
@@ -127,7 +127,7 @@ static struct value *yolo_corners(struct expander *ex, struct value *map, struct
 				  struct reals anchors)
 {
 	enum dtype dtype = ex_dtype(ex, map);
-	struct value *image = nn_gather(ex, ex_input(ex, "ImgSize"), 1, ex_vector(ex, INTS(1, 0)));
+	struct value *image = ex_gather(ex, ex_input(ex, "ImgSize"), ex_vector(ex, INTS(1, 0)), 1);
 	struct value *cells = extent_of(ex, map, dtype);
 	struct box_halves raw = box_split(ex, fields);
 	double stretch = ex_attr_real(ex, "scale_x_y", 1);
@@ -263,7 +263,7 @@ static void expand_prior_box(struct expander *ex)
 
 	ex_output(ex, "Boxes", ex_attr_int(ex, "clip", 1) ? nn_clip(ex, boxes, 0, 1) : boxes);
 	ex_output(ex, "Variances",
-		  EX(ex, OP_EXPAND, listed_variances(ex, dtype), EX(ex, OP_SHAPE, boxes)));
+		  EX(ex, OP_EXPAND, listed_variances(ex, dtype), ex_all_sizes(ex, boxes)));
 }
 
 /* The centre of a target, unlike that of a prior, is found without the extra pixel. */
@@ -284,7 +284,7 @@ static void expand_box_coder(struct expander *ex)
 	struct value *variances = ex_input(ex, "PriorBoxVar"), *result;
 	double pixel = !ex_attr_int(ex, "box_normalized", 1);
 	bool decodes = nn_says(ex, "code_type", "decode_center_size");
-	struct ints added = nn_axes(ex, 1, decodes && ex_attr_int(ex, "axis", 0) ? 2 : 1);
+	struct ints added = ex_counting(ex, 1, decodes && ex_attr_int(ex, "axis", 0) ? 2 : 1 - 1);
 
 	variances = variances ? ex_unsqueeze(ex, variances, added)
 			      : listed_variances(ex, ex_dtype(ex, targets));
@@ -306,7 +306,7 @@ static struct value *images_of_regions(struct expander *ex)
 	struct dims shape = ex_fact(ex_input(ex, "X"))->shape;
 
 	if (shape.count > 0 && shape.at[0] == 1)
-		return EX(ex, OP_EXPAND, ex_int(ex, DTYPE_INT64, 0), ex_shape(ex, regions, 0, 1));
+		return EX(ex, OP_EXPAND, ex_int(ex, DTYPE_INT64, 0), ex_sizes(ex, regions, 0, 1));
 	return box_images(ex, regions);
 }
 

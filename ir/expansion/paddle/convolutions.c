@@ -54,7 +54,7 @@ static struct value *transposed_to_size(struct expander *ex, struct value *data,
 {
 	int count = windows->count;
 	struct ints extra = ex_new_ints(ex, count), zeros = ex_new_ints(ex, count);
-	struct value *least = ex_shape(ex, transposed(ex, data, windows, zeros), 2, count + 2);
+	struct value *least = ex_sizes(ex, transposed(ex, data, windows, zeros), 2, count + 2);
 	struct value *missing = EX(ex, OP_SUB, sizes, least);
 
 	if (ex_is_known(missing))
@@ -64,9 +64,9 @@ static struct value *transposed_to_size(struct expander *ex, struct value *data,
 		extra.at[i] = windows->strides.at[i] - 1;
 	struct value *cut =
 		EX(ex, OP_SLICE, transposed(ex, data, windows, extra), ex_vector(ex, zeros), sizes,
-		   ex_vector(ex, nn_axes(ex, 2, count + 2)));
+		   ex_vector(ex, ex_counting(ex, 2, count)));
 
-	return EX(ex, OP_RESHAPE, cut, ex_concat(ex, VALUES(ex_shape(ex, cut, 0, 2), sizes), 0));
+	return EX(ex, OP_RESHAPE, cut, ex_concat(ex, VALUES(ex_sizes(ex, cut, 0, 2), sizes), 0));
 }
 
 static void expand_conv_transpose(struct expander *ex)

@@ -56,7 +56,7 @@ struct value *nn_round_away(struct expander *ex, struct value *value)
 
 struct value *nn_filled(struct expander *ex, struct value *value, double number)
 {
-	return EX(ex, OP_EXPAND, nn_number(ex, value, number), EX(ex, OP_SHAPE, value));
+	return ex_filled(ex, ex_all_sizes(ex, value), nn_number(ex, value, number));
 }
 
 struct value *nn_reduce(struct expander *ex, enum op op, struct value *value, struct ints axes,
@@ -77,14 +77,9 @@ struct value *nn_slice(struct expander *ex, struct value *value, int axis, int64
 		  ex_vector(ex, INTS(axis)));
 }
 
-struct value *nn_gather(struct expander *ex, struct value *value, int axis, struct value *indices)
-{
-	return ex_node(ex, OP_GATHER, VALUES(value, indices), ATTRS(ex_int_attr(ex, "axis", axis)));
-}
-
 struct value *nn_pick(struct expander *ex, struct value *value, int axis, int64_t place)
 {
-	return nn_gather(ex, value, axis, ex_int(ex, DTYPE_INT64, place));
+	return ex_gather(ex, value, ex_int(ex, DTYPE_INT64, place), axis);
 }
 
 struct value **nn_best(struct expander *ex, struct value *value, struct value *limit)
@@ -97,7 +92,7 @@ struct value **nn_best(struct expander *ex, struct value *value, struct value *l
 
 struct value *nn_size(struct expander *ex, struct value *value, int axis)
 {
-	return nn_pick(ex, EX(ex, OP_SHAPE, value), 0, axis);
+	return ex_element(ex, ex_all_sizes(ex, value), axis);
 }
 
 struct value *nn_count_to(struct expander *ex, struct value *end)
@@ -105,18 +100,9 @@ struct value *nn_count_to(struct expander *ex, struct value *end)
 	return EX(ex, OP_RANGE, ex_int(ex, DTYPE_INT64, 0), end, ex_int(ex, DTYPE_INT64, 1));
 }
 
-struct ints nn_axes(struct expander *ex, int from, int to)
-{
-	struct ints axes = ex_new_ints(ex, to - from);
-
-	for (int i = 0; i < axes.count; i++)
-		axes.at[i] = from + i;
-	return axes;
-}
-
 struct value *nn_along(struct expander *ex, struct value *vector, int axis, int rank)
 {
-	return ex_unsqueeze(ex, vector, nn_axes(ex, 1, rank - axis));
+	return ex_unsqueeze(ex, vector, ex_counting(ex, 1, rank - axis - 1));
 }
 
 static bool has_channels_last(struct expander *ex)
@@ -133,7 +119,7 @@ struct value *nn_channels_first(struct expander *ex, struct value *value)
 {
 	if (!has_channels_last(ex))
 		return value;
-	struct ints order = nn_axes(ex, 0, ex_rank(ex, value));
+	struct ints order = ex_counting(ex, 0, ex_rank(ex, value));
 
 	for (int i = 1; i < order.count; i++)
 		order.at[i] = i == 1 ? order.count - 1 : i - 1;
@@ -144,7 +130,7 @@ struct value *nn_channels_back(struct expander *ex, struct value *value)
 {
 	if (!has_channels_last(ex))
 		return value;
-	struct ints order = nn_axes(ex, 0, ex_rank(ex, value));
+	struct ints order = ex_counting(ex, 0, ex_rank(ex, value));
 
 	for (int i = 1; i < order.count; i++)
 		order.at[i] = i == order.count - 1 ? 1 : i + 1;

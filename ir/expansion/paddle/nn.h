@@ -1,7 +1,7 @@
 /* What the expansions of layers share: layouts, sliding windows and arithmetic with numbers. */
 #pragma once
 
-#include "ir/expansion/expander.h"
+#include "ir/expansion/paddle/operands.h"
 
 bool nn_says(struct expander *ex, const char *attr, const char *text);
 /* An attribute or a slot that asks for more than the expansion does makes it give up. */
@@ -24,7 +24,6 @@ struct value *nn_reduce(struct expander *ex, enum op op, struct value *value, st
 struct value *nn_reshape(struct expander *ex, struct value *value, struct ints shape);
 struct value *nn_slice(struct expander *ex, struct value *value, int axis, int64_t from,
 		       int64_t to);
-struct value *nn_gather(struct expander *ex, struct value *value, int axis, struct value *indices);
 /* One place along an axis, which it takes away. */
 struct value *nn_pick(struct expander *ex, struct value *value, int axis, int64_t place);
 /* The largest along the last axis in order, and their places: up to `limit`, or all for NULL. */
@@ -33,8 +32,6 @@ struct value **nn_best(struct expander *ex, struct value *value, struct value *l
 struct value *nn_size(struct expander *ex, struct value *value, int axis);
 /* 0, 1 ... below a scalar of int64. */
 struct value *nn_count_to(struct expander *ex, struct value *end);
-/* The numbers from `from` up to `to`. */
-struct ints nn_axes(struct expander *ex, int from, int to);
 /* Lays a vector along an axis, to be broadcast against a tensor of this rank. */
 struct value *nn_along(struct expander *ex, struct value *vector, int axis, int rank);
 

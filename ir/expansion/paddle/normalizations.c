@@ -15,7 +15,7 @@ static struct value *weight_or(struct expander *ex, const char *slot, double num
 	struct value *given = ex_input(ex, slot);
 
 	return given ? given
-		     : EX(ex, OP_EXPAND, nn_number(ex, data, number), ex_shape(ex, data, from, to));
+		     : ex_filled(ex, ex_sizes(ex, data, from, to), nn_number(ex, data, number));
 }
 
 static struct value *square(struct expander *ex, struct value *value)
@@ -39,7 +39,7 @@ static void expand_batch_norm(struct expander *ex)
 		ex_output(ex, "VarianceOut", variance);
 	} else {
 		int rank = ex_rank(ex, data);
-		struct ints axes = nn_axes(ex, 1, MAX(rank, 2));
+		struct ints axes = ex_counting(ex, 1, MAX(rank, 2) - 1);
 
 		axes.at[0] = 0;
 		mean = nn_reduce(ex, OP_REDUCE_MEAN, data, axes, false);
@@ -62,7 +62,7 @@ static struct value *shaped_like_tail(struct expander *ex, struct value *weight,
 	if (!weight)
 		return NULL;
 	if (ex_fact(weight)->shape.count != rank - axis)
-		weight = EX(ex, OP_RESHAPE, weight, ex_shape(ex, data, axis, rank));
+		weight = EX(ex, OP_RESHAPE, weight, ex_sizes(ex, data, axis, rank));
 	return ex_cast(ex, weight, ex_dtype(ex, data));
 }
 
@@ -86,7 +86,7 @@ static struct value *normalize_by_mean_square(struct expander *ex, struct value 
 	enum dtype dtype = ex_dtype(ex, data);
 	struct value *wide = dtype == DTYPE_FLOAT64 ? data : ex_cast(ex, data, DTYPE_FLOAT32);
 	struct value *mean = nn_reduce(ex, OP_REDUCE_MEAN, square(ex, wide),
-				       nn_axes(ex, axis, ex_rank(ex, data)), true);
+				       ex_counting(ex, axis, ex_rank(ex, data) - axis), true);
 
 	mean = nn_with(ex, OP_ADD, mean, ex_attr_real(ex, "epsilon", 1e-5));
 	data = ex_cast(ex, EX(ex, OP_DIV, wide, EX(ex, OP_SQRT, mean)), dtype);
@@ -125,7 +125,7 @@ static struct value *normalize_instances(struct expander *ex, struct value *data
 static void expand_instance_norm(struct expander *ex)
 {
 	struct value *data = ex_input(ex, "X");
-	struct ints added = nn_axes(ex, ex_rank(ex, data), 3);
+	struct ints added = ex_counting(ex, ex_rank(ex, data), 3 - ex_rank(ex, data));
 	struct value *result = normalize_instances(ex, ex_unsqueeze(ex, data, added),
 						   weight_or(ex, "Scale", 1, data, 1, 2),
 						   weight_or(ex, "Bias", 0, data, 1, 2));
@@ -153,9 +153,9 @@ static void expand_group_norm(struct expander *ex)
 	struct value *groups = nn_reshape(ex, data, INTS(0, count, -1));
 	struct value *each = ex_vector(ex, INTS(count));
 
-	groups = normalize_instances(ex, groups, EX(ex, OP_EXPAND, nn_number(ex, data, 1), each),
-				     EX(ex, OP_EXPAND, nn_number(ex, data, 0), each));
-	data = EX(ex, OP_RESHAPE, groups, EX(ex, OP_SHAPE, data));
+	groups = normalize_instances(ex, groups, ex_filled(ex, each, nn_number(ex, data, 1)),
+				     ex_filled(ex, each, nn_number(ex, data, 0)));
+	data = EX(ex, OP_RESHAPE, groups, ex_all_sizes(ex, data));
 	ex_output(ex, "Y", scale_channels(ex, nn_channels_back(ex, data)));
 }
 

@@ -111,11 +111,11 @@ static struct value *adapt_axis(struct expander *ex, struct value *data, bool is
 	struct value *longest = nn_with(ex, OP_ADD, divide_up(ex, size, count), 1);
 	struct value *places = EX(ex, OP_ADD, start, nn_count_to(ex, longest));
 	struct value *windows =
-		nn_gather(ex, data, axis, EX(ex, OP_MIN, places, nn_with(ex, OP_SUB, end, 1)));
+		ex_gather(ex, data, EX(ex, OP_MIN, places, nn_with(ex, OP_SUB, end, 1)), axis);
 
 	if (is_max)
 		return nn_reduce(ex, OP_REDUCE_MAX, windows, INTS(axis + 1), false);
-	struct ints later = nn_axes(ex, 2, ex_rank(ex, data) + 1 - axis);
+	struct ints later = ex_counting(ex, 2, ex_rank(ex, data) - axis - 1);
 	struct value *is_within = ex_unsqueeze(ex, EX(ex, OP_LESS, places, end), later);
 	struct value *length = ex_cast(ex, EX(ex, OP_SUB, end, start), ex_dtype(ex, data));
 
@@ -152,7 +152,7 @@ static struct pooled pool_to_size(struct expander *ex, struct value *data, bool 
 	struct nn_windows windows;
 
 	if (ex_attr_int(ex, "global_pooling", 0))
-		sizes = nn_filled(ex, ex_shape(ex, data, 2, count + 2), 1);
+		sizes = nn_filled(ex, ex_sizes(ex, data, 2, count + 2), 1);
 	if (ex_size(ex, sizes, 0) != count)
 		ex_fail(ex, "it needs a size for each of %d axes", count);
 	if (ex_is_known(sizes)) {
@@ -170,7 +170,7 @@ static struct pooled pool_to_size(struct expander *ex, struct value *data, bool 
 			return pool_node(ex, data, is_max, &windows, false, false);
 	}
 	for (int i = 0; i < count; i++)
-		data = adapt_axis(ex, data, is_max, i + 2, nn_pick(ex, sizes, 0, i));
+		data = adapt_axis(ex, data, is_max, i + 2, ex_element(ex, sizes, i));
 	return (struct pooled){ data };
 }
 
@@ -197,7 +197,7 @@ static void expand_pool_with_index(struct expander *ex)
 	struct value *data = ex_input(ex, "X");
 	struct pooled pooled = pool(ex, data, true);
 	struct value *area =
-		nn_reduce(ex, OP_REDUCE_PROD, ex_shape(ex, data, 2, MAX_RANK), INTS(0), false);
+		nn_reduce(ex, OP_REDUCE_PROD, ex_sizes(ex, data, 2, MAX_RANK), INTS(0), false);
 
 	ex_output(ex, "Out", pooled.result);
 	if (pooled.places)

@@ -7,7 +7,7 @@
 static struct value *transposed_if(struct expander *ex, struct value *value, bool is_asked)
 {
 	int rank = is_asked ? ex_rank(ex, value) : 0;
-	struct ints order = nn_axes(ex, 0, rank);
+	struct ints order = ex_counting(ex, 0, rank);
 
 	if (rank < 2)
 		return value;
@@ -49,7 +49,7 @@ static struct value *flat_product(struct expander *ex, struct value *x, int64_t 
 		return EX(ex, OP_MATMUL, x, y);
 	struct value *product = EX(ex, OP_MATMUL, as_matrix(ex, x, rows), as_matrix(ex, y, depth));
 	struct value *shape =
-		ex_concat(ex, VALUES(ex_shape(ex, x, 0, rows), ex_shape(ex, y, depth, y_rank)), 0);
+		ex_concat(ex, VALUES(ex_sizes(ex, x, 0, rows), ex_sizes(ex, y, depth, y_rank)), 0);
 
 	return rows == 1 && depth == y_rank - 1 ? product : EX(ex, OP_RESHAPE, product, shape);
 }
@@ -143,7 +143,7 @@ static struct value *spread_heads(struct expander *ex, struct value *value, stru
 
 	if (ex_is_known(share) && ex_known_int(ex, share, "the heads") == 1)
 		return value;
-	return nn_gather(ex, value, 2, EX(ex, OP_DIV, nn_count_to(ex, heads), share));
+	return ex_gather(ex, value, EX(ex, OP_DIV, nn_count_to(ex, heads), share), 2);
 }
 
 static void expand_flash_attention(struct expander *ex)

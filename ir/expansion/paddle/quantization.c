@@ -89,7 +89,7 @@ static struct value *largest_size(struct expander *ex, int64_t channel_axis)
 	struct value *sizes = EX(ex, OP_ABS, ex_input(ex, "X"));
 	int rank = ex_rank(ex, sizes),
 	    kept = channel_axis < 0 ? -1 : ex_axis(ex, channel_axis, rank);
-	struct ints axes = nn_axes(ex, 0, rank - (kept >= 0));
+	struct ints axes = ex_counting(ex, 0, rank - (kept >= 0));
 
 	for (int i = kept; i >= 0 && i < axes.count; i++)
 		axes.at[i]++;

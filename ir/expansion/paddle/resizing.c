@@ -75,13 +75,13 @@ static void interpolate(struct expander *ex, bool follows_scale)
 	if (!sizes && !scales)
 		sizes = listed_sizes(ex, count);
 	if (!sizes && !follows_scale && !are_whole(scales)) {
-		sizes = ex_cast(ex, ex_shape(ex, data, 2, count + 2), DTYPE_FLOAT32);
+		sizes = ex_cast(ex, ex_sizes(ex, data, 2, count + 2), DTYPE_FLOAT32);
 		sizes = ex_cast(ex, EX(ex, OP_MUL, sizes, scales), DTYPE_INT64);
 	}
 	struct value *ones = ex_tensor(ex, DTYPE_FLOAT32, INTS(2), (float[]){ 1, 1 });
 
-	scales = sizes ? NULL : ex_concat(ex, VALUES(ones, scales), 0);
-	sizes = sizes ? ex_concat(ex, VALUES(ex_shape(ex, data, 0, 2), sizes), 0) : NULL;
+	scales = sizes ? NULL : ex_folded(ex, ex_concat(ex, VALUES(ones, scales), 0));
+	sizes = sizes ? ex_concat(ex, VALUES(ex_sizes(ex, data, 0, 2), sizes), 0) : NULL;
 	data = ex_node(
 		ex, OP_RESIZE, VALUES(data, NULL, scales, sizes),
 		ATTRS(ex_text_attr(ex, "mode", mode),
@@ -119,7 +119,7 @@ static void expand_grid_sample(struct expander *ex)
 /* From -1 to 1: the corner pixels' centres, or else their outer edges. */
 static struct value *grid_line(struct expander *ex, struct value *sizes, int axis, enum dtype dtype)
 {
-	struct value *count = nn_pick(ex, sizes, 0, axis);
+	struct value *count = ex_element(ex, sizes, axis);
 	struct value *line = nn_with(ex, OP_MUL, ex_cast(ex, nn_count_to(ex, count), dtype), 2);
 	struct value *span = ex_cast(ex, count, dtype);
 
@@ -143,7 +143,7 @@ static void expand_affine_grid(struct expander *ex)
 	int rank = (int)count + 2;
 	struct value *grid = NULL;
 
-	theta = ex_unsqueeze(ex, theta, nn_axes(ex, 1, rank - 1));
+	theta = ex_unsqueeze(ex, theta, ex_counting(ex, 1, rank - 2));
 	for (int i = 0; i <= count; i++) {
 		struct value *term = nn_pick(ex, theta, -1, i);
 

@@ -98,7 +98,7 @@ static struct value *as_column(struct expander *ex, struct value *vector)
 /* The first version of the op gives [[-1]] when it finds nothing. */
 static struct value *or_placeholder(struct expander *ex, struct value *table)
 {
-	struct value *count = ex_shape(ex, table, 0, 1);
+	struct value *count = ex_sizes(ex, table, 0, 1);
 	struct value *width =
 		nn_with(ex, OP_ADD, nn_with(ex, OP_MUL, nn_with(ex, OP_MIN, count, 1), 5), 1);
 	struct value *filler =
@@ -336,7 +336,7 @@ static void expand_generate_proposals(struct expander *ex)
 	struct value *scores =
 		EX(ex, OP_FLATTEN, ex_transpose(ex, ex_input(ex, "Scores"), INTS(0, 2, 3, 1)));
 	struct value **best = nn_best(ex, scores, limit_of(ex, "pre_nms_topN|pre_nms_top_n", 1));
-	struct value *extent = nn_gather(ex, ex_input(ex, "ImShape"), 1, ex_vector(ex, INTS(1, 0)));
+	struct value *extent = ex_gather(ex, ex_input(ex, "ImShape"), ex_vector(ex, INTS(1, 0)), 1);
 	struct value *boxes = proposed_boxes(ex, best[1], as_column(ex, extent), rules.pixel);
 	double least = ex_attr_real(ex, "min_size", 0.1);
 	struct value *is_large =
@@ -353,7 +353,7 @@ static void expand_generate_proposals(struct expander *ex)
 	struct value *rows = suppress(ex, boxes, scores, rules);
 
 	ex_output(ex, "RpnRois",
-		  EX(ex, OP_GATHER_ND, boxes, nn_gather(ex, rows, 1, ex_vector(ex, INTS(0, 2)))));
+		  EX(ex, OP_GATHER_ND, boxes, ex_gather(ex, rows, ex_vector(ex, INTS(0, 2)), 1)));
 	ex_output(ex, "RpnRoiProbs", as_column(ex, EX(ex, OP_GATHER_ND, scores, rows)));
 	ex_output(
 		ex, "RpnRoisNum",
