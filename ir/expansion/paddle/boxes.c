@@ -284,7 +284,7 @@ static void expand_box_coder(struct expander *ex)
 	struct value *variances = ex_input(ex, "PriorBoxVar"), *result;
 	double pixel = !ex_attr_int(ex, "box_normalized", 1);
 	bool decodes = nn_says(ex, "code_type", "decode_center_size");
-	struct ints added = ex_counting(ex, 1, decodes && ex_attr_int(ex, "axis", 0) ? 2 : 1 - 1);
+	struct ints added = ex_counting(ex, 1, decodes && ex_attr_int(ex, "axis", 0));
 
 	variances = variances ? ex_unsqueeze(ex, variances, added)
 			      : listed_variances(ex, ex_dtype(ex, targets));
