@@ -115,6 +115,18 @@ bool parse_count(const char *text, const char *what, uint64_t min, uint64_t *cou
 		    min, text);
 }
 
+bool parse_device(const char *word, int *cuda, GError **err)
+{
+	guint64 index = 0;
+
+	if (strcmp(word, "cpu") != 0 && strcmp(word, "cuda") != 0 &&
+	    !(g_str_has_prefix(word, "cuda:") &&
+	      g_ascii_string_to_unsigned(word + strlen("cuda:"), 10, 0, INT8_MAX, &index, NULL)))
+		return fail(err, "a device is cpu, cuda or cuda:N, not `%s`", word);
+	*cuda = strcmp(word, "cpu") ? (int)index : -1;
+	return true;
+}
+
 static bool fits(const struct param *param, const char *word, GError **err)
 {
 	return param->kind != ARG_CHOICE || parse_choice(word, param->choices, err) >= 0;

@@ -105,6 +105,8 @@ char *args_flag_path(const struct args *args, const char *name);
 bool parse_count(const char *text, const char *what, uint64_t min, uint64_t *count, GError **err);
 /* The place of the word among choices such as "on|off"; -1 and an error if it is none of them. */
 int parse_choice(const char *word, const char *choices, GError **err);
+/* The GPU's index, or -1 for the CPU. */
+bool parse_device(const char *word, int *cuda, GError **err);
 
 /* The union of the selectors from `from` up to `to`; everything if there are none. */
 struct selection *args_select(struct repl *repl, const struct args *args, guint from, guint to,

@@ -30,9 +30,10 @@ static bool is_stored(const struct node *node)
 	return node->n_out == 1 && node->out[0] && value_constant(node->out[0]);
 }
 
-static bool on_gpu(const struct compiler *compiler)
+/* On a GPU, tensors pass through the host between fragments. An optimizer sees only one. */
+static bool goes_long(const struct compiler *compiler)
 {
-	return compiler->request->engines->settings.cuda >= 0;
+	return compiler->request->engines->settings.cuda >= 0 || compiler->request->optimizes;
 }
 
 static uint64_t weights_of(const struct node *node)
@@ -45,11 +46,10 @@ static uint64_t weights_of(const struct node *node)
 	return bytes;
 }
 
-/* Tensors pass through the host between fragments, so on a GPU these are as long as can be. */
 static bool stands_alone(const struct compiler *compiler, const struct node *node)
 {
 	return compiler->request->grain >= RUN_BY_NODE || node->has_blocks ||
-	       node_is_random(node) || (is_heavy(node) && !on_gpu(compiler));
+	       node_is_random(node) || (is_heavy(node) && !goes_long(compiler));
 }
 
 /* Gives the first node that is left. Constants among them are no part of it, unless wanted. */
@@ -70,8 +70,9 @@ static const struct node *gather(struct compiler *compiler, const struct node *n
 		weights += weights_of(node);
 		if (nodes->len &&
 		    (node->in_cycle || is_stored(node) || stands_alone(compiler, node) ||
-		     (on_gpu(compiler) && most == MAX_LIGHT_NODES ? weights > MAX_FRAGMENT_WEIGHTS
-								  : nodes->len == most)))
+		     (goes_long(compiler) && most == MAX_LIGHT_NODES
+			      ? weights > MAX_FRAGMENT_WEIGHTS
+			      : nodes->len == most)))
 			break;
 		g_ptr_array_add(nodes, (void *)node);
 	}
@@ -88,7 +89,7 @@ static GPtrArray *list_for(const struct compiler *compiler, struct fragment *fra
 		return fragment->inputs;
 	if (tensor_bytes(tensor) <= SMALL_CONSTANT && tensor->storage != STORED_SPARSE)
 		return fragment->constants;
-	if (!(is_heavy(reader) || on_gpu(compiler)) ||
+	if (compiler->request->frugal || !(is_heavy(reader) || goes_long(compiler)) ||
 	    *weights + tensor_bytes(tensor) > 2 * (uint64_t)MAX_FRAGMENT_WEIGHTS)
 		return fragment->inputs;
 	*weights += tensor_bytes(tensor);
@@ -203,8 +204,13 @@ const struct node *compile_fragment(struct compiler *compiler, const struct node
 	g_autoptr(GPtrArray) nodes = g_ptr_array_new(), inputs = g_ptr_array_new(),
 			     constants = g_ptr_array_new(), weights = g_ptr_array_new(),
 			     outputs = g_ptr_array_new();
-	struct fragment fragment = { nodes,   inputs,  constants,
-				     weights, outputs, compiler->request->feed->seed };
+	struct fragment fragment = { nodes,
+				     inputs,
+				     constants,
+				     weights,
+				     outputs,
+				     compiler->request->feed->seed,
+				     compiler->request->optimizes };
 	const struct node *next = gather(compiler, first, nodes);
 
 	find_ports(compiler, &fragment);

@@ -247,6 +247,8 @@ struct program *compile_run(const struct run_request *request, GError **err)
 				     needed,
 				     kept };
 
+	if (request->frugal)
+		assembler_spend_constants(assembler);
 	if (!compiler.is_torch)
 		compiler.fragments = fragment_writer_new(graph, request->shapes);
 	compile_writes(&compiler, inputs, request->feed->count);

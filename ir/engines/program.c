@@ -21,6 +21,7 @@ struct assembler {
 	bool holds_rounds;
 	GArray *slots, *regions;
 	GHashTable *kernels; /* GBytes -> 1 + its number */
+	bool spends_constants;
 };
 
 #define SLOT(assembler, index) (&g_array_index((assembler)->slots, struct slot, index))
@@ -115,6 +116,11 @@ uint32_t assembler_slot(struct assembler *assembler, const struct value *value)
 	return index;
 }
 
+void assembler_spend_constants(struct assembler *assembler)
+{
+	assembler->spends_constants = true;
+}
+
 void assembler_pin(struct assembler *assembler, uint32_t slot)
 {
 	SLOT(assembler, slot)->is_pinned = true;
@@ -147,7 +153,9 @@ uint32_t assembler_constant(struct assembler *assembler, struct literal constant
 	uint32_t slot = assembler_slot(assembler, value);
 
 	g_ptr_array_add(assembler->program->constants, packed);
-	SLOT(assembler, slot)->is_constant = SLOT(assembler, slot)->is_pinned = true;
+	SLOT(assembler, slot)->is_constant = true;
+	SLOT(assembler, slot)->is_pinned = !assembler->spends_constants;
+	SLOT(assembler, slot)->depth = 0;
 	return slot;
 }
 

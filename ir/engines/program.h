@@ -46,6 +46,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Assembler, assembler_free)
 /* The slots that were asked for first are the program's inputs. */
 struct program *assembler_finish(struct assembler *assembler);
 
+/* From now on a constant is emptied after its last use, as other slots are. */
+void assembler_spend_constants(struct assembler *assembler);
 /* From now on the value, which may be NULL, lies in the new slot. */
 uint32_t assembler_slot(struct assembler *assembler, const struct value *value);
 /* One that is never emptied by itself, not even in a loop, until `assembler_unpin`. */

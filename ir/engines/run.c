@@ -112,6 +112,7 @@ static bool load(struct run *run, GError **err)
 			 FIELD("seed", literal_int((int64_t)request->feed->seed)),
 			 FIELD("metering", literal_int(request->metering)),
 			 FIELD("records", literal_bool(request->records)),
+			 FIELD("frugal", literal_bool(request->frugal)),
 			 FIELD("tracks_writes", literal_bool(request->grain == RUN_TO_DEBUG))),
 		    &arena, err);
 
@@ -301,36 +302,81 @@ static void take_state(struct run *run, const struct literal *answer)
 			    rounds.size / sizeof(int64_t));
 }
 
-static bool deliver(struct run *run, const struct literal *answer, GError **err)
+/* NULL if the run never came to it. */
+static const struct value *delivered(struct run *run, const struct literal *answer)
 {
 	const struct run_request *request = &run->request;
 	uint32_t id = program_at(run->program, literal_field(answer, "at")->integer - 1)->argument;
 
 	if (!--run->n_awaited && request->only_wanted)
 		run->state.halt = HALT_END;
-	return !request->receive || !literal_field(answer, "held")->integer ||
-	       request->receive(graph_value(request->graph, id), literal_field(answer, "data"),
-				request->context, err);
+	return literal_field(answer, "held")->integer ? graph_value(request->graph, id) : NULL;
+}
+
+static const struct literal *advance(struct run *run, struct literal request, struct arena *arena,
+				     GError **err)
+{
+	struct worker *worker = living_worker(run, err);
+	g_autoptr(GError) error = NULL;
+
+	if (!worker)
+		return NULL;
+	const struct literal *answer = worker_exchange(
+		worker, request, (struct waiting){ report_progress, run }, arena, &error);
+	const char *cause = literal_as_string(literal_field(answer, "error"), NULL);
+
+	if (!answer) {
+		fail_at(run, worker_beacon(worker)->at, error->message, NULL, err);
+		return NULL;
+	}
+	take_state(run, answer);
+	if (cause)
+		fail_at(run, literal_field(answer, "at")->integer, cause, answer, err);
+	return cause ? NULL : answer;
 }
 
 static bool go_to_halt(struct run *run, struct literal request, GError **err)
 {
-	struct worker *worker = living_worker(run, err);
-	g_autoptr(GError) error = NULL;
+	g_auto(Arena) arena = { 0 };
+	const struct literal *answer = advance(run, request, &arena, err);
+
+	if (!answer || run->state.halt != HALT_DELIVERY)
+		return answer;
+	const struct value *value = delivered(run, answer);
+
+	return !value || !run->request.receive ||
+	       run->request.receive(value, literal_field(answer, "data"), run->request.context,
+				    err);
+}
+
+bool run_next(struct run *run, const struct value **value, const struct literal **data,
+	      struct arena *arena, GError **err)
+{
+	for (*value = NULL; !*value && run->state.halt != HALT_END;) {
+		const struct literal *answer =
+			advance(run,
+				TASK(run, "resume", FIELD("until_step", literal_int(INT64_MAX)),
+				     FIELD("leaves_stop", literal_bool(false)),
+				     FIELD("alarms", literal_int(0))),
+				arena, err);
+
+		if (!answer)
+			return false;
+		*value = run->state.halt == HALT_DELIVERY ? delivered(run, answer) : NULL;
+		*data = literal_field(answer, "data");
+	}
+	return true;
+}
+
+bool run_replace(struct run *run, const struct value *value, const struct literal *data,
+		 GError **err)
+{
 	g_auto(Arena) arena = { 0 };
 
-	if (!worker)
-		return false;
-	const struct literal *answer = worker_exchange(
-		worker, request, (struct waiting){ report_progress, run }, &arena, &error);
-	const char *cause = literal_as_string(literal_field(answer, "error"), NULL);
-
-	if (!answer)
-		return fail_at(run, worker_beacon(worker)->at, error->message, NULL, err);
-	take_state(run, answer);
-	if (cause)
-		return fail_at(run, literal_field(answer, "at")->integer, cause, answer, err);
-	return run->state.halt != HALT_DELIVERY || deliver(run, answer, err);
+	return ask(run,
+		   TASK(run, "replace", FIELD("slot", literal_int(run->program->slots[value->id])),
+			FIELD("data", *data)),
+		   &arena, err);
 }
 
 static uint8_t *stops_by_instruction(const struct program *program, const struct bitset *nodes)

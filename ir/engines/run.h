@@ -37,6 +37,11 @@ struct run_request {
 	bool only_wanted; /* the run may leave out what these do not need */
 	run_receiver receive;
 	void *context;
+
+	/* Each weight is read just before its first use, and dropped after its last. */
+	bool frugal;
+	/* ONNX Runtime gets as many nodes at once as it can, and rewrites them as it likes. */
+	bool optimizes;
 };
 
 /* Where to halt, if before the end. */
@@ -71,6 +76,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 
 /* The error names the node, and after one the run is of no further use. */
 bool run_resume(struct run *run, struct run_goal goal, GError **err);
+/*
+ * Goes on only until the next wanted value, and gives it with its data in the arena. `value` is
+ * NULL once the run has ended.
+ */
+bool run_next(struct run *run, const struct value **value, const struct literal **data,
+	      struct arena *arena, GError **err);
+/* In a run by node, the later nodes read this in place of the value that was just given. */
+bool run_replace(struct run *run, const struct value *value, const struct literal *data,
+		 GError **err);
 const struct run_state *run_state(const struct run *run);
 /* False once its worker has ended. */
 bool run_is_alive(const struct run *run);

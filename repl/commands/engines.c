@@ -183,18 +183,6 @@ const struct command cmd_engines = {
 	.run = engines_run,
 };
 
-static bool parse_device(const char *word, int *cuda, GError **err)
-{
-	guint64 index = 0;
-
-	if (strcmp(word, "cpu") != 0 && strcmp(word, "cuda") != 0 &&
-	    !(g_str_has_prefix(word, "cuda:") &&
-	      g_ascii_string_to_unsigned(word + strlen("cuda:"), 10, 0, INT8_MAX, &index, NULL)))
-		return fail(err, "a device is cpu, cuda or cuda:N, not `%s`", word);
-	*cuda = strcmp(word, "cpu") ? (int)index : -1;
-	return true;
-}
-
 /* The open model's engine must take the device. Without a model, either will do. */
 static bool device_is_there(struct repl *repl, GError **err)
 {

@@ -65,6 +65,7 @@ struct machine *machine_new(const struct literal *request, struct beacon *beacon
 	machine->n_slots = literal_field(request, "slots")->integer;
 	machine->records = literal_field(request, "records")->integer;
 	machine->tracks_writes = literal_field(request, "tracks_writes")->integer;
+	machine->frugal = literal_field(request, "frugal")->integer;
 	machine->constants = store_hold(literal_field(request, "constants"));
 	machine->codes = store_hold(literal_field(request, "kernels"));
 	store_trim();
@@ -109,10 +110,20 @@ struct object *machine_object(struct machine *machine, uint32_t slot, GError **e
 		double start = seconds_now();
 
 		machine->slots[slot].object =
-			object_ref(stored_object(machine->constants->pdata[slot], err));
+			stored_object(machine->constants->pdata[slot], !machine->frugal, err);
 		machine->preparing_seconds += seconds_now() - start;
 	}
 	return machine->slots[slot].object;
+}
+
+bool machine_replace(struct machine *machine, uint32_t slot, const struct literal *data,
+		     GError **err)
+{
+	struct object *object = object_make(data, NULL, err);
+
+	if (object)
+		fill_new(machine, slot, object);
+	return object;
 }
 
 static struct object *required(struct machine *machine, uint32_t slot, GError **err)

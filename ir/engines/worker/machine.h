@@ -25,6 +25,7 @@ struct machine {
 	const uint32_t *operands;
 	GPtrArray *constants, *codes; /* struct stored */
 	bool records, tracks_writes;
+	bool frugal; /* the store is not to keep its constants */
 	struct beacon *beacon;
 	struct meter *meter; /* may be NULL */
 
@@ -63,6 +64,8 @@ static inline const uint32_t *machine_operands(const struct machine *machine,
 
 /* Borrowed, and loaded if it is a constant. NULL with no error if the slot is empty. */
 struct object *machine_object(struct machine *machine, uint32_t slot, GError **err);
+bool machine_replace(struct machine *machine, uint32_t slot, const struct literal *data,
+		     GError **err);
 
 /* watch.c */
 

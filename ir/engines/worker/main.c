@@ -129,6 +129,9 @@ static bool answer_of_machine(struct service *service, const char *task,
 		say_readings(service, "events", machine->meter->events);
 		return true;
 	}
+	if (!strcmp(task, "replace"))
+		return machine_replace(machine, literal_field(request, "slot")->integer,
+				       literal_field(request, "data"), err);
 	if (!strcmp(task, "sketch"))
 		say(service, "sketches",
 		    sketches_of(service, machine, (const uint32_t *)slots.data,

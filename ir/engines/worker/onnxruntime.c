@@ -1,4 +1,4 @@
-/* A kernel is a session. All share one pool of threads and one arena, and none is optimized. */
+/* A kernel is a session. All share one pool of threads and one arena. */
 #include "ir/engines/worker/onnxruntime.h"
 
 #include "ir/engines/worker/host.h"
@@ -11,6 +11,7 @@
 enum {
 	LOG_ONLY_FATAL = 4,
 	OPTIMIZE_NOTHING = 0,
+	OPTIMIZE_ALL = 99,
 	ARENA_ALLOCATOR = 1,
 	DEFAULT_MEMORY = 0,
 };
@@ -34,7 +35,7 @@ const struct engine_host *ort_host;
 void *ort_allocator;
 
 static const struct ort_base *base;
-static void *environment, *options, *strict_options;
+static void *environment, *options, *strict_options, *optimizing_options;
 static char *last_error;
 static uint64_t n_runs;
 
@@ -124,12 +125,12 @@ static bool use_gpu(void *session_options, int index)
 }
 
 /* A memory pattern would hold a block for each session, where the arena serves them all. */
-static bool make_options(void **made, int cuda)
+static bool make_options(void **made, int cuda, int level)
 {
 	return ort_ok(ort.CreateSessionOptions(made)) &&
 	       ort_ok(ort.DisablePerSessionThreads(*made)) &&
 	       ort_ok(ort.DisableMemPattern(*made)) &&
-	       ort_ok(ort.SetSessionGraphOptimizationLevel(*made, OPTIMIZE_NOTHING)) &&
+	       ort_ok(ort.SetSessionGraphOptimizationLevel(*made, level)) &&
 	       ort_ok(ort.AddSessionConfigEntry(*made, "session.use_env_allocators", "1")) &&
 	       (cuda < 0 || use_gpu(*made, cuda));
 }
@@ -155,10 +156,11 @@ static bool start(const struct engine_setup *setup)
 	    !ort_ok(ort.CreateCpuMemoryInfo(ARENA_ALLOCATOR, DEFAULT_MEMORY, &memory)) ||
 	    !ort_ok(ort.CreateAndRegisterAllocator(environment, memory, NULL)) ||
 	    !ort_ok(ort.GetAllocatorWithDefaultOptions(&ort_allocator)) ||
-	    !make_options(&options, setup->cuda))
+	    !make_options(&options, setup->cuda, OPTIMIZE_NOTHING) ||
+	    !make_options(&optimizing_options, setup->cuda, OPTIMIZE_ALL))
 		return false;
 	return setup->cuda < 0 ||
-	       (make_options(&strict_options, setup->cuda) &&
+	       (make_options(&strict_options, setup->cuda, OPTIMIZE_NOTHING) &&
 		ort_ok(ort.AddSessionConfigEntry(strict_options, "session.disable_cpu_ep_fallback",
 						 "1")));
 }
@@ -193,6 +195,9 @@ static bool open_session(struct engine_kernel *kernel, struct engine_object *con
 
 	g_clear_pointer(&kernel->session, ort.ReleaseSession);
 	kernel->run = n_runs;
+	if (literal_as_int(literal_field(kernel->code, "optimized"), false))
+		return ort_ok(ort.CreateSessionFromArray(environment, bytes, size,
+							 optimizing_options, &kernel->session));
 	if (strict_options && ort_ok(ort.CreateSessionFromArray(environment, bytes, size,
 								strict_options, &kernel->session)))
 		return true;

@@ -100,13 +100,15 @@ void store_trim(void)
 	program++;
 }
 
-struct object *stored_object(struct stored *stored, GError **err)
+struct object *stored_object(struct stored *stored, bool keeps, GError **err)
 {
 	if (stored->object)
-		return stored->object;
-	stored->object = object_make(&stored->literal->items[0], NULL, err);
-	if (!stored->object)
-		return NULL;
+		return object_ref(stored->object);
+	struct object *object = object_make(&stored->literal->items[0], NULL, err);
+
+	if (!object || !keeps)
+		return object;
+	stored->object = object_ref(object);
 	stored->object->writes = object_writes(stored->object);
 	stored->literal = NULL;
 	arena_clear(&stored->arena);

@@ -12,8 +12,11 @@ struct stored;
 GPtrArray *store_hold(const struct literal *packed);
 void store_trim(void);
 
-/* Of a pair: the constant, and what tells it from equal ones. Made on first use, and borrowed. */
-struct object *stored_object(struct stored *stored, GError **err);
+/*
+ * A reference to the first of a pair: the constant, and what tells it from equal ones. It is made
+ * on first use, and kept for later runs if `keeps` is set.
+ */
+struct object *stored_object(struct stored *stored, bool keeps, GError **err);
 /* The kernel for inputs of these types. */
 struct engine_kernel *stored_kernel(struct stored *stored, struct engine_object *const *inputs,
 				    uint32_t n_inputs, GError **err);

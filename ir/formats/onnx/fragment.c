@@ -254,6 +254,7 @@ static const struct literal *describe(struct fragment_writer *writer)
 		       FIELD("typed", literal_items(LITERAL_LIST, typed, fragment->inputs->len)),
 		       FIELD("weights", literal_items(LITERAL_DICT, weights,
 						      (size_t)2 * fragment->weights->len)),
+		       FIELD("optimized", literal_bool(writer->fragment->optimized)),
 		       FIELD("random", literal_bool(is_random)));
 
 	code.items = arena_copy(arena, code.items, code.count * sizeof(code));

@@ -10,7 +10,8 @@ struct fragment {
 	GPtrArray *constants; /* values whose tensors the model holds */
 	GPtrArray *weights;   /* values whose tensors the engine adds to it */
 	GPtrArray *outputs;
-	uint64_t seed; /* for a random node that has none */
+	uint64_t seed;  /* for a random node that has none */
+	bool optimized; /* the engine is to rewrite it as it likes */
 };
 
 typedef struct fragment_writer FragmentWriter;
