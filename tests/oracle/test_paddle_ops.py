@@ -1,6 +1,7 @@
 """Paddle's ops, one expression at a time, against Paddle itself. paddle_cases/operators.py makes the programs."""
 
 import json
+import re
 
 import numpy as np
 import onnx
@@ -13,6 +14,8 @@ from paddle_models import FORMATS, PADDLE, SCRIPTS, paddle_python
 from running import answers, assert_same, members
 
 TABLES = sorted(path.stem.removeprefix("operators_") for path in SCRIPTS.glob("operators_*.txt"))
+# Values for which Paddle itself writes a wrong type into the file.
+MISDECLARED = r"(_generated_var|unique|array_pop)\S* is declared"
 
 
 class Program:
@@ -86,7 +89,9 @@ def test_shapes_are_exact(program):
 def test_check_finds_no_fault(program):
     run = nndb("--json", program.model, "-c", "check")
     problems = json.loads(run.stdout)["problems"]
-    assert [each for each in problems if each["severity"] == "error" or each["kind"] == "unknown-op"] == []
+    faults = [each for each in problems if each["severity"] == "error" or each["kind"] == "unknown-op"]
+    faults = [each for each in faults if not re.match(MISDECLARED, each["message"])]
+    assert not faults, "\n".join(f"{each['node']}: {each['message']}" for each in faults)
 
 
 def results_one_by_one(program, run, names, file):
@@ -128,6 +133,10 @@ def test_the_conversion_runs_in_onnx_runtime(program, tmp_path):
 def test_paddle_runs_what_is_saved_again(program, tmp_path):
     saved = tmp_path / program.runnable.name
     answers(program.runnable, f"save {saved}")
-    results = tmp_path / "results.npz"
-    paddle_python(SCRIPTS / "execute.py", saved, program.inputs(0), results, pir=saved.suffix == ".json")
-    program.judge_results(0, members(results).values())
+    words = SCRIPTS / "execute.py", saved, program.inputs(0), "results.npz"
+    folder = made_once(
+        f"{program.folder}-saved",
+        sorted(tmp_path.iterdir()),
+        lambda draft: paddle_python(*words, pir=saved.suffix == ".json", cwd=draft),
+    )
+    program.judge_results(0, members(folder / "results.npz").values())

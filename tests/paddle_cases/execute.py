@@ -14,7 +14,8 @@ def execute(model, inputs):
     paddle.enable_static()
     executor = paddle.static.Executor(paddle.CPUPlace())
     program, feeds, fetches = paddle.static.load_inference_model(os.path.splitext(model)[0], executor)
-    return executor.run(program, feed={name: inputs[name] for name in feeds}, fetch_list=fetches)
+    fed = {name: inputs[name] for name in feeds}
+    return [np.array(each) for each in executor.run(program, fed, fetches, return_numpy=False)]
 
 
 if __name__ == "__main__":

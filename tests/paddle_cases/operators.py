@@ -66,7 +66,10 @@ def op(name, slots="Out", /, **arguments):
 
 
 def retired(name, equal, slot="Out", /, **arguments):
-    """An op of Paddle 1 that Paddle 2 no longer runs. It stands in for `equal`, in old.pdmodel alone."""
+    """An op of Paddle 1 that Paddle 2 no longer runs. It stands in for `equal`, in old.pdmodel alone.
+
+    Its inputs must be among what `equal` is computed from.
+    """
     result = paddle.assign(equal)
     retired_ops[result.name] = name, slot, arguments
     return result

@@ -91,9 +91,13 @@ static void encode_one_hot(struct expander *ex, struct value *ids)
 	/* ONNX counts a negative index from the end, and gives zeros for one beyond it. */
 	if (ex_attr_int(ex, "allow_out_of_range", false))
 		ids = ex_replace_negative(ex, ids, depth);
+	/* It takes no scalar. */
+	struct ints added = ex_counting(ex, 0, !ex_fact(ids)->shape.count);
+	struct value *code =
+		EX(ex, OP_ONE_HOT, ex_unsqueeze(ex, ids, added), ex_folded(ex, depth), levels);
+
 	ex_output(ex, "Out",
-		  ex_cast(ex, EX(ex, OP_ONE_HOT, ids, ex_folded(ex, depth), levels),
-			  ex_attr_dtype(ex, "dtype", DTYPE_FLOAT32)));
+		  ex_cast(ex, ex_squeeze(ex, code, added), ex_attr_dtype(ex, "dtype", DTYPE_FLOAT32)));
 }
 
 static void expand_one_hot(struct expander *ex)

@@ -9,23 +9,34 @@ struct cuts {
 	struct ints dropped;
 };
 
-/* Going backward, an end of -1 is just before the first element, and not the last one. */
-static struct value *ends_for_onnx(struct expander *ex, const struct cuts *cuts)
+static struct value *is_below(struct expander *ex, struct value *numbers, int64_t bound)
 {
-	struct value *is_backward =
-		ex_folded(ex, EX(ex, OP_LESS, cuts->steps, ex_int(ex, DTYPE_INT64, 0)));
+	return ex_folded(ex, EX(ex, OP_LESS, numbers, ex_int(ex, DTYPE_INT64, bound)));
+}
+
+/*
+ * Going backward, Paddle 2 takes an end of -1 to lie before the first element. A strided_slice
+ * stops short of that element for any other end, but for the -INT32_MAX of later exporters.
+ */
+static struct value *ends_for_onnx(struct expander *ex, struct value *x, const struct cuts *cuts)
+{
+	struct value *is_backward = is_below(ex, cuts->steps, 0), *ends = cuts->ends;
 
 	if (ex_is_known(is_backward) &&
 	    !ints_contain(ex_known_ints(ex, is_backward, "the steps"), 1))
-		return cuts->ends;
-	struct value *is_open = EX(ex, OP_AND, is_backward,
-				   EX(ex, OP_EQUAL, cuts->ends, ex_int(ex, DTYPE_INT64, -1)));
+		return ends;
+	struct value *is_open = EX(ex, OP_OR, EX(ex, OP_EQUAL, ends, ex_int(ex, DTYPE_INT64, -1)),
+				   is_below(ex, ends, 1 - INT32_MAX));
 
-	return ex_folded(ex, EX(ex, OP_WHERE, ex_folded(ex, is_open),
-				ex_int(ex, DTYPE_INT64, -INT64_MAX), cuts->ends));
+	is_open = ex_folded(ex, EX(ex, OP_AND, is_backward, is_open));
+	if (ex_has_attr(ex, "strides") &&
+	    (!ex_is_known(is_open) || ints_contain(ex_known_ints(ex, is_open, "the ends"), 0)))
+		ends = EX(ex, OP_MAX, ends,
+			  EX(ex, OP_NEG, ex_pick(ex, EX(ex, OP_SHAPE, x), cuts->axes)));
+	return ex_folded(ex, EX(ex, OP_WHERE, is_open, ex_int(ex, DTYPE_INT64, -INT64_MAX), ends));
 }
 
-static struct cuts read_cuts(struct expander *ex, const struct value *x)
+static struct cuts read_cuts(struct expander *ex, struct value *x)
 {
 	int rank = ex_rank(ex, x);
 	struct cuts cuts = {
@@ -48,10 +59,9 @@ static struct cuts read_cuts(struct expander *ex, const struct value *x)
 	for (int i = 0; i < cuts.axes.count; i++)
 		if (ints_contain((struct ints){ i, cuts.axes.at }, cuts.axes.at[i]))
 			ex_fail(ex, "it cuts axis %" PRId64 " twice", cuts.axes.at[i]);
-	if (cuts.steps) {
-		cuts.steps = ex_folded(ex, cuts.steps);
-		cuts.ends = ends_for_onnx(ex, &cuts);
-	}
+	cuts.steps = ex_folded(ex, cuts.steps);
+	if (cuts.steps && !ex_is_pir(ex))
+		cuts.ends = ends_for_onnx(ex, x, &cuts);
 	return cuts;
 }
 
@@ -133,8 +143,9 @@ static void expand_set_value(struct expander *ex)
 	for (int i = 0; i < count; i++) {
 		int axis = (int)cuts.axes.at[i];
 
+		/* Paddle 2 makes sense of the range from -1 to 0, as a computed index gives it. */
 		positions[i] =
-			ints_contain(cuts.dropped, axis)
+			ints_contain(cuts.dropped, axis) && !ex_is_pir(ex)
 				? ex_pick(ex, cuts.starts, INTS(i))
 				: slice(ex, ex_positions(ex, x, axis), &cuts, INTS(i), INTS(0));
 		positions[i] = ex_folded(ex, positions[i]);
