@@ -4,6 +4,7 @@
 #include "ir/graph/effects.h"
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
+#include "ir/graph/paddle_nodes.h"
 #include "ir/graph/verify.h"
 #include "passes/needed.h"
 #include "passes/training.h"
@@ -170,6 +171,9 @@ static void check_dead_nodes(const struct graph *graph, struct problems *problem
 		mark_needed_or_trivial(graph, needed);
 	else
 		mark_needed(&search, &graph->main->ret);
+	for_each_graph_node (node, graph)
+		if (node_is_paddle_effect(node) && bitset_add(needed, node->id))
+			mark_needed(&search, node);
 	find_dead_ends(&search, graph->main);
 	if (ends->len)
 		report_dead_ends(graph, ends, problems);

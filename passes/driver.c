@@ -1,6 +1,7 @@
 #include "passes/driver.h"
 
 #include "ir/graph/error.h"
+#include "ir/graph/paddle.h"
 #include "ir/graph/torch.h"
 #include "passes/guard.h"
 
@@ -251,13 +252,21 @@ static void run_pass(struct driver *driver, const struct pass *pass)
 		g_prefix_error(&rw->error, "%s failed and was rolled back: ", pass->name);
 }
 
-static void run_plan(struct driver *driver, const struct plan *plan)
+static void decline(struct driver *driver, const struct pass *pass, bool is_among_many)
+{
+	rw_remark(driver->rw, "%s %s not rewrite Paddle's ops; `save FILE.onnx` converts the model",
+		  is_among_many ? "some of the passes" : pass->name, is_among_many ? "do" : "does");
+}
+
+static void run_plan(struct driver *driver, const struct plan *plan, bool is_in_pipeline)
 {
 	struct rewriter *rw = driver->rw;
 	size_t before;
 	int rounds = 0;
 
-	if (plan->pass)
+	if (plan->pass && !plan->pass->knows_paddle && graph_is_paddle(rw->graph))
+		decline(driver, plan->pass, is_in_pipeline);
+	else if (plan->pass)
 		run_pass(driver, plan->pass);
 	do {
 		before = journal_position(rw->graph);
@@ -265,7 +274,7 @@ static void run_plan(struct driver *driver, const struct plan *plan)
 			rw_fail(rw, "the passes still undo each other's work after %d rounds",
 				MAX_SWEEPS);
 		for (guint i = 0; i < plan->parts->len && !rw->error; i++)
-			run_plan(driver, plan->parts->pdata[i]);
+			run_plan(driver, plan->parts->pdata[i], is_in_pipeline || plan->repeats);
 	} while (plan->repeats && before != journal_position(rw->graph) && !rw->error);
 }
 
@@ -281,7 +290,7 @@ bool plan_run(const struct plan *plan, GArray *options, struct history *history,
 	driver.guard = guard;
 	driver.options.computer = plan->computer;
 	rw.options = &driver.options;
-	run_plan(&driver, plan);
+	run_plan(&driver, plan, false);
 	if (!rw.error)
 		return true;
 	/* Edits that belong to no rewrite are not there to be stepped through. */

@@ -1,6 +1,9 @@
 /* Nodes are copied rather than moved, so that undo finds the old block as it was. */
 #include "passes/inline.h"
 
+#include "ir/graph/paddle.h"
+#include "passes/paddle_edits.h"
+
 struct inliner {
 	/* Names that the model has more than once, as sibling blocks may. NULL until needed. */
 	GHashTable *repeated_values, *repeated_nodes;
@@ -99,7 +102,8 @@ bool can_inline(const struct rewriter *rw, const struct node *node, const struct
 	for (uint32_t i = 0; i < block->n_inputs; i++)
 		if (!node_input(node, i) && is_returned(block->inputs[i]))
 			return false;
-	return graph_opset(rw->graph, DOMAIN_ONNX) || !forwards_values(block);
+	return graph_opset(rw->graph, DOMAIN_ONNX) || graph_is_paddle(rw->graph) ||
+	       !forwards_values(block);
 }
 
 /* A branch's name lives on in its copy, unless something else in the model has it too. */
@@ -187,8 +191,9 @@ static struct node *copy_node(struct copier *copier, const struct node *old, str
 	struct graph *graph = copier->rw->graph;
 	const struct op_type *type = old->type;
 
-	type = graph_op_type(graph, type->domain, type->name, type->overload,
-			     graph_opset(graph, type->domain));
+	if (!op_type_is_paddle(type))
+		type = graph_op_type(graph, type->domain, type->name, type->overload,
+				     graph_opset(graph, type->domain));
 	struct node *node = graph_new_node(graph, type, "", old->n_in, old->n_out);
 
 	if (*old->name || copier->function)
@@ -274,8 +279,10 @@ static void forward(struct copier *copier, struct value *output, struct value *v
 		rw_replace(copier->rw, output, value);
 		return;
 	}
-	const struct op_type *type =
-		graph_op_type(graph, DOMAIN_ONNX, "Identity", "", graph_opset(graph, DOMAIN_ONNX));
+	const struct op_type *type = graph_is_paddle(graph)
+					     ? paddle_copy_type(graph, value)
+					     : graph_op_type(graph, DOMAIN_ONNX, "Identity", "",
+							     graph_opset(graph, DOMAIN_ONNX));
 	struct node *identity = graph_new_node(graph, type, "", 1, 1);
 
 	identity->in[0] = value;

@@ -7,6 +7,7 @@
 
 #include "ir/graph/equal.h"
 #include "ir/graph/error.h"
+#include "ir/graph/paddle_nodes.h"
 
 enum {
 	MOST_USERS = 32, /* spreading compares the users of a value with each other */
@@ -247,7 +248,8 @@ static GArray *unpaired_by_key(const struct side *side, enum key key)
 		const struct node *node = side->nodes->pdata[i];
 
 		if (!side->pairs->nodes[node->id] &&
-		    ((node->op != OP_CONSTANT && node->op != OP_PRIM_CONSTANT) ||
+		    ((node->op != OP_CONSTANT && node->op != OP_PRIM_CONSTANT &&
+		      !node_is_paddle_constant(node)) ||
 		     key == KEY_LOCAL || key == KEY_DATA)) {
 			struct keyed entry = { key_of(side, node, key), i };
 

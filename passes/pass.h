@@ -45,6 +45,7 @@ struct pass {
 	bool takes_unsound;   /* see rw_is_sound */
 	bool changes_outputs; /* their types may differ afterwards */
 	bool enters_modules;  /* it is also offered the nodes within PyTorch's kept modules */
+	bool knows_paddle;    /* any other is not run on a Paddle program */
 	/* Offered each input of the model before the nodes, and then whichever takes its place. */
 	const char *(*rewrite_input)(struct rewriter *rw, struct value *input);
 	const char *(*rewrite)(struct rewriter *rw, struct node *node);

@@ -3,6 +3,7 @@
 
 #include "ir/graph/effects.h"
 #include "ir/graph/error.h"
+#include "ir/graph/paddle_nodes.h"
 
 struct rewriter rewriter_open(struct graph *graph)
 {
@@ -163,7 +164,7 @@ bool rw_may_remove(const struct rewriter *rw, const struct node *node)
 {
 	return (rw->needed && node->id < rw->needed->size && !node->block->function &&
 		!bitset_has(rw->needed, node->id)) ||
-	       !node_has_effects(node);
+	       !(node_has_effects(node) || node_is_paddle_effect(node));
 }
 
 static const void *keep(struct rewriter *rw, const void *data, size_t size)

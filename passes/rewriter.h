@@ -105,6 +105,7 @@ struct new_node {
 	/* Gives its name, scope and notes; it must be gone by the end of the rewrite. May be NULL.
 	 */
 	const struct node *heir_of;
+	const struct op_type *type; /* in place of `op`, for a Paddle op; otherwise NULL */
 };
 
 /* Adds a node with one new output, and gives that. */
@@ -137,7 +138,7 @@ bool rw_can_store(const struct rewriter *rw, const struct node *node);
 bool rw_can_replace(const struct value *old, const struct value *new);
 /*
  * Makes every user of a node's output read `new` instead. The model's outputs keep their names.
- * Where rw_can_replace is false, an Identity, or what PyTorch has for one, is added.
+ * Where rw_can_replace is false, an Identity, or what the format has for one, is added.
  */
 void rw_replace(struct rewriter *rw, struct value *old, struct value *new);
 

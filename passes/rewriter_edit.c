@@ -1,6 +1,8 @@
 /* The edits that a rewrite makes. */
 #include "ir/graph/effects.h"
 #include "ir/graph/neighbours.h"
+#include "ir/graph/paddle_nodes.h"
+#include "passes/paddle_edits.h"
 #include "passes/rewriter.h"
 
 /* Before version 4 of ONNX's format, a stored tensor had to be an input of its block. */
@@ -44,12 +46,24 @@ struct value *rw_add_ints(struct rewriter *rw, const char *role, const int64_t *
 		tensor_new(&rw->graph->arena, DTYPE_INT64, 1, &(int64_t){ count }, numbers));
 }
 
-static struct node *new_node(struct rewriter *rw, struct new_node spec, uint32_t n_out)
+static const struct op_type *type_for(struct graph *graph, struct new_node spec)
 {
 	const struct op_traits *traits = &op_table[spec.op];
+
+	if (spec.type)
+		return spec.type;
+	if (graph_is_paddle(graph) && spec.op == OP_IDENTITY)
+		return paddle_copy_type(graph, spec.inputs.at[0]);
+	if (graph_is_paddle(graph) && spec.heir_of && spec.heir_of->op == spec.op)
+		return spec.heir_of->type;
+	return graph_op_type(graph, traits->domain, traits->name, "",
+			     graph_is_torch(graph) ? 1 : graph_opset(graph, traits->domain));
+}
+
+static struct node *new_node(struct rewriter *rw, struct new_node spec, uint32_t n_out)
+{
 	struct graph *graph = rw->graph;
-	int opset = graph_is_torch(graph) ? 1 : graph_opset(graph, traits->domain);
-	const struct op_type *type = graph_op_type(graph, traits->domain, traits->name, "", opset);
+	const struct op_type *type = type_for(graph, spec);
 
 	while (spec.inputs.count && !spec.inputs.at[spec.inputs.count - 1])
 		spec.inputs.count--;
@@ -67,8 +81,8 @@ static struct node *new_node(struct rewriter *rw, struct new_node spec, uint32_t
 		node->name = spec.heir_of->name;
 		node->scope = spec.heir_of->scope;
 		node->notes = spec.heir_of->notes;
-	} else {
-		g_autofree char *wish = name_after(rw->at, traits->name);
+	} else if (!graph_is_paddle(graph)) {
+		g_autofree char *wish = name_after(rw->at, type->name);
 
 		node->name = rw_node_name(rw, wish);
 	}
@@ -116,6 +130,8 @@ static bool can_be_param(const struct rewriter *rw, const struct value *value)
 
 bool rw_can_store(const struct rewriter *rw, const struct node *node)
 {
+	if (node_is_paddle_constant(node))
+		return false;
 	return node->op != OP_CONSTANT || can_be_param(rw, node->out[0]);
 }
 
@@ -125,7 +141,7 @@ static void redirect_uses(struct rewriter *rw, struct value *old, struct value *
 		edit_set_input(rw->graph, old->uses->node, use_index(old->uses), new);
 }
 
-/* PyTorch's weights all lie in the main block. */
+/* The weights of PyTorch and of Paddle all lie in the main block. */
 static void store_in_main_block(struct rewriter *rw, struct value *value,
 				const struct tensor *tensor)
 {
@@ -165,6 +181,22 @@ void rw_replace_with_literals(struct rewriter *rw, struct node *node,
 	}
 }
 
+static void store_for_paddle(struct rewriter *rw, const struct node *removed, struct value *value,
+			     const struct tensor *tensor)
+{
+	struct new_node spec;
+
+	if (!paddle_constant_node(rw, tensor, &spec)) {
+		store_in_main_block(rw, value, tensor);
+		return;
+	}
+	spec.heir_of = removed;
+	struct node *constant = new_node(rw, spec, 1);
+
+	constant->out[0] = value;
+	edit_insert_node(rw->graph, constant, removed->block, removed->next);
+}
+
 void rw_replace_with_constants(struct rewriter *rw, struct node *node,
 			       const struct tensor *const *tensors)
 {
@@ -182,6 +214,10 @@ void rw_replace_with_constants(struct rewriter *rw, struct node *node,
 
 		if (!value || !value->uses)
 			continue;
+		if (graph_is_paddle(rw->graph)) {
+			store_for_paddle(rw, node, value, tensors[i]);
+			continue;
+		}
 		if (can_be_param(rw, value)) {
 			edit_define(rw->graph, value, VALUE_PARAM, tensors[i]);
 			continue;
@@ -202,8 +238,9 @@ bool rw_can_replace(const struct value *old, const struct value *new)
 {
 	const struct node *owner = old->block->owner;
 
-	/* PyTorch's blocks may give any value. */
-	if (!value_is_result(old) || (owner && !strcmp(owner->type->domain, DOMAIN_TORCH)))
+	/* The blocks of PyTorch and of Paddle may give any value. */
+	if (!value_is_result(old) || (owner && (!strcmp(owner->type->domain, DOMAIN_TORCH) ||
+						op_type_is_paddle(owner->type))))
 		return true;
 	return new->block == old->block && !value_is_result(new) &&
 	       (new->producer || (new->kind == VALUE_PARAM && !new->block->owner));

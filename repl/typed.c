@@ -1,7 +1,10 @@
 #include "repl/typed.h"
 
+#include "ir/graph/attr_items.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
+#include "ir/graph/paddle_nodes.h"
+#include "passes/paddle_edits.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -222,8 +225,8 @@ static bool fill_attr(struct rewriter *rw, const struct typed *literal, struct a
 	return true;
 }
 
-bool typed_attr(struct rewriter *rw, const char *name, const char *text, const struct attr *old,
-		struct attr *attr, GError **err)
+static bool typed_plain_attr(struct rewriter *rw, const char *name, const char *text,
+			     const struct attr *old, struct attr *attr, GError **err)
 {
 	g_auto(Typed) literal = { g_ptr_array_new_with_free_func(g_free) };
 	bool names_type = !strcmp(name, "to") || !strcmp(name, "dtype");
@@ -257,5 +260,82 @@ bool typed_attr(struct rewriter *rw, const char *name, const char *text, const s
 			attr->kind = ATTR_FLOAT;
 		return fill_attr(rw, &literal, attr, err);
 	}
+	return true;
+}
+
+static bool is_truth(const char *word)
+{
+	return !g_ascii_strcasecmp(word, "true") || !g_ascii_strcasecmp(word, "false");
+}
+
+/* Paddle's bools, 64-bit floats and scalars. `kind` is that of the items. */
+static bool typed_literal_attr(struct rewriter *rw, const char *name, const char *text,
+			       enum literal_kind kind, bool is_list, struct attr *attr,
+			       GError **err)
+{
+	g_auto(Typed) typed = { g_ptr_array_new_with_free_func(g_free) };
+	enum dtype dtype;
+
+	if (!parse_literal(&typed, text, &dtype, err))
+		return false;
+	if (typed.rank > is_list)
+		return fail(err, "%s takes %s, not `%s`", name,
+			    is_list ? "a flat list" : "one value", text);
+	struct literal *items = arena_new(&rw->graph->arena, struct literal, typed.words->len);
+
+	dtype = kind == LITERAL_BOOL  ? DTYPE_BOOL
+		: kind == LITERAL_INT ? DTYPE_INT64
+				      : DTYPE_FLOAT64;
+	for (guint i = 0; i < typed.words->len; i++) {
+		int64_t number = 0;
+
+		if (!store(dtype, &number, 0, typed.words->pdata[i], err))
+			return false;
+		items[i] = dtype == DTYPE_FLOAT64
+				   ? literal_float(dtype_load_real(dtype, &number, 0))
+				   : (struct literal){ kind, .integer = number };
+	}
+	struct literal whole =
+		is_list ? literal_items(LITERAL_LIST, items, typed.words->len) : *items;
+
+	*attr = rw_attr_literal(rw, name, &whole);
+	return true;
+}
+
+static bool typed_paddle_attr(struct rewriter *rw, const char *name, const char *text,
+			      const struct attr *old, struct attr *attr, GError **err)
+{
+	enum dtype dtype = dtype_from_name(text);
+
+	if (paddle_attr_names_dtype(name) && (dtype || graph_is_pir(rw->graph))) {
+		if (dtype_to_paddle(dtype) < 0)
+			return fail(err, "`%s` is not a type that Paddle has", text);
+		*attr = graph_is_pir(rw->graph) ? rw_attr_string(rw, name, dtype_name(dtype))
+						: rw_attr_int(rw, name, dtype_to_paddle(dtype));
+		return true;
+	}
+	if (!old && is_truth(text))
+		return typed_literal_attr(rw, name, text, LITERAL_BOOL, false, attr, err);
+	/* An empty list of PIR does not say what it would hold. */
+	if (old && old->is_list && !old->count && !old->source_kind)
+		old = NULL;
+	if (!old || old->kind != ATTR_LITERAL)
+		return typed_plain_attr(rw, name, text, old, attr, err);
+	return typed_literal_attr(rw, name, text,
+				  attr_length(old) && attr_item(old, 0).kind <= LITERAL_INT
+					  ? attr_item(old, 0).kind
+					  : LITERAL_FLOAT,
+				  literal_has_items(old->literal), attr, err);
+}
+
+bool typed_attr(struct rewriter *rw, const char *name, const char *text, const struct attr *old,
+		struct attr *attr, GError **err)
+{
+	if (!graph_is_paddle(rw->graph))
+		return typed_plain_attr(rw, name, text, old, attr, err);
+	if (!typed_paddle_attr(rw, arena_strdup(&rw->graph->arena, name), text, old, attr, err))
+		return false;
+	/* Paddle insists on the width that it has given an attribute. */
+	attr->source_kind = old ? old->source_kind : 0;
 	return true;
 }

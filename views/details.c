@@ -1,6 +1,7 @@
 #include "views/details.h"
 
 #include "ir/graph/neighbours.h"
+#include "ir/graph/paddle.h"
 #include "ir/graph/source.h"
 #include "views/listing.h"
 #include "views/python.h"
@@ -85,6 +86,8 @@ static void print_ports(struct out *out, struct shapes *shapes, const char *labe
 		}
 		if (reader)
 			print_argument_name(out, reader, i);
+		else if (value->producer && g_ascii_isalpha(*node_output_slot(value->producer, i)))
+			out_printf(out, STYLE_FAINT, "%s = ", node_output_slot(value->producer, i));
 		if (reader && print_constant_input(out, reader, i))
 			continue;
 		g_autofree char *type = value_text(shapes, value);
@@ -151,7 +154,8 @@ static void print_node(struct out *out, struct shapes *shapes, const struct node
 		out_printf(out, STYLE_FAINT, ".%s", node->type->overload);
 	out_printf(out, STYLE_BOLD, "%s%s", *node->name ? "  " : "", node->name);
 	out_newline(out);
-	if (!is_torch && (*node->type->domain || node->op == OP_CALL)) {
+	if (!is_torch && !op_type_is_paddle(node->type) &&
+	    (*node->type->domain || node->op == OP_CALL)) {
 		out_label(out, "  domain", LABEL_WIDTH);
 		out_line(out, "%s%s", node->type->domain,
 			 node->op == OP_CALL ? ", a function of this model" : "");
@@ -210,6 +214,16 @@ static json_t *ids_json(const GPtrArray *nodes)
 	return ids;
 }
 
+static json_t *slots_json(const struct node *node, uint32_t count,
+			  const char *(*slot_at)(const struct node *, uint32_t))
+{
+	json_t *slots = json_array();
+
+	for (uint32_t i = 0; i < count; i++)
+		json_array_append_new(slots, json_text(slot_at(node, i)));
+	return slots;
+}
+
 static json_t *node_details(const void *item, void *unused)
 {
 	const struct node *node = item;
@@ -231,6 +245,12 @@ static json_t *node_details(const void *item, void *unused)
 		append_call(call, node);
 		json_object_set_new(object, "overload", json_text(node->type->overload));
 		json_object_set_new(object, "call", json_text(call->str));
+	}
+	if (op_type_is_paddle(node->type)) {
+		json_object_set_new(object, "input_slots",
+				    slots_json(node, node->n_in, node_input_slot));
+		json_object_set_new(object, "output_slots",
+				    slots_json(node, node->n_out, node_output_slot));
 	}
 	node_predecessors(node, neighbours);
 	json_object_set_new(object, "producers", ids_json(neighbours));

@@ -3,6 +3,7 @@
 #include "ir/graph/equal.h"
 #include "ir/graph/error.h"
 #include "ir/graph/journal.h"
+#include "ir/graph/paddle_nodes.h"
 #include "views/python.h"
 #include "views/spell.h"
 
@@ -73,13 +74,15 @@ void append_node_line(GString *text, const struct node *node)
 	}
 	g_string_append_printf(text, " = %s(", node->type->name);
 	append_names(text, node->in, node->n_in);
-	for (uint32_t i = 0; i < node->n_attrs; i++) {
+	for (uint32_t i = 0, shown = node->n_in; i < node->n_attrs; i++) {
 		const struct attr *attr = &node->attrs[i];
+
+		if (paddle_attr_is_noise(node, attr))
+			continue;
 		g_autofree char *value =
 			attr->kind == ATTR_BLOCK ? g_strdup("{...}") : attr_text(node, attr);
 
-		g_string_append_printf(text, "%s%s=%s", i || node->n_in ? ", " : "", attr->name,
-				       value);
+		g_string_append_printf(text, "%s%s=%s", shown++ ? ", " : "", attr->name, value);
 		if (attr->kind == ATTR_TENSOR && attr->count == 1)
 			append_elements(text, attr->tensors[0]);
 	}
@@ -101,7 +104,7 @@ void append_model_line(GString *text, const struct graph *graph)
 {
 	guint functions = 0;
 
-	if (graph_is_torch(graph))
+	if (graph_is_torch(graph) || graph_is_paddle(graph))
 		g_string_append_printf(text, "model: %s", graph->format);
 	else
 		g_string_append_printf(text, "model: opset %d", graph_opset(graph, DOMAIN_ONNX));

@@ -1,6 +1,7 @@
 #include "views/python.h"
 
 #include "ir/graph/effects.h"
+#include "ir/graph/paddle.h"
 #include "views/spell.h"
 
 #include <inttypes.h>
@@ -187,6 +188,10 @@ void append_call(GString *text, const struct node *node)
 
 char *input_argument(const struct node *node, uint32_t input)
 {
+	if (op_type_is_paddle(node->type))
+		return g_ascii_isalpha(*node_input_slot(node, input))
+			       ? g_strdup(node_input_slot(node, input))
+			       : NULL;
 	const struct attr *named = torch_named_argument(node, input);
 
 	return named ? g_strdup(named->name) : positional_name(node, input);

@@ -1,5 +1,6 @@
 #include "views/spell.h"
 
+#include "ir/graph/paddle_nodes.h"
 #include "views/measuring.h"
 #include "views/python.h"
 
@@ -213,6 +214,9 @@ char *attr_text(const struct node *node, const struct attr *attr)
 {
 	if (attr->reference)
 		return g_strdup_printf("the caller's %s", attr->reference);
+	if (node && op_type_is_paddle(node->type) && paddle_attr_names_dtype(attr->name) &&
+	    dtype_from_paddle(attr_int(attr, -1)))
+		return g_strdup(dtype_name(dtype_from_paddle(attr_int(attr, -1))));
 	GString *text = g_string_new(attr->is_list ? "[" : "");
 
 	if (attr->kind == ATTR_LITERAL)

@@ -1,6 +1,7 @@
 #include "ir/graph/graph.h"
 
 #include "ir/graph/bounds.h"
+#include "ir/graph/paddle_nodes.h"
 #include "ir/graph/torch.h"
 
 static bool is_onnx_domain(const char *domain)
@@ -182,7 +183,7 @@ static bool is_random(const struct node *node, GHashTable *seen, int depth)
 		return block_is_random(node->type->function->body, seen, depth);
 	if (node->op == OP_DROPOUT)
 		return dropout_is_training(node);
-	return node_traits(node)->random || torch_may_drop_out(node);
+	return node_traits(node)->random || torch_may_drop_out(node) || paddle_drops_out(node);
 }
 
 bool node_is_random(const struct node *node)

@@ -1,5 +1,6 @@
 /* Renaming, replacing and removing, and the list of outputs. */
 #include "ir/graph/error.h"
+#include "ir/graph/paddle_nodes.h"
 #include "ir/graph/torch_codes.h"
 #include "passes/edits/edits.h"
 
@@ -56,7 +57,8 @@ static void redirect(struct rewriter *rw, struct value *old, struct value *new)
 	}
 	for (struct use *use = old->uses, *next; use; use = next) {
 		struct node *user = use->node;
-		bool is_foreign_result = user->op == OP_RETURN && user->block != new->block;
+		bool is_foreign_result = user->op == OP_RETURN && user->block != new->block &&
+					 !graph_is_paddle(rw->graph);
 
 		next = use->next;
 		if (user != &old->block->ret)
@@ -109,7 +111,8 @@ static struct value *passed_on(const struct node *node)
 		if (!input || g_strcmp0(spelling_of(input), spelling_of(node_output(node, 0))))
 			continue;
 		if (input->kind != VALUE_PARAM && !value_written_literal(input) &&
-		    !(input->producer && input->producer->op == OP_CONSTANT))
+		    !(input->producer && (input->producer->op == OP_CONSTANT ||
+					  node_is_paddle_constant(input->producer))))
 			return input;
 		constant = i ? constant : input;
 	}

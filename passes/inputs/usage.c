@@ -1,5 +1,6 @@
 #include "passes/inputs/usage.h"
 
+#include "ir/graph/paddle_nodes.h"
 #include "ir/graph/torch.h"
 
 #include <inttypes.h>
@@ -83,8 +84,36 @@ static void note_reader(struct search *search, struct trail trail, const struct 
 	}
 }
 
+static void note_lookup(struct search *search, struct trail trail, const struct node *node,
+			const struct fact *table, int64_t axis)
+{
+	int64_t rows = axis >= 0 && axis < table->shape.count
+			       ? MAX(dim_lower_bound(table->shape.at[axis]), 1)
+			       : 1;
+
+	search->usage.purpose = PURPOSE_INDEX;
+	search->usage.table = search->usage.table ? MIN(search->usage.table, rows) : rows;
+	note_reader(search, trail, node, NULL);
+}
+
+/* An embedding has these slots. For the other lookups the axis may be anywhere, so 0 must do. */
+static bool looks_up_in_paddle(struct search *search, struct trail trail, const struct node *node)
+{
+	const struct value *table = node_slot_input(node, "W");
+
+	if (table && node_slot_input(node, "Ids") == trail.value)
+		note_lookup(search, trail, node, shapes_fact(search->shapes, table), 0);
+	else if (node_slot_input(node, "Index") == trail.value)
+		note_lookup(search, trail, node, &fact_unknown, 0);
+	else
+		return false;
+	return true;
+}
+
 static bool looks_up(struct search *search, struct trail trail, const struct node *node)
 {
+	if (node->op == OP_EXPANDED)
+		return looks_up_in_paddle(search, trail, node);
 	for (const struct lookup *lookup = lookups; lookup < lookups + G_N_ELEMENTS(lookups);
 	     lookup++) {
 		if (node->op != lookup->op ||
@@ -93,14 +122,9 @@ static bool looks_up(struct search *search, struct trail trail, const struct nod
 		const struct value *table = argument(node, lookup->table, lookup->table_name);
 		const struct fact *fact =
 			table ? shapes_fact(search->shapes, table) : &fact_unknown;
-		int64_t axis = lookup_axis(search->shapes, node, lookup, fact->shape.count);
-		int64_t rows = axis >= 0 && axis < fact->shape.count
-				       ? MAX(dim_lower_bound(fact->shape.at[axis]), 1)
-				       : 1;
 
-		search->usage.purpose = PURPOSE_INDEX;
-		search->usage.table = search->usage.table ? MIN(search->usage.table, rows) : rows;
-		note_reader(search, trail, node, NULL);
+		note_lookup(search, trail, node, fact,
+			    lookup_axis(search->shapes, node, lookup, fact->shape.count));
 		return true;
 	}
 	return false;

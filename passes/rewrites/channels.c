@@ -14,17 +14,23 @@ bool find_layer(struct rewriter *rw, const struct value *value, struct layer *la
 	enum op op = value->producer ? value->producer->op : OP_UNKNOWN;
 	struct node *node = sole_producer(rw, value, op);
 
-	if (!node || (op != OP_CONV && op != OP_CONV_TRANSPOSE && op != OP_GEMM))
-		return false;
+	return node && (op == OP_CONV || op == OP_CONV_TRANSPOSE || op == OP_GEMM) &&
+	       describe_layer(rw, node, node, layer);
+}
+
+bool describe_layer(struct rewriter *rw, struct node *node, const struct node *as,
+		    struct layer *layer)
+{
+	enum op op = as->op;
 	const struct fact *weight = rw_fact(rw, node->in[1]);
 
 	*layer = (struct layer){
 		node,
 		weight->dtype,
 		weight->shape.count,
-		.groups = op == OP_CONV_TRANSPOSE ? attr_int(node_attr(node, "group"), 1) : 1,
+		.groups = op == OP_CONV_TRANSPOSE ? attr_int(node_attr(as, "group"), 1) : 1,
 		.inputs_first = op == OP_CONV_TRANSPOSE ||
-				(op == OP_GEMM && !attr_int(node_attr(node, "transB"), 0)),
+				(op == OP_GEMM && !attr_int(node_attr(as, "transB"), 0)),
 	};
 	if (!(is_float_or_half(layer->dtype) || layer->dtype == DTYPE_FLOAT64) || layer->rank < 2 ||
 	    !dims_all_const(weight->shape) || layer->groups < 1 || layer->groups > MAX_CHANNELS ||
@@ -72,6 +78,25 @@ double *channel_operand(struct rewriter *rw, const struct layer *layer, const st
 	return by_channel || tensor->count == 1 ? read_channels(rw, layer, tensor) : NULL;
 }
 
+bool normalization_by_channel(struct rewriter *rw, const struct layer *layer,
+			      const struct node *norm, struct value *const *statistics,
+			      double **scale, double **shift)
+{
+	g_autofree double *mean = channel_vector(rw, layer, statistics[2]);
+	g_autofree double *variance = channel_vector(rw, layer, statistics[3]);
+	double epsilon = attr_float(node_attr(norm, "epsilon"), 1e-5F);
+
+	*scale = channel_vector(rw, layer, statistics[0]);
+	*shift = channel_vector(rw, layer, statistics[1]);
+	if (!*scale || !*shift || !mean || !variance)
+		return false;
+	for (int64_t c = 0; c < layer->channels; c++) {
+		(*scale)[c] /= sqrt(variance[c] + epsilon);
+		(*shift)[c] -= mean[c] * (*scale)[c];
+	}
+	return true;
+}
+
 /* The weight is a series of runs, each of which belongs to one channel. */
 struct runs {
 	int64_t count, length;
@@ -116,8 +141,7 @@ static bool survives_scaling(const struct layer *layer, const struct runs *runs,
 	return true;
 }
 
-static struct value *scaled_weight(struct rewriter *rw, const struct layer *layer,
-				   const double *scale)
+struct value *scaled_weight(struct rewriter *rw, const struct layer *layer, const double *scale)
 {
 	const struct tensor *old = rw_constant(rw, layer->node->in[1]);
 

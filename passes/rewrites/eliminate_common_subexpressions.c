@@ -128,6 +128,7 @@ static void end(void *state)
 const struct pass pass_eliminate_common_subexpressions = {
 	.name = "eliminate-common-subexpressions",
 	.summary = "keep one of several nodes that compute the same",
+	.knows_paddle = true,
 	.rewrite = merge_with_earlier,
 	.begin = begin,
 	.end = end,

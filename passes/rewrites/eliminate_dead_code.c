@@ -169,6 +169,7 @@ const struct pass pass_eliminate_dead_code = {
 	.name = "eliminate-dead-code",
 	.summary = "remove the nodes, weights and functions that no output needs",
 	.takes_unsound = true,
+	.knows_paddle = true,
 	.rewrite = remove_dead_node,
 	.rewrite_param = remove_unused_weight,
 	.rewrite_model = remove_unreachable,

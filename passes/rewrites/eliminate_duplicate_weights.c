@@ -103,6 +103,7 @@ static void end(void *state)
 const struct pass pass_eliminate_duplicate_weights = {
 	.name = "eliminate-duplicate-weights",
 	.summary = "keep one of several weights that hold the same data",
+	.knows_paddle = true,
 	.rewrite_param = share_weight,
 	.begin = begin,
 	.end = end,

@@ -1,6 +1,8 @@
 /* Finds the nodes whose output is provably a value that exists already. */
 #include "ir/graph/equal.h"
+#include "ir/graph/paddle.h"
 #include "passes/rewrites/movement.h"
+#include "passes/rewrites/paddle_simplify.h"
 #include "passes/rewrites/signed_zero.h"
 #include "passes/rewrites/torch_simplify.h"
 
@@ -288,6 +290,8 @@ static const char *eliminate_no_op(struct rewriter *rw, struct node *node)
 {
 	if (graph_is_torch(rw->graph))
 		return torch_eliminate_no_op(rw, node);
+	if (graph_is_paddle(rw->graph))
+		return paddle_eliminate_no_op(rw, node);
 	struct value *equal = NULL;
 
 	/* Before opset 7, this attribute lines up the operands in another way. */
@@ -318,6 +322,7 @@ static void end(void *state)
 const struct pass pass_eliminate_no_ops = {
 	.name = "eliminate-no-ops",
 	.summary = "remove the nodes that provably change nothing",
+	.knows_paddle = true,
 	.rewrite = eliminate_no_op,
 	.begin = begin,
 	.end = end,

@@ -2,8 +2,10 @@
  * Computes what depends on constants alone. A node whose result would bloat the file is deferred
  * rather than given up, since what is computed from it may be small again.
  */
+#include "ir/graph/paddle.h"
 #include "passes/evaluate/bench.h"
 #include "passes/rewrites/folding.h"
+#include "passes/rewrites/paddle_simplify.h"
 #include "passes/rewrites/torch_simplify.h"
 
 enum {
@@ -157,10 +159,23 @@ static bool compute(struct rewriter *rw, struct node *node, enum source source)
 	return false;
 }
 
+static const char *fold_paddle_op(struct rewriter *rw, struct node *node)
+{
+	int64_t bytes = paddle_constant_bytes(rw, node);
+
+	if (bytes < 0 || node_is_unused(node) || node_unpacks_weights(rw, node) ||
+	    !is_affordable(rw, node, bytes))
+		return NULL;
+	return paddle_fold(rw, node, SCRATCH_BYTES + 4 * bytes) ? "it depends on constants alone"
+								: NULL;
+}
+
 static const char *fold_constants(struct rewriter *rw, struct node *node)
 {
 	if (graph_is_torch(rw->graph))
 		return torch_fold_constant(rw, node);
+	if (graph_is_paddle(rw->graph))
+		return fold_paddle_op(rw, node);
 	enum source source = source_of(rw, node);
 
 	if (source == FROM_DATA || node->has_blocks || node_is_unused(node) ||
@@ -190,6 +205,7 @@ const struct pass pass_fold_constants = {
 	.name = "fold-constants",
 	.summary = "compute what depends on constants alone",
 	.options = { { "limit", OPTION_BYTES, 64 << 10, "how much one fold may add to the file" } },
+	.knows_paddle = true,
 	.rewrite = fold_constants,
 	.begin = begin,
 	.end = end,

@@ -26,6 +26,7 @@ const struct pass pass_fold_if = {
 	.name = "fold-if",
 	.summary = "replace an If whose condition is known by its branch",
 	.match = OPS(OP_IF, OP_PRIM_IF),
+	.knows_paddle = true,
 	.rewrite = fold_if,
 	.begin = inliner_new,
 	.end = inliner_free,

@@ -6,6 +6,7 @@
 #include "ir/graph/aliases.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/measurement.h"
+#include "ir/graph/paddle_nodes.h"
 #include "ir/graph/torch.h"
 #include "passes/inputs.h"
 #include "passes/links.h"
@@ -35,9 +36,9 @@ static bool can_be_stored(const struct harvest *harvest, const struct value *val
 static bool can_fold(struct harvest *harvest, const struct node *node)
 {
 	if (node->has_blocks || node_is_unused(node) || !run_enters(node->block) ||
-	    node->op == OP_CONSTANT || node->op == OP_PRIM_CONSTANT ||
-	    node->op == OP_PRIM_UNINITIALIZED || node_has_effects(node) ||
-	    node_unpacks_weights(harvest->rw, node))
+	    node->op == OP_CONSTANT || node_is_paddle_constant(node) ||
+	    node->op == OP_PRIM_CONSTANT || node->op == OP_PRIM_UNINITIALIZED ||
+	    node_has_effects(node) || node_unpacks_weights(harvest->rw, node))
 		return false;
 	for (uint32_t i = 0; i < node->n_out; i++)
 		if (node->out[i] && node->out[i]->uses && !can_be_stored(harvest, node->out[i]))
@@ -206,6 +207,7 @@ const struct pass pass_fold_measured = {
 	.name = "fold-measured",
 	.summary = "fold what is constant at the shapes that `measure` ran",
 	.options = { { "limit", OPTION_BYTES, 16 << 20, "the largest constant to make" } },
+	.knows_paddle = true,
 	.rewrite_input = pin_input,
 	.rewrite = fold_measured,
 	.begin = begin,

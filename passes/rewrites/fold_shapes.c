@@ -1,4 +1,5 @@
 /* Shape arithmetic, folded by what inference knows of it as formulas. Dynamic axes stay dynamic. */
+#include "ir/graph/paddle.h"
 #include "passes/rewrites/folding.h"
 #include "passes/rewrites/shape_operands.h"
 #include "passes/rewrites/size_recipe.h"
@@ -17,7 +18,7 @@ static const char *fold_sizes(struct rewriter *rw, struct node *node)
 		rw_replace(rw, value, earlier);
 		return "an earlier value holds the same sizes";
 	}
-	bool rebuilt = rebuild_sizes(rw, rw->state, node);
+	bool rebuilt = !graph_is_paddle(rw->graph) && rebuild_sizes(rw, rw->state, node);
 
 	if (!earlier || !value_is_live(earlier))
 		size_table_add(rw->state, fact, value);
@@ -32,7 +33,7 @@ static const char *fold_shapes(struct rewriter *rw, struct node *node)
 		return "its result is the same at every input size";
 	const char *reason = fold_sizes(rw, node);
 
-	return reason ? reason : make_operand_constant(rw, node);
+	return reason || graph_is_paddle(rw->graph) ? reason : make_operand_constant(rw, node);
 }
 
 static void *begin(struct rewriter *rw G_GNUC_UNUSED)
@@ -48,6 +49,7 @@ static void end(void *table)
 const struct pass pass_fold_shapes = {
 	.name = "fold-shapes",
 	.summary = "fold shape arithmetic, and keep dynamic axes dynamic",
+	.knows_paddle = true,
 	.rewrite = fold_shapes,
 	.begin = begin,
 	.end = end,

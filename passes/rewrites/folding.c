@@ -1,5 +1,7 @@
 #include "passes/rewrites/folding.h"
 
+#include "ir/graph/paddle_nodes.h"
+
 /* A value with more uses is taken to stay, which keeps a sweep linear. */
 enum {
 	MAX_USES_SEARCHED = 256
@@ -92,7 +94,7 @@ static const struct tensor *tensor_of_fact(struct rewriter *rw, const struct fac
 
 bool fold_from_facts(struct rewriter *rw, struct node *node)
 {
-	if (node->op == OP_CONSTANT || node_is_unused(node))
+	if (node->op == OP_CONSTANT || node_is_paddle_constant(node) || node_is_unused(node))
 		return false;
 	for (uint32_t i = 0; i < node->n_out; i++)
 		if (node->out[i] && node->out[i]->uses &&

@@ -1,8 +1,10 @@
 /* Changing the graph by hand. */
+#include "ir/graph/paddle.h"
 #include "ir/graph/suggest.h"
 #include "ir/graph/torch.h"
 #include "passes/edits/edits.h"
 #include "repl/command.h"
+#include "repl/paddle_edit.h"
 #include "repl/torch_edit.h"
 #include "repl/typed.h"
 #include "views/diff.h"
@@ -66,7 +68,8 @@ static struct value *one_value(struct repl *repl, const struct args *args, guint
 
 static void note_unranked(struct repl *repl, struct value *const *values, uint32_t count)
 {
-	for (uint32_t i = 0; i < count && !graph_is_torch(repl->graph); i++) {
+	for (uint32_t i = 0;
+	     i < count && !graph_is_torch(repl->graph) && !graph_is_paddle(repl->graph); i++) {
 		const struct fact *fact = shapes_fact(repl->shapes, values[i]);
 
 		if (fact->kind == TYPE_UNKNOWN ||
@@ -153,6 +156,8 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 			note_similar_attr(repl, rw->at, name);
 		return torch_edit_node(rw, repl->shapes, name, text, err);
 	}
+	if (paddle_edit_takes(rw, name))
+		return paddle_edit_node(rw, repl->shapes, name, text, err);
 	if (!old && g_str_has_prefix(name, "input") &&
 	    g_ascii_string_to_unsigned(name + strlen("input"), 10, 0, G_MAXINT32, &index, NULL))
 		return edit_input(repl, rw, index, text, err);
@@ -229,7 +234,8 @@ const struct command cmd_edit = {
 		"edit NODES axis=1 ...      set attributes; axis= removes one\n"
 		"edit NODES input1=[0,-1]   give an input a constant of its own\n"
 		"A constant keeps its type unless one is given, as in [1,2]:int32.\n"
-		"A PyTorch op takes its arguments as in Python, dim=1 or bias=None, and op=NAME.",
+		"A PyTorch op takes its arguments as in Python, dim=1 or bias=None, and op=NAME.\n"
+		"A Paddle op takes its inputs by their slots too, as Y=[1,2], and op=NAME.",
 	.example = "edit /maxpool/MaxPool ceil_mode=1",
 	.params = { { "X", ARG_SELECTOR }, { "CHANGE", .repeats = true } },
 	.traits = EDITS | CMD_TAKES_ANY_WORD,

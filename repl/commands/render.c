@@ -1,4 +1,5 @@
 /* Drawing. */
+#include "ir/graph/paddle_nodes.h"
 #include "ir/graph/walk.h"
 #include "repl/baseline.h"
 #include "repl/command.h"
@@ -81,7 +82,8 @@ static void select_removed_constants(struct selection *selection, const uint8_t 
 		const struct node *node = graph_node(graph, id);
 
 		if (marks[id] == MARK_REMOVED &&
-		    (node->op == OP_CONSTANT || node->op == OP_PRIM_CONSTANT) &&
+		    (node->op == OP_CONSTANT || node->op == OP_PRIM_CONSTANT ||
+		     node_is_paddle_constant(node)) &&
 		    node_output(node, 0) && !node->out[0]->uses &&
 		    bitset_has(read, node->out[0]->id))
 			selection_add_node(selection, node);

@@ -1,5 +1,6 @@
 #include "views/drawing/outline.h"
 
+#include "ir/graph/paddle_nodes.h"
 #include "ir/graph/torch_codes.h"
 
 enum {
@@ -52,7 +53,8 @@ const struct value *outline_tucked(const struct outline *outline, const struct v
 
 		if (!producer)
 			return value->tensor ? value : NULL;
-		bool is_constant = producer->op == OP_CONSTANT || node_is_literal(producer);
+		bool is_constant = producer->op == OP_CONSTANT || node_is_literal(producer) ||
+				   node_is_paddle_constant(producer);
 
 		if ((!is_constant && producer->op != OP_IDENTITY) ||
 		    outline_leaf(outline, producer))

@@ -1,0 +1,26 @@
+/* The nodes that rewrites and edits make in a Paddle program, which holds no op of ONNX. */
+#pragma once
+
+#include "passes/rewriter.h"
+
+bool graph_is_pir(const struct graph *graph);
+/* In the graph's own dialect. The slots are listed with spaces between them. */
+const struct op_type *paddle_type_named(struct graph *graph, const char *name, const char *inputs,
+					const char *outputs);
+/* That of the op that stands for an Identity of this value. */
+const struct op_type *paddle_copy_type(struct graph *graph, const struct value *value);
+
+/*
+ * PIR's tools expect an axis or a shape to come from a node. This describes one for a number or a
+ * short vector of int64, and is false for any other tensor and for a ProgramDesc.
+ */
+bool paddle_constant_node(struct rewriter *rw, const struct tensor *tensor, struct new_node *spec);
+/* As rw_add_constant, but from such a node if there can be one. */
+struct value *paddle_add_constant(struct rewriter *rw, const char *role,
+				  const struct tensor *tensor);
+
+/* `index` is that of an input in the slot, or -1 for an empty slot. A NULL value takes it out. */
+void paddle_set_slot(struct graph *graph, struct node *node, const char *slot, int64_t index,
+		     struct value *value);
+/* Inputs and outputs keep their slots if the new op has them, and otherwise their places. */
+bool paddle_set_op(struct graph *graph, struct node *node, const char *name, GError **err);
