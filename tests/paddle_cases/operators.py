@@ -4,6 +4,7 @@ A table, which is the argument, has lines of these kinds:
 
     sizes n=2 h=6                   the sizes of one run
     input x float32[n,3,h] -1 1     an input, with the least of its numbers and their bound
+    let y = x + 1                   a name for the lines that follow
     paddle.sum(x, 1)                an expression that gives a tensor or a list of them
 
 Marks may come before an expression: "2" or "3" keeps it to that version of Paddle, after "?" its shape
@@ -129,10 +130,14 @@ def main(table):
     }
     tools = {"paddle": paddle, "nn": paddle.nn, "F": paddle.nn.functional, "C": paddle._C_ops, "np": np}
     tools |= {"at": np.s_} | {tool.__name__: tool for tool in (weight, const, put, op, retired)}
+    tools |= feeds
     fetches, lines, faults = [], [], []
     for marks, text in expressions:
         try:
-            results = eval(compile(text, text, "eval"), tools | feeds)
+            if text.startswith("let "):
+                exec(text.removeprefix("let "), tools)
+                continue
+            results = eval(compile(text, text, "eval"), tools)
             for result in results if isinstance(results, list | tuple) else [results]:
                 fetches.append(paddle.assign(result))
                 lines.append({"marks": marks, "text": text})
