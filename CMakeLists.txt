@@ -56,6 +56,11 @@ add_custom_command(OUTPUT ${generated}/shim_sources.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${generated}/shim_sources.c
     -P ${PROJECT_SOURCE_DIR}/ir/engines/embed_shim.cmake
   DEPENDS ir/engines/embed_shim.cmake ${shim_inputs} VERBATIM)
+file(GLOB profiles CONFIGURE_DEPENDS passes/partition/profiles/*.profile)
+add_custom_command(OUTPUT ${generated}/shipped_profiles.c
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${generated}/shipped_profiles.c
+    -P ${PROJECT_SOURCE_DIR}/passes/partition/embed_profiles.cmake
+  DEPENDS passes/partition/embed_profiles.cmake ${profiles} VERBATIM)
 
 # One library for each folder; what each links to shows which way includes may point.
 foreach(folder ir passes views repl)
@@ -65,6 +70,7 @@ foreach(folder ir passes views repl)
 endforeach()
 target_sources(nndb-ir PRIVATE ${generated}/onnx.pb-c.c ${generated}/paddle.pb-c.c
   ${generated}/paddle.pb-c.h ${generated}/shim_sources.c)
+target_sources(nndb-passes PRIVATE ${generated}/shipped_profiles.c)
 target_include_directories(nndb-ir PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(nndb-ir SYSTEM PUBLIC ${generated})
 target_link_libraries(nndb-ir PUBLIC PkgConfig::GLIB PkgConfig::PROTOBUF PkgConfig::JANSSON
@@ -95,7 +101,8 @@ set_source_files_properties(ir/engines/worker.c PROPERTIES
   COMPILE_DEFINITIONS NNDB_WORKER_FOLDER="${worker_folder}")
 install(TARGETS nndb)
 install(TARGETS nndb-worker DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/nndb)
-foreach(section 1 7)
+install(FILES ${profiles} DESTINATION ${CMAKE_INSTALL_DATADIR}/nndb/profiles)
+foreach(section 1 5 7)
   file(GLOB pages CONFIGURE_DEPENDS man/*.${section})
   install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endforeach()

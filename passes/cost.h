@@ -41,6 +41,8 @@ typedef struct cost {
 	struct figures *by_node; /* by id; only from cost_of_nodes */
 } Cost;
 
+/* With only the sample and its symbols. `sizes` may be NULL. */
+struct cost *cost_new(const struct graph *graph, struct shapes *shapes, GHashTable *sizes);
 /* A node's blocks are selected with it. NULL after Ctrl-C. */
 struct cost *cost_find(const struct selection *selection, struct shapes *shapes,
 		       enum cost_grouping grouping, GError **err);

@@ -125,6 +125,9 @@ static enum aspect transfer(struct flow *flow, const struct node *node, struct p
 		needed = through_loop(from, to, aspect);
 	else if (node->op == OP_SCAN && node->type->opset > 8)
 		needed = through_scan(node, from, to, aspect);
+	else if (node->op == OP_PRIM_CALL)
+		needed = from.of_block != to.of_block && from.index == to.index ? aspect
+										: ASPECT_NONE;
 	else if (node->has_blocks)
 		needed = ASPECT_DATA;
 	else if (node->op == OP_CALL)

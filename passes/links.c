@@ -39,6 +39,8 @@ static bool follows_from_constants(struct folder *folder, const struct node *nod
 {
 	if (node->op == OP_UNKNOWN)
 		return false;
+	if (node->op == OP_PRIM_CALL)
+		return branches_are_fixed(folder, node, output);
 	for (uint32_t i = 0; i < node->n_in; i++)
 		if (!input_is_fixed(folder, node, i))
 			return false;
@@ -61,6 +63,9 @@ static void find_constants(struct folder *folder, const struct block *block)
 	for (const struct node *node = block->first; node && !interrupted; node = node->next) {
 		const struct block *nested;
 
+		for (uint32_t i = 0; node->op == OP_PRIM_CALL && i < node->n_in; i++)
+			if (bitset_has(folder->constant, node->in[i]->id))
+				bitset_add(folder->constant, node_block(node, 0)->inputs[i]->id);
 		for (uint32_t i = 0; (nested = node_block(node, i)); i++)
 			find_constants(folder, nested);
 		for (uint32_t i = 0; i < node->n_out; i++) {

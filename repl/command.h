@@ -12,6 +12,7 @@ enum arg_kind {
 	ARG_FILE,
 	ARG_SELECTOR,
 	ARG_SCOPE,
+	ARG_OPS, /* with commas between them */
 	ARG_INPUT,
 	ARG_SYMBOL,
 	ARG_COMMAND,

@@ -88,6 +88,17 @@ static bool skip(struct completer *completer, const char *prefix)
 	return present;
 }
 
+static void offer_ops(struct completer *completer, const struct graph *graph)
+{
+	for_each_graph_node (node, graph) {
+		const char *colons = strstr(node->type->name, "::");
+
+		offer_word(completer, node->type->name);
+		if (colons && *completer->part)
+			offer_word(completer, colons + strlen("::"));
+	}
+}
+
 static void offer_selectors(struct completer *completer, const struct graph *graph)
 {
 	const char *and = strrchr(completer->part, '&');
@@ -98,13 +109,7 @@ static void offer_selectors(struct completer *completer, const struct graph *gra
 
 	completer->part = dots ? dots + 2 : completer->part;
 	if (skip(completer, "op:")) {
-		for_each_graph_node (node, graph) {
-			const char *colons = strstr(node->type->name, "::");
-
-			offer_word(completer, node->type->name);
-			if (colons && *completer->part)
-				offer_word(completer, colons + strlen("::"));
-		}
+		offer_ops(completer, graph);
 	} else if (skip(completer, "scope:")) {
 		offer_scopes(completer, graph);
 	} else if (skip(completer, "is:")) {
@@ -128,6 +133,10 @@ static void offer_from_model(struct completer *completer, enum arg_kind kind)
 
 	if (kind == ARG_SELECTOR)
 		offer_selectors(completer, graph);
+	if (kind == ARG_OPS && strchr(completer->part, ','))
+		completer->part = strrchr(completer->part, ',') + 1;
+	if (kind == ARG_OPS)
+		offer_ops(completer, graph);
 	if (kind == ARG_SCOPE)
 		offer_scopes(completer, graph);
 	for (uint32_t i = 0; kind == ARG_INPUT && i < graph->main->n_inputs; i++)

@@ -1,5 +1,6 @@
 #include "repl/selector.h"
 
+#include "ir/graph/group.h"
 #include "ir/graph/suggest.h"
 #include "ir/graph/walk.h"
 #include "passes/flow.h"
@@ -26,6 +27,18 @@ static struct selection *apply_part(struct selector selector, const char *text, 
 	return apply(selector, part);
 }
 
+/* A name at the edge of a group means the value outside, and the node within that computes it. */
+static void add_named_value(struct selection *selection, const struct value *value)
+{
+	const struct node *producer = value_within_engine(value)->producer;
+
+	if (value_is_inner_twin(value))
+		return;
+	bitset_add(selection->values, value->id);
+	if (producer)
+		bitset_add(selection->nodes, producer->id);
+}
+
 /* Where a node and a value share the name, each is meant where its kind is wanted. */
 static struct selection *by_name(const struct graph *graph, const char *name)
 {
@@ -38,7 +51,7 @@ static struct selection *by_name(const struct graph *graph, const char *name)
 	for (uint32_t id = 0; id < graph->values->len && !interrupted; id++)
 		if (!strcmp(graph_value(graph, id)->name, name) &&
 		    value_is_live(graph_value(graph, id)))
-			selection_add_value(of_values, graph_value(graph, id));
+			add_named_value(of_values, graph_value(graph, id));
 	if (selection_is_empty(of_values))
 		return selection_is_empty(of_nodes) ? NULL : g_steal_pointer(&of_nodes);
 	if (!selection_is_empty(of_nodes)) {
@@ -97,7 +110,7 @@ static struct selection *by_pattern(const struct graph *graph, const char *text)
 	for (uint32_t id = 0; id < graph->values->len; id++)
 		if (value_is_live(graph_value(graph, id)) &&
 		    matches(pattern, graph_value(graph, id)->name))
-			selection_add_value(selection, graph_value(graph, id));
+			add_named_value(selection, graph_value(graph, id));
 	selection->is_of_values = !bitset_count(selection->nodes);
 	return selection;
 }

@@ -81,8 +81,7 @@ static char *amount_text(const struct amount *amount)
 	return g_string_free(text, false);
 }
 
-/* A number past 64 bits is a string of digits, like a formula. */
-static json_t *amount_json(const struct amount *amount)
+json_t *amount_json(const struct amount *amount)
 {
 	if (amount_is_number(amount) && amount->number <= INT64_MAX)
 		return json_integer((json_int_t)amount->number);
@@ -96,7 +95,7 @@ static json_t *count_json(count_t count)
 	return amount_json(&(struct amount){ count });
 }
 
-static json_t *sampled_json(double number)
+json_t *sampled_json(double number)
 {
 	return number < 0x1p53 ? json_integer((json_int_t)number) : json_real(number);
 }
@@ -133,9 +132,9 @@ static json_t *peak_json(const struct peak *peak)
 	return json_text(formula);
 }
 
-static json_t *summary_json(const struct cost *cost)
+json_t *sample_json(const struct cost *cost)
 {
-	json_t *object = costs_json(&cost->total), *sample = json_object(), *doubts = json_array();
+	json_t *sample = json_object();
 
 	for (guint i = 0; i < cost->symbols->len; i++) {
 		dim_t symbol = g_array_index(cost->symbols, dim_t, i);
@@ -143,6 +142,14 @@ static json_t *summary_json(const struct cost *cost)
 		json_object_set_new(sample, dim_as_symbol(symbol)->name,
 				    json_integer(sample_size(&cost->sample, symbol)));
 	}
+	return sample;
+}
+
+static json_t *summary_json(const struct cost *cost)
+{
+	json_t *object = costs_json(&cost->total), *sample = sample_json(cost),
+	       *doubts = json_array();
+
 	for (guint i = 0; i < cost->doubts->len; i++) {
 		const struct node *node = doubt_at(cost, i)->node;
 
@@ -274,7 +281,7 @@ static void print_peak(struct out *out, const struct peak *peak)
 	}
 }
 
-static void print_sample(struct out *out, const struct cost *cost)
+void print_sample(struct out *out, const struct cost *cost)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	int64_t data_size = -1;

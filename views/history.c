@@ -119,7 +119,9 @@ static void print_summary(struct out *out, const struct change *change)
 	g_autoptr(GArray) totals = totals_by_pass(change);
 	guint count = change->rewrites->len;
 
-	out_text(out, STYLE_BOLD, strchr(change->command, ' ') + 1);
+	out_text(out, STYLE_BOLD,
+		 change->command +
+			 (g_str_has_prefix(change->command, "pass ") ? strlen("pass ") : 0));
 	if (!count) {
 		out_line(out, ": nothing to rewrite");
 		return;

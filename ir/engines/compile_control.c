@@ -28,7 +28,7 @@ bool compile_enters(const struct compiler *compiler, const struct node *node)
 {
 	if (compiler->is_torch)
 		return node->has_blocks || node->op == OP_CALL;
-	return node->op == OP_IF ||
+	return node->op == OP_IF || node->op == OP_PRIM_CALL ||
 	       (run_repeats(node) && (compiler->enters_loops || node_is_random(node)));
 }
 

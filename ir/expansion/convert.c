@@ -12,7 +12,6 @@ typedef struct converter {
 	GHashTable *names;     /* that are taken -> how often each has been asked for again */
 	GHashTable *constants; /* GBytes of a small tensor -> its param */
 	GPtrArray *params;
-	int calls; /* around the node in hand; their bodies can read no outer value */
 	GError **err;
 } Converter;
 
@@ -155,7 +154,7 @@ static bool convert_expanded(struct converter *converter, const struct node *nod
 		return refuse(converter, node, error->message);
 	for (const struct node *part = expansion.first; part; part = part->next) {
 		const struct value *output = part->out[0];
-		const struct tensor *tensor = converter->calls ? NULL : value_constant(output);
+		const struct tensor *tensor = value_constant(output);
 
 		if (tensor && piece_of(output)->outer &&
 		    !value_is_model_output(piece_of(output)->outer))
@@ -181,10 +180,11 @@ static bool convert_owner(struct converter *converter, const struct node *node, 
 	struct arena *arena = &converter->onnx->arena;
 	struct attr *attrs = arena_new(arena, struct attr, node->n_attrs);
 
+	if (is_call)
+		g_hash_table_add(converter->onnx->op_types, (void *)node->type);
 	copy->attrs = attrs;
 	copy->n_attrs = 0;
 	copy->has_blocks = true;
-	converter->calls += is_call;
 	for (uint32_t i = 0; i < node->n_attrs && is_converted; i++) {
 		const struct attr *attr = &node->attrs[i];
 		struct block *block = attr_block(attr);
@@ -201,7 +201,6 @@ static bool convert_owner(struct converter *converter, const struct node *node, 
 				       .blocks = arena_copy(arena, &body, sizeof(void *)) };
 		is_converted = convert_block(converter, block, body);
 	}
-	converter->calls -= is_call;
 	place_node(copy, into);
 	return is_converted;
 }

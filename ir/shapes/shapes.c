@@ -133,7 +133,11 @@ static void forget_edited_node(struct shapes *shapes, const struct edit *edit)
 	 * type. */
 	if (edit->node == &shapes->graph->main->ret)
 		for_changed_inputs(shapes, edit, forget_producer);
-	forget_from(shapes, top_of(shapes, edit->node));
+	const struct node *top = top_of(shapes, edit->node);
+
+	/* Many edits within one block would each go through all outputs of its owner. */
+	if (top && (top == edit->node || shapes->nodes[top->id] != NODE_PENDING))
+		forget_from(shapes, top);
 }
 
 static bool edit_changes_everything(const struct edit *edit)

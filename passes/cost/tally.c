@@ -234,7 +234,7 @@ static gint in_tree_order(gconstpointer left, gconstpointer right)
 			     (*(struct cost_row *const *)right)->scope);
 }
 
-static struct cost *cost_new(const struct graph *graph, struct shapes *shapes, GHashTable *sizes)
+struct cost *cost_new(const struct graph *graph, struct shapes *shapes, GHashTable *sizes)
 {
 	struct cost *cost = g_new0(struct cost, 1);
 

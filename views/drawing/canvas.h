@@ -49,6 +49,7 @@ struct cell {
 	uint8_t mark;   /* enum mark */
 	int16_t box;    /* its index in the picture, or -1 */
 	int16_t edge;   /* the first edge that passes or is labelled here, or -1 */
+	uint8_t tint;   /* of its box, which then takes the place of the family */
 };
 
 struct point {

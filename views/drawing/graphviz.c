@@ -1,5 +1,7 @@
 #include "views/drawing/graphviz.h"
 
+#include "ir/graph/group.h"
+
 #define FONT "Helvetica"
 #define INK "#1f2933"
 #define FAINT_INK "#66707a"
@@ -29,6 +31,13 @@ static const struct paint family_paints[FAMILY_COUNT] = {
 	[FAMILY_CONSTANT] = { "#f5f0e6", "#a39677" },
 	[FAMILY_QUANTIZATION] = { "#e6edc8", "#8b9b45" },
 	[FAMILY_CONTROL] = { "#f6dae6", "#b5658a" },
+};
+
+/* By tint, in the hues that a terminal has for them. */
+static const struct paint group_paints[TINT_HOST + 1] = {
+	[1] = { "#cfe0f5", "#4f7cb3" }, [2] = { "#d5ecd4", "#5f9a5f" },
+	[3] = { "#ecd9f1", "#9a62ad" }, [4] = { "#c9edee", "#3f969a" },
+	[5] = { "#fbeebb", "#b39b3c" }, [TINT_HOST] = { "#ececea", "#6b6b66" },
 };
 
 static const struct {
@@ -217,6 +226,12 @@ static Agraph_t *add_cluster(Agraph_t *parent, const struct cluster *cluster)
 	set(graph, "style", cluster->block ? "filled,rounded,dashed" : "filled,rounded");
 	set(graph, "color", cluster->block ? family_paints[FAMILY_CONTROL].border : "#c3cad3");
 	set(graph, "fillcolor", cluster->block ? "#fdf7fa" : is_odd ? "#ffffff" : "#f6f8fa");
+	if (cluster->block && node_is_engine(cluster->block->owner)) {
+		set(graph, "style", "filled,rounded,bold");
+		set(graph, "color",
+		    group_paints[group_tint(node_group(cluster->block->owner))].border);
+		set(graph, "fillcolor", "#fcfcfc");
+	}
 	return graph;
 }
 
@@ -224,8 +239,9 @@ static Agnode_t *add_box(Agraph_t *graph, const struct box *box)
 {
 	g_autofree char *name = g_strdup_printf("n%u", box->index);
 	Agnode_t *node = agnode(graph, name, true);
-	struct paint paint = box->kind == BOX_OP ? family_paints[node_traits(box->node)->family]
-						 : box_looks[box->kind].paint;
+	struct paint paint = box->tint             ? group_paints[box->tint]
+			     : box->kind == BOX_OP ? family_paints[node_traits(box->node)->family]
+						   : box_looks[box->kind].paint;
 	bool is_removed = box->kind == BOX_OP && box->marks == MARK_BIT(MARK_REMOVED);
 
 	set_label(node, box->lines, box->marks, 0);

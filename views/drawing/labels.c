@@ -1,6 +1,7 @@
 #include "views/drawing/labels.h"
 
 #include "ir/graph/error.h"
+#include "ir/graph/group.h"
 #include "ir/graph/neighbours.h"
 #include "views/drawing/labels/edges.h"
 #include "views/drawing/labels/ops.h"
@@ -29,6 +30,8 @@ static const char *scope_title(const struct scope *scope, const struct cluster *
 /* A call goes by the module that it calls, or else by the function. A trace numbers repeats. */
 static const char *call_title(const struct labeller *labeller, const struct node *call)
 {
+	if (node_is_engine(call))
+		return arena_printf(labeller->arena, "group %u @%u", node_group(call), call->id);
 	const char *name = attr_string(node_attr(call, "name"), "call");
 	bool is_module =
 		call->scope && g_regex_match_simple("^forward[0-9]*$", name, G_REGEX_RAW, 0);
@@ -215,18 +218,35 @@ static void write_caption(struct picture *picture, const char *title)
 			  picture->boxes->len == 1 ? "" : "es");
 }
 
+/* A fold that spans several groups, or a group and the host, has none. */
+static uint8_t tint_of(const struct box *box, const struct piece *piece)
+{
+	uint32_t group = node_group(box->node);
+
+	if (box->kind != BOX_FOLD)
+		return group_tint(group);
+	for_each_part (part, piece)
+		for (const struct part *leaf = NULL; (leaf = part_next_leaf(part, leaf));)
+			if (node_group(leaf->node) != group)
+				return 0;
+	return group_tint(group);
+}
+
 void label_picture(struct picture *picture, const struct picture_request *request,
 		   const struct outline *outline, const GArray *pieces)
 {
 	struct labeller labeller = { &picture->arena, request->shapes, outline,
 				     request->skips_tallies };
 	g_autoptr(GHashTable) times_shown = g_hash_table_new(NULL, NULL);
+	bool is_partitioned = graph_has_engines(shapes_graph(request->shapes));
 
 	for (guint i = 0; i < picture->boxes->len; i++) {
 		struct box *box = picture->boxes->pdata[i];
 		struct lines lines = { &picture->arena, &box->lines };
 
 		box->brief = box->kind == BOX_OP ? op_brief(&labeller, box) : NULL;
+		if (is_partitioned && !box_is_terminal(box))
+			box->tint = tint_of(box, &g_array_index(pieces, struct piece, i));
 		if (box->kind == BOX_OP)
 			label_op(&labeller, &lines, box);
 		else if (box->kind == BOX_FOLD)

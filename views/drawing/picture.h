@@ -25,6 +25,17 @@ enum mark {
 
 #define MARK_BIT(mark) ((mark) ? 1u << (mark) : 0)
 
+/* In a partitioned model, a tint from 1 to GROUP_COLOURS tells which group something is in. */
+enum {
+	GROUP_COLOURS = 5,
+	TINT_HOST
+};
+
+static inline uint8_t group_tint(uint32_t group)
+{
+	return group ? (group - 1) % GROUP_COLOURS + 1 : TINT_HOST;
+}
+
 enum line_role {
 	LINE_TITLE,
 	LINE_NAME,
@@ -71,6 +82,7 @@ struct box {
 	const struct value *value;     /* a terminal's first */
 	uint32_t count;                /* the nodes of a fold, or the values of a terminal */
 	unsigned marks;                /* MARK_BITs */
+	uint8_t tint;                  /* 0 for none */
 	struct line *lines;
 	const char *tip;   /* the name that `lines` may have shortened; or NULL */
 	const char *brief; /* a few words on where an op is from; or NULL */

@@ -2,6 +2,14 @@
 
 #include "ir/graph/error.h"
 
+const char *group_colour(uint32_t group)
+{
+	static const char *const colours[GROUP_COLOURS] = { "1;34", "1;32", "1;35", "1;36",
+							    "1;33" };
+
+	return colours[(group - 1) % GROUP_COLOURS];
+}
+
 const char *cell_colour(const struct cell *cell)
 {
 	static const char *const families[FAMILY_COUNT] = {
@@ -18,6 +26,8 @@ const char *cell_colour(const struct cell *cell)
 
 	if (cell->mark && (is_box || cell->ink == INK_MARK || cell->ink == INK_EDGE))
 		return marks[cell->mark];
+	if (is_box && cell->tint)
+		return cell->tint == TINT_HOST ? NULL : group_colour(cell->tint);
 	return is_box ? families[cell->family] : inks[cell->ink];
 }
 

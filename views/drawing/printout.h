@@ -4,6 +4,9 @@
 #include "views/drawing/canvas.h"
 #include "views/out.h"
 
+/* An SGR code for the group of this number, which counts from 1. */
+const char *group_colour(uint32_t group);
+
 enum {
 	DEFAULT_PRINTOUT_LIMIT = 100,
 	MIN_PRINTOUT_WIDTH = 20,

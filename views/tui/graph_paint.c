@@ -1,5 +1,6 @@
 #include "views/tui/graph_paint.h"
 
+#include "ir/graph/group.h"
 #include "views/drawing/printout.h"
 #include "views/tui/graph_pane.h"
 #include "views/tui/marks.h"
@@ -28,6 +29,12 @@ static attr_t look_of_cell(const struct cell *cell)
 attr_t family_look(enum op_family family)
 {
 	return look_of_cell(&(struct cell){ .ink = INK_TITLE, .family = family });
+}
+
+attr_t node_look(const struct node *node)
+{
+	return node_group(node) ? look_with_codes(A_NORMAL, group_colour(node_group(node)))
+				: family_look(node_traits(node)->family);
 }
 
 static bool box_is_linked(const struct easel *easel, const struct box *box)

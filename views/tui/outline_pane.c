@@ -227,7 +227,7 @@ static void paint_node(struct tui *tui, const struct node *node, const char *lab
 	enum mark mark = marks_of_node(tui, node);
 	attr_t look = !node_is_live(node)  ? IN_RED | A_DIM
 		      : mark == MARK_ADDED ? IN_GREEN | A_BOLD
-					   : family_look(node_traits(node)->family);
+					   : node_look(node);
 
 	if (label) {
 		int room = MIN(measure_text(op) + 1, (pen->end - pen->x) / 2);

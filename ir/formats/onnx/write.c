@@ -1,10 +1,15 @@
 /* The structure of an ONNX model: its blocks, functions, nodes and attributes. */
 #include "ir/formats/onnx/writer.h"
 #include "ir/graph/error.h"
+#include "ir/graph/group.h"
 #include "ir/graph/journal.h"
 
 /* Protobuf's readers refuse a longer message. */
 #define MAX_MODEL_SIZE ((uint64_t)INT32_MAX - 16)
+
+enum {
+	FIRST_IR_WITH_FUNCTIONS = 8
+};
 
 void write_doc(struct message *message, uint32_t field, const struct notes *notes)
 {
@@ -42,8 +47,8 @@ static void put_unless_empty(struct message *message, uint32_t field, const char
 		put_text(message, field, text);
 }
 
-static void write_names(struct message *message, uint32_t field, struct value *const *values,
-			uint32_t count)
+void write_names(struct message *message, uint32_t field, struct value *const *values,
+		 uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)
 		put_text(message, field, values[i] ? values[i]->name : "");
@@ -151,8 +156,12 @@ static void write_nodes(struct writer *writer, struct message *outer, uint32_t f
 			const struct block *block)
 {
 	for (const struct node *node = block->first; node && !encoder_stopped(&writer->encoder);
-	     node = node->next)
-		write_node(writer, outer, field, node);
+	     node = node->next) {
+		if (node_is_engine(node))
+			write_engine_call(outer, field, node);
+		else
+			write_node(writer, outer, field, node);
+	}
 }
 
 static void write_params(struct writer *writer, struct message *graph, const struct block *block,
@@ -239,17 +248,21 @@ static bool opset_is_implied(const struct graph *graph)
 static void write_model(struct writer *writer, struct draft *draft)
 {
 	const struct graph *graph = writer->graph;
+	bool has_engines = graph_has_engines(graph);
 
 	writer->encoder = (struct encoder){ draft, writer->encoder.lengths };
 	struct message model = message_outermost(&writer->encoder, graph->notes);
 
-	put_int(&model, MODEL_IR_VERSION, graph->format_version);
+	put_int(&model, MODEL_IR_VERSION,
+		MAX(graph->format_version, has_engines ? FIRST_IR_WITH_FUNCTIONS : INT64_MIN));
 	put_text(&model, MODEL_PRODUCER, graph->producer);
 	put_text(&model, MODEL_PRODUCER_VERSION, graph->producer_version);
 	write_doc(&model, MODEL_DOC, graph->notes);
 	write_block(writer, &model, MODEL_GRAPH, graph->main);
-	if (!message_omits(&model, MODEL_OPSETS) || !opset_is_implied(graph))
+	if (has_engines || !message_omits(&model, MODEL_OPSETS) || !opset_is_implied(graph))
 		write_opsets(&model, MODEL_OPSETS, graph->opsets, graph->n_opsets);
+	if (has_engines && !graph_opset(graph, DOMAIN_NNDB))
+		write_opsets(&model, MODEL_OPSETS, &(struct opset){ DOMAIN_NNDB, 1 }, 1);
 	write_properties(&model, MODEL_PROPERTIES, graph->notes);
 	for (guint i = 0; i < graph->functions->len; i++) {
 		const struct function *function = graph->functions->pdata[i];
@@ -257,6 +270,9 @@ static void write_model(struct writer *writer, struct draft *draft)
 		if (!function->removed)
 			write_function(writer, &model, function);
 	}
+	for (const struct node *node = graph->main->first; node && has_engines; node = node->next)
+		if (node_is_engine(node))
+			write_engine_function(writer, &model, node);
 	message_close(&model);
 }
 

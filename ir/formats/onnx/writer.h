@@ -40,6 +40,8 @@ struct writer *writer_new(const struct graph *graph, struct shapes *shapes,
 			  struct save_options options);
 void write_node(struct writer *writer, struct message *outer, uint32_t field,
 		const struct node *node);
+void write_names(struct message *message, uint32_t field, struct value *const *values,
+		 uint32_t count);
 void write_opsets(struct message *outer, uint32_t field, const struct opset *opsets,
 		  uint32_t count);
 void write_function(struct writer *writer, struct message *model, const struct function *function);
@@ -48,6 +50,11 @@ void write_property(struct message *message, uint32_t field, const struct proper
 void write_properties(struct message *message, uint32_t field, const struct notes *notes);
 /* For an object that was made anew from one of the file's, whose encoding no longer applies. */
 const struct notes *notes_in_words(const struct notes *notes, struct notes *copy);
+
+/* write_engine.c */
+
+void write_engine_call(struct message *outer, uint32_t field, const struct node *engine);
+void write_engine_function(struct writer *writer, struct message *model, const struct node *engine);
 
 /* write_tensor.c */
 

@@ -11,6 +11,7 @@
 #include "ir/engines/torch_code.h"
 #include "ir/formats/roles.h"
 #include "ir/graph/error.h"
+#include "ir/graph/group.h"
 #include "ir/graph/source.h"
 #include "ir/graph/torch.h"
 
@@ -100,14 +101,19 @@ static struct literal describe_node(struct script_writer *writer, const struct n
 						: attr_string(node_attr(node, "class"), NULL);
 	g_autofree char *source = node_source(node);
 	struct literal blocks = list_blocks(writer, node);
+	const char *scope = node->scope ? node->scope->path : "";
 
+	/* As a module of its own, a group can still be told in the file. */
+	if (node_is_engine(node) && node->n_out) {
+		class = node->type->name;
+		scope = arena_printf(&writer->arena, "%s_%s", class, engine_key(node));
+	}
 	return KEPT_RECORD(
 		writer, FIELD("name", literal_string(node->name)),
 		FIELD("code", torch_node_code(writer->graph, node, &writer->arena)),
 		FIELD("inputs", list_inputs(writer, node)),
 		FIELD("outputs", describe_values(writer, node->out, node->n_out)),
-		FIELD("blocks", blocks),
-		FIELD("scope", literal_string(node->scope ? node->scope->path : "")),
+		FIELD("blocks", blocks), FIELD("scope", literal_string(scope)),
 		FIELD("source",
 		      literal_string(source ? arena_strdup(&writer->arena, source) : NULL)),
 		FIELD("class", literal_string(blocks.count ? class : NULL)));

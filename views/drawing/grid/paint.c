@@ -113,7 +113,8 @@ static void paint_box(const struct painter *painter, const struct item *item)
 			     box->kind == BOX_OP ? node_traits(box->node)->family : FAMILY_OTHER,
 			     box_mark(box),
 			     box->index,
-			     -1 };
+			     -1,
+			     box->tint };
 
 	painter->canvas->boxes[box->index] = rect;
 	for (int y = 0; y < rect.height; y++)
