@@ -39,7 +39,7 @@ bool destination_init(struct destination *to, const char *path, const struct gra
 		      GError **err)
 {
 	*to = (struct destination){ follow_links(path), g_path_get_dirname(path),
-				    .source = source };
+				    g_path_get_basename(path), .source = source };
 	g_autofree char *real_folder = g_path_get_dirname(to->model);
 	struct stat status;
 
@@ -58,6 +58,7 @@ void destination_clear(struct destination *to)
 {
 	g_free(to->model);
 	g_free(to->folder);
+	g_free(to->name);
 	g_free(to->stem);
 	g_clear_pointer(&to->own, g_hash_table_unref);
 	g_clear_pointer(&to->others, g_hash_table_unref);

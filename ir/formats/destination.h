@@ -6,6 +6,7 @@
 typedef struct destination {
 	char *model;     /* with symbolic links followed */
 	char *folder;    /* of the path as given, which is where readers look for weights */
+	char *name;      /* the rest of that path */
 	char *stem;      /* that the names of data files start with */
 	bool leads_away; /* a link puts the model itself in another folder */
 

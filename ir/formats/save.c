@@ -7,6 +7,7 @@
 #include "ir/expansion/convert.h"
 #include "ir/formats/destination.h"
 #include "ir/formats/onnx/write.h"
+#include "ir/formats/paddle/desc/write.h"
 #include "ir/formats/pir/pir.h"
 #include "ir/formats/torchscript/write.h"
 #include "ir/graph/error.h"
@@ -182,13 +183,23 @@ static bool is_saved_as_pir(const struct graph *graph, const char *path)
 	return !strcmp(graph->format, FORMAT_NAME_PIR) && has_extension(path, ".json");
 }
 
+static bool is_saved_as_desc(const struct graph *graph, const char *path)
+{
+	return !strcmp(graph->format, FORMAT_NAME_PADDLE) && desc_is_named_by(path);
+}
+
 static bool check_extension(const struct graph *graph, const char *path, GError **err)
 {
 	bool is_torch = graph_is_torch(graph);
 	const char *own = is_torch ? ".pt" : ".onnx";
 
-	if (has_extension(path, own) || is_saved_as_pir(graph, path))
+	if (has_extension(path, own) || is_saved_as_pir(graph, path) ||
+	    is_saved_as_desc(graph, path))
 		return true;
+	if (graph_is_paddle(graph))
+		return fail(err, "cannot save as %s: the name must %s, or end in .onnx", path,
+			    strcmp(graph->format, FORMAT_NAME_PIR) ? "be __model__, end in .pdmodel"
+								   : "end in .json");
 	if (is_torch && has_extension(path, ".pt2"))
 		return fail(err,
 			    "cannot save as %s: only torch.export writes .pt2; a name that ends in "
@@ -217,6 +228,8 @@ bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
 	g_autoptr(Shapes) own_shapes = shapes ? NULL : shapes_new(graph);
 
 	shapes = shapes ? shapes : own_shapes;
+	if (is_saved_as_desc(graph, path))
+		return desc_save(graph, shapes, &to, options, saved, err);
 	if (is_saved_as_pir(graph, path))
 		return pir_save(graph, shapes, &to, saved, err);
 	return (graph_is_paddle(graph) ? save_converted : save_onnx)(graph, shapes, &to, options,

@@ -23,6 +23,9 @@ static void view_saved(struct out *out, const char *path, const struct saved *sa
 		out_json(out, json_pack("{so sI so}", "file", json_text(path), "bytes",
 					(json_int_t)saved->bytes, "data_file",
 					json_text(saved->data_file)));
+	else if (saved->data_file && g_file_test(saved->data_file, G_FILE_TEST_IS_DIR))
+		out_line(out, "saved %s and a file for each weight: %s", path,
+			 bytes_word((double)saved->bytes).text);
 	else if (saved->data_file)
 		out_line(out, "saved %s and %s: %s", path, saved->data_file,
 			 bytes_word((double)saved->bytes).text);
@@ -59,9 +62,10 @@ const struct command cmd_save = {
 	.name = "save",
 	.topic = "Files",
 	.summary = "write the model as it is now",
-	.details = "FILE ends in .onnx, or in .pt for a PyTorch model, and may be the open model. "
-		   "An error or Ctrl-C leaves the old "
-		   "files whole. ONNX weights go to FILE.data if they were external, or past 2 GB.",
+	.details = "FILE ends in .onnx, or in .pt for a PyTorch model. A Paddle model is saved as "
+		   "it was read, as .pdmodel, __model__ or .json, or converted to .onnx. FILE may "
+		   "be the open model. An error or Ctrl-C leaves the old files whole. ONNX weights "
+		   "go to FILE.data if they were external, or past 2 GB.",
 	.example = "save fixed.onnx --shapes",
 	.params = { { "FILE", ARG_FILE } },
 	.flags = { { "external", .summary = "put the weights in FILE.data" },

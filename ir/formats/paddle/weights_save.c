@@ -110,6 +110,24 @@ bool weights_save_combined(const struct destination *to, struct blob program, co
 	return true;
 }
 
+/* The model chooses the names, so it must not be able to replace just any file. */
+static bool may_replace(const char *path, const char *name, GError **err)
+{
+	struct data_file *file = data_file_open(path);
+	g_auto(Wire) wire = { file };
+	g_auto(Arena) arena = { 0 };
+	struct tensor tensor;
+	uint64_t offset = 0;
+	bool is_free = file->unavailable
+			       ? !g_file_test(path, G_FILE_TEST_IS_REGULAR)
+			       : record_read(&wire, &offset, &arena, &tensor) == RECORD_WHOLE &&
+					 offset == data_file_size(file);
+
+	data_file_free(file);
+	return is_free ||
+	       fail(err, "cannot save the weight `%s`: %s is there, and is no weight", name, path);
+}
+
 bool weights_save_separate(const struct destination *to, struct blob program, const GArray *weights,
 			   struct saved *saved, GError **err)
 {
@@ -121,7 +139,9 @@ bool weights_save_separate(const struct destination *to, struct blob program, co
 
 		if (is_missing(weight))
 			continue;
-		struct draft *draft = add_draft(drafts, path, to, err);
+		struct draft *draft = may_replace(path, weight->name, err)
+					      ? add_draft(drafts, path, to, err)
+					      : NULL;
 
 		if (!draft || !write_weight(draft, weight, err) || !draft_finish(draft, err))
 			return false;

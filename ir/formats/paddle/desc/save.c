@@ -1,0 +1,158 @@
+/* Which files a ProgramDesc is saved in. */
+#include "ir/formats/paddle/desc/write.h"
+#include "ir/formats/paddle/desc/writer.h"
+#include "ir/formats/paddle/weights.h"
+#include "ir/graph/error.h"
+#include "ir/graph/journal.h"
+
+#include <errno.h>
+
+#define OLD_PROGRAM_NAME "__model__"
+
+typedef struct desc_writer DescWriter;
+
+static struct desc_writer writer_for(struct graph *graph, struct shapes *shapes,
+				     const char *program_name)
+{
+	return (struct desc_writer){
+		graph,
+		shapes,
+		.program_name = program_name,
+		.old_variables = g_ptr_array_new(),
+		.old_by_name = g_hash_table_new(g_str_hash, g_str_equal),
+		.old_feeds = g_ptr_array_new(),
+		.old_fetches = g_ptr_array_new(),
+		.places = g_hash_table_new(g_str_hash, g_str_equal),
+		.all_places = g_ptr_array_new(),
+		.taken = g_hash_table_new(g_str_hash, g_str_equal),
+		.blocks = g_ptr_array_new(),
+		.weights = g_array_new(false, false, sizeof(struct weight)),
+	};
+}
+
+static void writer_clear(struct desc_writer *writer)
+{
+	g_ptr_array_unref(writer->old_variables);
+	g_hash_table_unref(writer->old_by_name);
+	g_ptr_array_unref(writer->old_feeds);
+	g_ptr_array_unref(writer->old_fetches);
+	g_hash_table_unref(writer->places);
+	g_ptr_array_unref(writer->all_places);
+	g_hash_table_unref(writer->taken);
+	g_ptr_array_unref(writer->blocks);
+	g_array_unref(writer->weights);
+	arena_clear(&writer->arena);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DescWriter, writer_clear)
+
+/* Then the file's own bytes will do, however odd or broken the program is. */
+static bool is_as_read(const struct desc_writer *writer)
+{
+	const struct graph *graph = writer->graph;
+
+	if (journal_position(graph) || writer->with_shapes || !graph->notes ||
+	    !graph->buffers->len || graph->buffers->pdata[0] != graph->notes->unknown.data)
+		return false;
+	for (uint32_t i = 0; writer->program_name && i < graph->main->n_params; i++)
+		if (!name_suits_file(graph->main->params[i]->name, writer->program_name))
+			return false;
+	return true;
+}
+
+static bool write_program(struct desc_writer *writer, struct blob *program, GError **err)
+{
+	const struct block *main = writer->graph->main;
+
+	if (is_as_read(writer)) {
+		for (uint32_t i = 0; i < main->n_params; i++) {
+			struct weight weight = { main->params[i]->name, NULL,
+						 main->params[i]->tensor };
+
+			g_array_append_val(writer->weights, weight);
+		}
+		*program = writer->graph->notes->unknown;
+		return true;
+	}
+	g_autoptr(Shapes) own_shapes = writer->shapes ? NULL : shapes_new(writer->graph);
+
+	if (own_shapes)
+		writer->shapes = own_shapes;
+	*program = desc_write_program(writer);
+	if (writer->error)
+		g_propagate_error(err, g_steal_pointer(&writer->error));
+	return program->data;
+}
+
+static bool has_old_name(const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+
+	return !strcmp(name, OLD_PROGRAM_NAME) || !strcmp(name, "model");
+}
+
+bool desc_is_named_by(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+
+	return has_old_name(path) || (dot && !g_ascii_strcasecmp(dot, ".pdmodel"));
+}
+
+/* NULL for a file for each weight. */
+static char *combined_path(const struct graph *graph, const struct destination *to)
+{
+	g_autofree char *path = destination_path(to, to->name);
+
+	if (!has_old_name(path))
+		return weights_path_for(path);
+	g_autofree char *loaded =
+		graph->files->len == 2 && !notes_property(graph->notes, NOTE_SEPARATE)
+			? g_path_get_basename(((struct data_file *)graph->files->pdata[1])->path)
+			: NULL;
+
+	return !g_strcmp0(loaded, "params") || !g_strcmp0(loaded, "__params__")
+		       ? destination_path(to, loaded)
+		       : NULL;
+}
+
+bool desc_save(struct graph *graph, struct shapes *shapes, const struct destination *to,
+	       struct save_options options, struct saved *saved, GError **err)
+{
+	if (options.weights != WEIGHTS_AS_LOADED)
+		return fail(err, "--external and --inline are for ONNX: Paddle's weights are "
+				 "always beside the program");
+	g_autofree char *combined = combined_path(graph, to);
+	g_auto(DescWriter) writer = writer_for(graph, shapes, combined ? NULL : to->name);
+	struct blob program;
+
+	writer.with_shapes = options.with_shapes;
+	if (!write_program(&writer, &program, err))
+		return false;
+	return combined ? weights_save_combined(to, program, combined, writer.weights, saved, err)
+			: weights_save_separate(to, program, writer.weights, saved, err);
+}
+
+bool desc_save_in_folder(struct graph *graph, struct shapes *shapes, const char *folder,
+			 GError **err)
+{
+	g_autofree char *path = g_build_filename(folder, OLD_PROGRAM_NAME, NULL);
+	g_auto(DescWriter) writer = writer_for(graph, shapes, OLD_PROGRAM_NAME);
+	g_auto(Saved) saved = { .remarks = g_ptr_array_new_with_free_func(g_free) };
+	g_auto(Destination) to = { 0 };
+	struct blob program;
+
+	if (!write_program(&writer, &program, err))
+		return false;
+	if (g_mkdir_with_parents(folder, 0777) < 0)
+		return fail(err, "cannot make the folder %s: %s", folder, g_strerror(errno));
+	return destination_init(&to, path, graph, err) &&
+	       weights_save_separate(&to, program, writer.weights, &saved, err);
+}
+
+GBytes *desc_encode(struct graph *graph, struct shapes *shapes, GError **err)
+{
+	g_auto(DescWriter) writer = writer_for(graph, shapes, OLD_PROGRAM_NAME);
+	struct blob program;
+
+	return write_program(&writer, &program, err) ? g_bytes_new(program.data, program.size)
+						     : NULL;
+}

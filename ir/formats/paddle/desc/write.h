@@ -1,0 +1,25 @@
+/*
+ * Writes a graph of Paddle's ops as a ProgramDesc, with feed and fetch ops for its inputs and
+ * outputs. The graph may have been built in memory: no node needs notes, nor does the graph. One
+ * that is made from part of a program may borrow that program's notes, and so its op versions.
+ */
+#pragma once
+
+#include "ir/formats/destination.h"
+#include "ir/formats/save.h"
+
+/* Whether the name is one for a ProgramDesc: NAME.pdmodel, __model__ or model. */
+bool desc_is_named_by(const char *path);
+bool desc_save(struct graph *graph, struct shapes *shapes, const struct destination *to,
+	       struct save_options options, struct saved *saved, GError **err);
+
+/* For these, `shapes` may be NULL. */
+
+/*
+ * Writes FOLDER/__model__ and a file for each parameter, and makes the folder if need be. A
+ * parameter's name is changed in both places until it can be a file's: `/` becomes `.`.
+ */
+bool desc_save_in_folder(struct graph *graph, struct shapes *shapes, const char *folder,
+			 GError **err);
+/* The same bytes as that __model__. */
+GBytes *desc_encode(struct graph *graph, struct shapes *shapes, GError **err);
