@@ -131,3 +131,21 @@ void table_printf(struct table *table, enum style style, const char *format, ...
 	va_end(args);
 	table_text(table, style, text);
 }
+
+void table_ending(struct table *table, enum style style, const char *text, int room)
+{
+	enum {
+		LEAST_ROOM = 20
+	};
+	const char *end = text + strlen(text);
+
+	room = MAX(room, LEAST_ROOM);
+	if (text_width(text) <= room) {
+		table_text(table, style, text);
+		return;
+	}
+	for (const char *earlier; (earlier = g_utf8_find_prev_char(text, end)) &&
+				  text_width(earlier) + strlen("...") <= room;)
+		end = earlier;
+	table_printf(table, style, "...%s", end);
+}

@@ -1,0 +1,176 @@
+/* Gives one model's data to another. */
+#include "ir/formats/npz_writer.h"
+#include "ir/graph/error.h"
+#include "passes/compare/work.h"
+#include "passes/reals.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+int *pair_names(const GPtrArray *ours, const GPtrArray *theirs)
+{
+	int *places = g_new(int, theirs->len + 1);
+	g_autoptr(GHashTable) free_names = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(Bitset) taken = bitset_new(ours->len);
+	guint next = 0;
+
+	for (guint i = ours->len; i > 0; i--)
+		g_hash_table_insert(free_names, ours->pdata[i - 1], GUINT_TO_POINTER(i));
+	for (guint i = 0; i < theirs->len; i++) {
+		places[i] = GPOINTER_TO_INT(g_hash_table_lookup(free_names, theirs->pdata[i])) - 1;
+		if (g_hash_table_remove(free_names, theirs->pdata[i]))
+			bitset_add(taken, places[i]);
+	}
+	for (guint i = 0; i < theirs->len; i++) {
+		while (bitset_has(taken, next))
+			next++;
+		if (places[i] < 0 && next < ours->len)
+			places[i] = (int)next++;
+	}
+	return places;
+}
+
+static bool is_real(enum dtype dtype)
+{
+	return dtype_bits(dtype) && dtype_part(dtype) == dtype && dtype != DTYPE_FLOAT8_E8M0FNU;
+}
+
+const struct tensor *tensor_like(const struct tensor *tensor, const struct tensor *model,
+				 struct arena *arena)
+{
+	struct tensor *like = arena_copy(arena, tensor, sizeof(*tensor));
+	enum dtype from = tensor->dtype, to = model->dtype;
+
+	like->rank = model->rank;
+	like->dims = model->dims;
+	if (from == to || !is_real(from) || !is_real(to) || tensor->storage != STORED_IN_MEMORY)
+		return like;
+	like->source_dtype = like->dtype = to;
+	like->length = dtype_bytes(to, like->count);
+	void *data = arena_alloc(arena, like->length);
+
+	for (int64_t i = 0; i < like->count; i++) {
+		double number = dtype_load_real(from, tensor->data, i);
+
+		if (dtype_is_float(to))
+			dtype_store_real(to, data, i, number);
+		else if (dtype_is_float(from))
+			dtype_store_int(to, data, i, fabs(number) < 0x1p63 ? (int64_t)number : 0);
+		else
+			dtype_store_int(to, data, i, dtype_load_int(from, tensor->data, i));
+	}
+	like->data = data;
+	return like;
+}
+
+static bool check_fit(const struct value *input, const struct tensor *tensor, GError **err)
+{
+	const struct type *type = value_declared_type(input);
+
+	if (type->rank >= 0 && type->rank != tensor->rank)
+		return fail(err, "its input %s has rank %d, but the data has rank %d", input->name,
+			    type->rank, tensor->rank);
+	for (int axis = 0; axis < type->rank; axis++)
+		if (type->dims[axis].size >= 0 && type->dims[axis].size != tensor->dims[axis])
+			return fail(err,
+				    "its input %s takes %" PRId64
+				    " in axis %d, but the data has %" PRId64,
+				    input->name, type->dims[axis].size, axis, tensor->dims[axis]);
+	return true;
+}
+
+static bool adapt(const struct value *input, struct literal *data, struct arena *arena,
+		  GError **err)
+{
+	const struct type *type = value_declared_type(input);
+	const struct tensor *tensor =
+		type && type->kind == TYPE_TENSOR ? literal_as_array(data, arena) : NULL;
+
+	if (!tensor || (type->spelling && (data->kind != LITERAL_TENSOR || tensor->count != 1 ||
+					   type->rank || !is_real(tensor->dtype))))
+		return true;
+	if (type->spelling) {
+		double number = dtype_load_real(tensor->dtype, tensor->data, 0);
+
+		*data = type->dtype == DTYPE_BOOL ? literal_bool(number)
+			: type->dtype == DTYPE_INT64 && !dtype_is_float(tensor->dtype)
+				? literal_int(dtype_load_int(tensor->dtype, tensor->data, 0))
+				: literal_float(number);
+		return true;
+	}
+	struct tensor model = *tensor;
+
+	model.dtype = type->dtype ? type->dtype : tensor->dtype;
+	*data = literal_tensor(tensor_like(tensor, &model, arena));
+	return check_fit(input, tensor, err);
+}
+
+static void add_leaves(const char *name, const struct literal *data, bool flattens,
+		       GPtrArray *names, GPtrArray *leaves)
+{
+	uint32_t stride = data->kind == LITERAL_DICT ? 2 : 1;
+
+	if (flattens && data->kind == LITERAL_NONE)
+		return;
+	if (!flattens || !literal_has_items(data)) {
+		g_ptr_array_add(names, g_strdup(name));
+		g_ptr_array_add(leaves, (void *)data);
+		return;
+	}
+	for (uint32_t i = stride - 1; i < data->count; i += stride) {
+		g_autofree char *inner = literal_item_name(name, data, i);
+
+		add_leaves(inner, &data->items[i], true, names, leaves);
+	}
+}
+
+static bool takes_containers(const struct feed *feed)
+{
+	for (uint32_t i = 0; i < feed->count; i++) {
+		const struct type *type = value_declared_type(feed->inputs[i]);
+
+		if (type && (type->kind != TYPE_TENSOR || (type->spelling && type->rank)))
+			return true;
+	}
+	return false;
+}
+
+struct feed *feed_for_other(const struct feed *feed, const struct graph *other, GError **err)
+{
+	g_autoptr(Feed) made = g_new0(struct feed, 1);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) leaves = g_ptr_array_new(), wanted = g_ptr_array_new();
+	const struct block *main = other->main;
+
+	made->files = g_ptr_array_new();
+	made->remarks = g_ptr_array_new();
+	made->sizes = g_hash_table_new(g_str_hash, g_str_equal);
+	made->seed = feed->seed;
+	made->inputs = arena_new(&made->arena, const struct value *, main->n_inputs);
+	made->data = arena_new(&made->arena, struct literal, main->n_inputs);
+	for (uint32_t i = 0; i < main->n_inputs; i++) {
+		if (!value_is_model_input(main->inputs[i]))
+			continue;
+		made->inputs[made->count++] = main->inputs[i];
+		g_ptr_array_add(wanted, (void *)main->inputs[i]->name);
+	}
+	/* An exporter makes an input of each member of a tuple, a list or a dict. */
+	for (uint32_t i = 0; i < feed->count; i++)
+		add_leaves(feed->inputs[i]->name, &feed->data[i], !takes_containers(made), names,
+			   leaves);
+	g_autofree int *places = pair_names(names, wanted);
+
+	for (uint32_t i = 0; i < made->count; i++) {
+		const struct type *type = value_declared_type(made->inputs[i]);
+
+		if (places[i] < 0 && !(type && type->fallback)) {
+			error_set(err, "its input %s has no counterpart", made->inputs[i]->name);
+			return NULL;
+		}
+		made->data[i] = places[i] < 0 ? *type->fallback
+					      : *(const struct literal *)leaves->pdata[places[i]];
+		if (!adapt(made->inputs[i], &made->data[i], &made->arena, err))
+			return NULL;
+	}
+	return g_steal_pointer(&made);
+}

@@ -1,0 +1,230 @@
+/* Compares weights, which an exporter may have reshaped, transposed or rounded. */
+#include "ir/graph/error.h"
+#include "passes/compare/work.h"
+
+enum {
+	WINDOW = 1 << 17, /* bytes */
+	/* Two weights are one and the same if at most one element in so many differs. */
+	FEW = 50,
+	SAMPLES = 16,
+};
+
+static bool element_at(const struct tensor *tensor, int64_t index, double *element)
+{
+	size_t width = dtype_bits(tensor->dtype) / 8;
+	char bytes[sizeof(double)];
+
+	if (!dtype_is_float(tensor->dtype) || !width || !tensor_is_readable(tensor))
+		return false;
+	if (tensor->storage == STORED_IN_MEMORY)
+		memcpy(bytes, (const char *)tensor->data + index * width, width);
+	else if (tensor->storage != STORED_IN_FILE ||
+		 !data_file_read(tensor->file, tensor->offset + index * width, bytes, width, NULL))
+		return false;
+	*element = dtype_round(DTYPE_FLOAT16, dtype_load_real(tensor->dtype, bytes, 0));
+	return true;
+}
+
+/* The first element and the last stay where they are. */
+char *weight_glimpse(const struct tensor *tensor)
+{
+	double first, last;
+
+	return element_at(tensor, 0, &first) && element_at(tensor, tensor->count - 1, &last)
+		       ? g_strdup_printf("%a %a", first, last)
+		       : NULL;
+}
+
+/* Without holding either, as most weights are equal and some are large. */
+static bool are_stored_alike(const struct tensor *ours, const struct tensor *theirs)
+{
+	if (ours == theirs)
+		return true;
+	if (ours->storage != STORED_IN_FILE || theirs->storage != STORED_IN_FILE ||
+	    ours->dtype != theirs->dtype || ours->length != theirs->length ||
+	    !tensor_is_readable(ours) || !tensor_is_readable(theirs))
+		return false;
+	g_autofree char *our = g_malloc(2 * WINDOW);
+	char *their = our + WINDOW;
+
+	for (uint64_t at = 0; at < ours->length; at += WINDOW) {
+		size_t size = MIN(WINDOW, ours->length - at);
+
+		if (interrupted ||
+		    !data_file_read(ours->file, ours->offset + at, our, size, NULL) ||
+		    !data_file_read(theirs->file, theirs->offset + at, their, size, NULL) ||
+		    memcmp(our, their, size) != 0)
+			return false;
+	}
+	return true;
+}
+
+static bool is_transposed(const struct tensor *ours, const struct tensor *theirs)
+{
+	if (ours->rank != 2 || theirs->rank != 2 || ours->dims[0] != theirs->dims[1] ||
+	    !ours->count || dtype_bits(theirs->dtype) < 8)
+		return false;
+	int64_t size = ours->dims[0];
+	int votes = 0;
+
+	if (size != ours->dims[1])
+		return true;
+	for (int64_t i = 0; i < SAMPLES; i++) {
+		int64_t row = i * size / SAMPLES, column = (row + 1 + i) % size;
+		double our, straight, across;
+
+		if (element_at(ours, row * size + column, &our) &&
+		    element_at(theirs, row * size + column, &straight) &&
+		    element_at(theirs, column * size + row, &across))
+			votes += (our == across) - (our == straight);
+	}
+	return votes > 0;
+}
+
+static const struct tensor *transpose(const struct tensor *tensor, struct arena *arena,
+				      GError **err)
+{
+	enum {
+		TILE = 16
+	};
+	g_autoptr(GBytes) bytes = tensor_read(tensor, err);
+
+	if (!bytes)
+		return NULL;
+	int64_t rows = tensor->dims[0], columns = tensor->dims[1];
+	size_t width = dtype_bits(tensor->dtype) / 8;
+	const char *from = g_bytes_get_data(bytes, NULL);
+	char *to = arena_alloc_raw(arena, tensor_bytes(tensor));
+	struct tensor turned = { .dtype = tensor->dtype,
+				 .rank = 2,
+				 .dims = arena_copy(arena, (int64_t[]){ columns, rows },
+						    2 * sizeof(rows)),
+				 .count = tensor->count,
+				 .data = to,
+				 .length = tensor_bytes(tensor) };
+
+	for (int64_t first = 0; first < rows; first += TILE) {
+		for (int64_t column = 0; column < columns; column++) {
+			for (int64_t row = first; row < MIN(first + TILE, rows); row++) {
+				char *place = to + (column * rows + row) * width;
+
+				if (width == sizeof(float))
+					memcpy(place, from + (row * columns + column) * width,
+					       sizeof(float));
+				else
+					memcpy(place, from + (row * columns + column) * width,
+					       width);
+			}
+		}
+	}
+	return arena_copy(arena, &turned, sizeof(turned));
+}
+
+/* A weight is rounded at most once, where a computed value gathers errors. */
+static struct tolerance weight_tolerance(const struct work *work, enum dtype ours,
+					 enum dtype theirs)
+{
+	struct tolerance tolerance = work->request->tolerance;
+	enum dtype coarser = dtype_coarser(ours, theirs);
+
+	if (!tolerance.has_atol && !tolerance.has_rtol) {
+		tolerance.has_rtol = true;
+		tolerance.rtol = default_rtol(coarser) / (dtype_bits(coarser) < 32 ? 10 : 1000);
+	}
+	return tolerance;
+}
+
+static bool is_certain(const struct work *work, const struct weight_proposal *weight)
+{
+	return work->are_alike || weight->member;
+}
+
+static bool measure(struct work *work, struct weight_proposal *weight, GError **err)
+{
+	g_auto(Arena) arena = { 0 };
+	struct pair *pair = &weight->pair;
+	const struct tensor *ours = value_constant(pair->values[OURS]);
+	const struct tensor *theirs =
+		weight->member ? saved_tensor(work, weight->member, pair->values[OURS], &arena, err)
+			       : value_constant(pair->values[THEIRS]);
+
+	if (!theirs)
+		return false;
+	/* The run says so if it needs one that cannot be read. */
+	if (!tensor_is_readable(ours) || !tensor_is_readable(theirs) || !ours->dtype ||
+	    !theirs->dtype)
+		return true;
+	if (!is_certain(work, weight)) {
+		if (ours->count != theirs->count ||
+		    dtype_is_float(ours->dtype) != dtype_is_float(theirs->dtype))
+			return true;
+		theirs = is_transposed(ours, theirs) ? transpose(theirs, &arena, err) : theirs;
+		if (!theirs)
+			return false;
+		theirs = tensor_like(theirs,
+				     &(struct tensor){ .dtype = theirs->dtype,
+						       .rank = ours->rank,
+						       .dims = ours->dims },
+				     &arena);
+	}
+	weight->is_measured = true;
+	if (ours->rank == theirs->rank &&
+	    (!ours->rank || !memcmp(ours->dims, theirs->dims, ours->rank * sizeof(*ours->dims))) &&
+	    are_stored_alike(ours, theirs))
+		return true;
+	return difference_of_tensors(ours, theirs,
+				     weight_tolerance(work, ours->dtype, theirs->dtype),
+				     &pair->difference, err);
+}
+
+static void mark_readers(struct work *work, const struct bitset *changed)
+{
+	const struct anatomy *anatomy = work->anatomies[OURS];
+
+	for (guint i = 0; i < work->proposals->len; i++) {
+		struct proposal *proposal = work->proposals->pdata[i];
+		const struct step *step = role_of(anatomy, proposal->pair.values[OURS])->step;
+
+		for (uint32_t k = 0; step && k < step->weights.count; k++)
+			proposal->reads_changed_weight |=
+				bitset_has(changed, step->weights.at[k]->id);
+	}
+}
+
+bool compare_weights(struct work *work, GError **err)
+{
+	uint32_t n_values = work->anatomies[OURS]->graph->values->len;
+	g_autofree const struct weight_proposal **latest =
+		g_new0(const struct weight_proposal *, n_values + 1);
+	g_autoptr(Bitset) changed = bitset_new(n_values), measured = bitset_new(n_values);
+
+	for (guint i = 0; i < work->weights->len; i++) {
+		struct weight_proposal *weight = work->weights->pdata[i];
+		const struct difference *found = &weight->pair.difference;
+		const struct value *ours = weight->pair.values[OURS];
+		const struct weight_proposal *earlier = latest[ours->id];
+
+		if (earlier && earlier->pair.values[THEIRS] == weight->pair.values[THEIRS]) {
+			weight->pair = earlier->pair;
+			weight->is_measured = earlier->is_measured;
+		} else if (!keep_going(err) || !measure(work, weight, err)) {
+			g_prefix_error(err, "the weight %s: ", ours->name);
+			return false;
+		}
+		latest[ours->id] = weight;
+		if (weight->is_measured && ours->kind == VALUE_PARAM)
+			bitset_add(measured, ours->id);
+		weight->is_changed = differs(found) &&
+				     (is_certain(work, weight) ||
+				      (dtype_is_float(found->dtypes[OURS]) && found->count >= 8 &&
+				       found->beyond <= 1 + found->count / FEW));
+		if (!weight->is_changed)
+			continue;
+		bitset_add(changed, ours->id);
+		if (weight->witness)
+			weight->witness->reads_changed_weight = weight->witness->is_firm = true;
+	}
+	mark_readers(work, changed);
+	work->comparison->n_weights = bitset_count(measured);
+	return true;
+}

@@ -1,0 +1,84 @@
+/*
+ * What the parts of a comparison share. Pairing proposes freely, since the runs then show which of
+ * its proposals hold.
+ */
+#pragma once
+
+#include "passes/compare.h"
+#include "passes/compare/anatomy.h"
+
+/* A relative error below which two tensors cannot be strangers. */
+#define RESEMBLING 0.3
+
+struct proposal {
+	struct pair pair;
+	const struct member *member; /* of an .npz */
+	bool is_firm;                /* beyond doubt, whatever the data */
+	bool is_sound;               /* both end layers whose weights correspond one to one */
+	bool is_named;               /* alike, and computed by the same kind of op */
+	bool reads_changed_weight;
+	bool is_measured, is_dropped;
+	bool is_fed; /* in the second runs, one side went on with the other's data */
+};
+
+struct weight_proposal {
+	struct pair pair;
+	const struct member *member;
+	/* Where a real change would show; NULL if the two need not be equal. */
+	struct proposal *witness;
+	bool is_measured, is_changed;
+};
+
+struct work {
+	const struct compare_request *request;
+	struct comparison *comparison;
+	struct anatomy *anatomies[SIDES]; /* theirs is NULL for an .npz */
+	/* The same names stand for the same places in both. */
+	bool are_alike;
+	GPtrArray *proposals, *weights;
+	GError *failure;          /* of a run that did not reach its end */
+	GSList **by_value[SIDES]; /* by id: the proposals that the value is part of */
+};
+
+/* pairing.c */
+
+/* NULL unless both are computed. Theirs may be NULL. A second call gives the same one. */
+struct proposal *propose(struct work *work, const struct value *ours, const struct value *theirs);
+struct weight_proposal *propose_weights(struct work *work, const struct value *ours,
+					const struct value *theirs, struct proposal *witness);
+void pair_models(struct work *work);
+
+/* structure.c */
+
+void pair_by_structure(struct work *work);
+
+/* saved.c */
+
+void pair_saved(struct work *work);
+const struct tensor *saved_tensor(const struct work *work, const struct member *member,
+				  const struct value *ours, struct arena *arena, GError **err);
+
+/* weights.c */
+
+/* The same for a weight that was transposed or rounded to float16. Free it. */
+char *weight_glimpse(const struct tensor *tensor);
+bool compare_weights(struct work *work, GError **err);
+
+/* lockstep.c */
+
+/* These run both sides, and fill in each proposal's `difference` and `local`. */
+bool measure_differences(struct work *work, GError **err);
+bool measure_local_differences(struct work *work, GError **err);
+
+/* doubts.c */
+
+/* Drops the proposals that the differences, or the local ones, show to be wrong. */
+void drop_wrong_pairs(struct work *work, bool local);
+
+/* inputs.c */
+
+/* For each of theirs the index of ours, or -1: by name, and what is left by position. Free it. */
+int *pair_names(const GPtrArray *ours, const GPtrArray *theirs);
+/* The elements in another type and shape. They are in memory, and are borrowed if they can be. */
+const struct tensor *tensor_like(const struct tensor *tensor, const struct tensor *model,
+				 struct arena *arena);
