@@ -188,12 +188,12 @@ static void expand_comparison(struct expander *ex)
 	ex_output(ex, "Out", EX(ex, ex_row_op(ex), pair.x, pair.y));
 }
 
-/* Paddle takes floats within 1e-8 of each other for equal. */
+/* Paddle 2 takes floats within 1e-8 of each other for equal. */
 static struct value *are_equal(struct expander *ex, struct pair pair)
 {
 	struct value *is_same = EX(ex, OP_EQUAL, pair.x, pair.y);
 
-	if (!dtype_is_float(ex_fact(pair.x)->dtype))
+	if (ex_is_pir(ex) || !dtype_is_float(ex_fact(pair.x)->dtype))
 		return is_same;
 	struct value *gap = EX(ex, OP_ABS, EX(ex, OP_SUB, pair.x, pair.y));
 

@@ -99,29 +99,68 @@ static struct value *divide_up(struct expander *ex, struct value *a, struct valu
 	return EX(ex, OP_DIV, EX(ex, OP_ADD, a, nn_with(ex, OP_SUB, b, 1)), b);
 }
 
-/* Gathers the windows side by side; a short one repeats its last element. */
-static struct value *adapt_axis(struct expander *ex, struct value *data, bool is_max, int axis,
-				struct value *count)
+/* Windows side by side, as [windows, longest]; a short one repeats its last place. */
+struct uneven_windows {
+	struct value *places, *is_within, *lengths;
+};
+
+static struct uneven_windows spread_windows(struct expander *ex, struct value *size,
+					    struct value *count)
 {
-	struct value *size = nn_size(ex, data, axis);
 	struct value *index = ex_unsqueeze(ex, nn_count_to(ex, count), INTS(1));
 	struct value *start = EX(ex, OP_DIV, EX(ex, OP_MUL, index, size), count);
 	struct value *end =
 		divide_up(ex, EX(ex, OP_MUL, nn_with(ex, OP_ADD, index, 1), size), count);
 	struct value *longest = nn_with(ex, OP_ADD, divide_up(ex, size, count), 1);
 	struct value *places = EX(ex, OP_ADD, start, nn_count_to(ex, longest));
-	struct value *windows =
-		ex_gather(ex, data, EX(ex, OP_MIN, places, nn_with(ex, OP_SUB, end, 1)), axis);
 
-	if (is_max)
-		return nn_reduce(ex, OP_REDUCE_MAX, windows, INTS(axis + 1), false);
+	return (struct uneven_windows){ EX(ex, OP_MIN, places, nn_with(ex, OP_SUB, end, 1)),
+					EX(ex, OP_LESS, places, end), EX(ex, OP_SUB, end, start) };
+}
+
+static struct value *average_along(struct expander *ex, struct value *data, int axis,
+				   struct uneven_windows windows)
+{
 	struct ints later = ex_counting(ex, 2, ex_rank(ex, data) - axis - 1);
-	struct value *is_within = ex_unsqueeze(ex, EX(ex, OP_LESS, places, end), later);
-	struct value *length = ex_cast(ex, EX(ex, OP_SUB, end, start), ex_dtype(ex, data));
+	struct value *lengths = ex_cast(ex, windows.lengths, ex_dtype(ex, data));
+	struct value *terms = EX(ex, OP_WHERE, ex_unsqueeze(ex, windows.is_within, later),
+				 ex_gather(ex, data, windows.places, axis), nn_number(ex, data, 0));
 
-	windows = EX(ex, OP_WHERE, is_within, windows, nn_number(ex, data, 0));
-	windows = EX(ex, OP_DIV, windows, ex_unsqueeze(ex, length, later));
-	return nn_reduce(ex, OP_REDUCE_SUM, windows, INTS(axis + 1), false);
+	terms = EX(ex, OP_DIV, terms, ex_unsqueeze(ex, lengths, later));
+	return nn_reduce(ex, OP_REDUCE_SUM, terms, INTS(axis + 1), false);
+}
+
+static struct pooled maximum_along(struct expander *ex, struct pooled data, int axis,
+				   struct uneven_windows windows)
+{
+	struct value *members = ex_gather(ex, data.result, windows.places, axis);
+	struct attr_list within = ATTRS(ex_int_attr(ex, "axis", axis + 1));
+	struct value *places = ex_node(ex, OP_GATHER_ELEMENTS,
+				       VALUES(ex_gather(ex, data.places, windows.places, axis),
+					      ex_node(ex, OP_ARG_MAX, VALUES(members), within)),
+				       within);
+
+	return (struct pooled){ nn_reduce(ex, OP_REDUCE_MAX, members, INTS(axis + 1), false),
+				ex_squeeze(ex, places, INTS(axis + 1)) };
+}
+
+/* From the last axis on, so that the first of equal maxima wins. */
+static struct pooled pool_unevenly(struct expander *ex, struct value *data, bool is_max,
+				   struct value *sizes)
+{
+	struct value *places = ex_positions(ex, ex_flattened(ex, data), 0);
+	struct pooled pooled = { data, EX(ex, OP_RESHAPE, places, ex_all_sizes(ex, data)) };
+
+	for (int axis = ex_rank(ex, data) - 1; axis >= 2; axis--) {
+		struct uneven_windows windows = spread_windows(ex, nn_size(ex, data, axis),
+							       ex_element(ex, sizes, axis - 2));
+
+		if (is_max)
+			pooled = maximum_along(ex, pooled, axis, windows);
+		else
+			pooled.result = average_along(ex, pooled.result, axis, windows);
+	}
+	return pooled;
 }
 
 /* False unless the sizes are numbers that the counts divide. */
@@ -169,9 +208,7 @@ static struct pooled pool_to_size(struct expander *ex, struct value *data, bool 
 		if (find_even_windows(ex, data, counts, &windows))
 			return pool_node(ex, data, is_max, &windows, false, false);
 	}
-	for (int i = 0; i < count; i++)
-		data = adapt_axis(ex, data, is_max, i + 2, ex_element(ex, sizes, i));
-	return (struct pooled){ data };
+	return pool_unevenly(ex, data, is_max, sizes);
 }
 
 static struct pooled pool(struct expander *ex, struct value *data, bool is_max)

@@ -51,7 +51,8 @@ static const char *coordinates(struct expander *ex, const char *mode)
 	if (!strcmp(mode, "nearest") ||
 	    (!strcmp(mode, "linear") && ex_attr_int(ex, "align_mode", 1)))
 		return "asymmetric";
-	return "pytorch_half_pixel";
+	/* These differ only where an axis shrinks to one sample. */
+	return ex_is_pir(ex) && !strcmp(mode, "cubic") ? "half_pixel" : "pytorch_half_pixel";
 }
 
 /* The first version of the ops finds its samples by the ratio of the sizes, never by the scale. */
