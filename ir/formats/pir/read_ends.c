@@ -145,6 +145,17 @@ static GArray *list_weights(const GPtrArray *values)
 	return weights;
 }
 
+/* A recurrent layer has a parameter that is never saved, as room for its dropout in training. */
+static const struct tensor *empty_dropout_state(struct reader *reader, const struct value *value)
+{
+	const struct type *type = value_declared_type(value);
+
+	if (!strstr(value->name, ".dropout_state") || !type || type->dtype != DTYPE_UINT8 ||
+	    type->rank)
+		return NULL;
+	return tensor_new(reader->arena, DTYPE_UINT8, 0, NULL, &(uint8_t){ 0 });
+}
+
 static void read_weights(struct reader *reader)
 {
 	const struct data_file *program = reader->graph->files->pdata[0];
@@ -162,6 +173,8 @@ static void read_weights(struct reader *reader)
 	for (guint i = 0; i < reader->params->len; i++) {
 		struct value *value = reader->params->pdata[i];
 
+		if (!value->tensor)
+			value->tensor = empty_dropout_state(reader, value);
 		if (!value->tensor)
 			value->tensor = weights_absent(
 				reader->graph, value->name, value_declared_type(value),
