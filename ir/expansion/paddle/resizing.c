@@ -51,8 +51,7 @@ static const char *coordinates(struct expander *ex, const char *mode)
 	if (!strcmp(mode, "nearest") ||
 	    (!strcmp(mode, "linear") && ex_attr_int(ex, "align_mode", 1)))
 		return "asymmetric";
-	/* These differ only where an axis shrinks to one sample. */
-	return ex_is_pir(ex) && !strcmp(mode, "cubic") ? "half_pixel" : "pytorch_half_pixel";
+	return "pytorch_half_pixel";
 }
 
 /* The first version of the ops finds its samples by the ratio of the sizes, never by the scale. */
@@ -90,6 +89,11 @@ static void interpolate(struct expander *ex, bool follows_scale)
 		      ex_text_attr(ex, "nearest_mode",
 				   ex_attr_int(ex, "align_corners", 1) ? "round_prefer_ceil"
 								       : "floor")));
+	/* Paddle takes a lone sample from half a pixel before the first, which no mode of ONNX
+	 * does. */
+	for (int axis = 2; axis < count + 2 && !strcmp(mode, "cubic"); axis++)
+		nn_refuse(ex, known_size(data, axis) == 1 && !ex_attr_int(ex, "align_corners", 1),
+			  "a size of 1");
 	ex_output(ex, "Out", nn_channels_back(ex, data));
 }
 
