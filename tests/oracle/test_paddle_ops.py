@@ -15,7 +15,7 @@ from running import answers, assert_same, members
 
 TABLES = sorted(path.stem.removeprefix("operators_") for path in SCRIPTS.glob("operators_*.txt"))
 # Values for which Paddle itself writes a wrong type into the file.
-MISDECLARED = r"(_generated_var|unique|array_pop)\S* is declared"
+MISDECLARED = r"(_generated_var|unique|array_pop|generate_proposals|affine_grid|log_)\S* is declared"
 
 
 class Program:
