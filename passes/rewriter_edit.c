@@ -1,7 +1,7 @@
 /* The edits that a rewrite makes. */
 #include "ir/graph/effects.h"
 #include "ir/graph/neighbours.h"
-#include "ir/graph/paddle_nodes.h"
+#include "ir/graph/paddle.h"
 #include "passes/paddle_edits.h"
 #include "passes/rewriter.h"
 
@@ -130,8 +130,6 @@ static bool can_be_param(const struct rewriter *rw, const struct value *value)
 
 bool rw_can_store(const struct rewriter *rw, const struct node *node)
 {
-	if (node_is_paddle_constant(node))
-		return false;
 	return node->op != OP_CONSTANT || can_be_param(rw, node->out[0]);
 }
 

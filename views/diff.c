@@ -3,7 +3,7 @@
 #include "ir/graph/equal.h"
 #include "ir/graph/error.h"
 #include "ir/graph/journal.h"
-#include "ir/graph/paddle_nodes.h"
+#include "ir/graph/paddle.h"
 #include "views/python.h"
 #include "views/spell.h"
 
@@ -77,7 +77,7 @@ void append_node_line(GString *text, const struct node *node)
 	for (uint32_t i = 0, shown = node->n_in; i < node->n_attrs; i++) {
 		const struct attr *attr = &node->attrs[i];
 
-		if (paddle_attr_is_noise(node, attr))
+		if (attr_is_usual_in_paddle(node, attr))
 			continue;
 		g_autofree char *value =
 			attr->kind == ATTR_BLOCK ? g_strdup("{...}") : attr_text(node, attr);

@@ -1,5 +1,6 @@
 #include "views/spell.h"
 
+#include "ir/graph/attr_items.h"
 #include "ir/graph/paddle_nodes.h"
 #include "views/measuring.h"
 #include "views/python.h"
@@ -226,6 +227,36 @@ char *attr_text(const struct node *node, const struct attr *attr)
 	if (attr->count > LISTED_ITEMS)
 		g_string_append_printf(text, ", ... %u in all", attr->count);
 	return g_string_free(g_string_append(text, attr->is_list ? "]" : ""), false);
+}
+
+bool attr_is_usual_in_paddle(const struct node *node, const struct attr *attr)
+{
+	static const char *const usual[] = { "data_format \"NCHW\"",
+					     "data_format \"AnyLayout\"",
+					     "data_layout \"NCHW\"",
+					     "padding_algorithm \"EXPLICIT\"",
+					     "groups 1",
+					     "dilations [1, 1]",
+					     "strides [1, 1]",
+					     "paddings [0, 0]",
+					     "is_test True",
+					     "use_global_stats True",
+					     "exclusive True",
+					     "bias_after_scale True",
+					     "bias 0",
+					     "alpha 1",
+					     "seed 0",
+					     NULL };
+
+	if (!op_type_is_paddle(node->type))
+		return false;
+	g_autofree char *value = attr_text(node, attr);
+	g_autofree char *text = g_strconcat(attr->name, " ", value, NULL);
+
+	if (g_str_has_prefix(node->type->name, "elementwise_") && !strcmp(text, "axis -1"))
+		return true;
+	return paddle_attr_is_noise(node, attr) || !attr_length(attr) || !strcmp(value, "False") ||
+	       !strcmp(value, "\"\"") || g_strv_contains(usual, text);
 }
 
 /* JSON has no infinities and no NaN. */

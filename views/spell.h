@@ -23,6 +23,8 @@ char *fact_text(const struct fact *fact);
 char *value_text(struct shapes *shapes, const struct value *value);
 /* The value alone, cut short if it is long: [1, 1], "same", float32[64, 3] */
 char *attr_text(const struct node *node, const struct attr *attr);
+/* Paddle writes every attribute, and most are off, empty or as they nearly always are. */
+bool attr_is_usual_in_paddle(const struct node *node, const struct attr *attr);
 
 /* A number, a formula or null. */
 json_t *dim_json(dim_t dim);

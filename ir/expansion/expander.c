@@ -130,6 +130,10 @@ static void check_slots(struct expander *ex)
 		if (count > 1 && !slot->is_list)
 			ex_fail(ex, "its input %s has %u values but takes one", slot->name, count);
 	}
+	/* PIR's reader numbers the operands that the definition has no names for. */
+	for (uint32_t i = 0; i < ex->source->n_in; i++)
+		if (g_ascii_isdigit(*node_input_slot(ex->source, i)) && ex_is_pir(ex))
+			ex_give_up(ex, "it has more operands than nndb knows of");
 }
 
 static void take_inputs(struct expander *ex)

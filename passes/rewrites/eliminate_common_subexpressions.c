@@ -3,6 +3,7 @@
  * finds whole repeated subgraphs.
  */
 #include "ir/graph/equal.h"
+#include "ir/graph/uninitialized.h"
 #include "passes/pass.h"
 #include "passes/rewrites/torch_simplify.h"
 
@@ -89,6 +90,8 @@ static bool is_comparable(const struct attr *attr)
 static bool takes_part(const struct node *node)
 {
 	if (node->op == OP_UNKNOWN || node->op == OP_CALL || node_is_unused(node))
+		return false;
+	if (node_is_placeholder(node) || value_is_uninitialized(node_output(node, 0)))
 		return false;
 	for (uint32_t i = 0; i < node->n_attrs; i++)
 		if (!is_comparable(&node->attrs[i]))

@@ -6,7 +6,7 @@
 #include "ir/graph/aliases.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/measurement.h"
-#include "ir/graph/paddle_nodes.h"
+#include "ir/graph/paddle.h"
 #include "ir/graph/torch.h"
 #include "passes/inputs.h"
 #include "passes/links.h"
@@ -36,7 +36,7 @@ static bool can_be_stored(const struct harvest *harvest, const struct value *val
 static bool can_fold(struct harvest *harvest, const struct node *node)
 {
 	if (node->has_blocks || node_is_unused(node) || !run_enters(node->block) ||
-	    node->op == OP_CONSTANT || node_is_paddle_constant(node) ||
+	    node->op == OP_CONSTANT || (op_type_is_paddle(node->type) && !node->n_in) ||
 	    node->op == OP_PRIM_CONSTANT || node->op == OP_PRIM_UNINITIALIZED ||
 	    node_has_effects(node) || node_unpacks_weights(harvest->rw, node))
 		return false;

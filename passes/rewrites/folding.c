@@ -1,6 +1,6 @@
 #include "passes/rewrites/folding.h"
 
-#include "ir/graph/paddle_nodes.h"
+#include "ir/graph/paddle.h"
 
 /* A value with more uses is taken to stay, which keeps a sweep linear. */
 enum {
@@ -94,7 +94,8 @@ static const struct tensor *tensor_of_fact(struct rewriter *rw, const struct fac
 
 bool fold_from_facts(struct rewriter *rw, struct node *node)
 {
-	if (node->op == OP_CONSTANT || node_is_paddle_constant(node) || node_is_unused(node))
+	if (node->op == OP_CONSTANT || (op_type_is_paddle(node->type) && !node->n_in) ||
+	    node_is_unused(node))
 		return false;
 	for (uint32_t i = 0; i < node->n_out; i++)
 		if (node->out[i] && node->out[i]->uses &&

@@ -133,7 +133,7 @@ int64_t paddle_constant_bytes(struct rewriter *rw, const struct node *node)
 	int64_t bytes = 0;
 	struct array array;
 
-	if (node->op != OP_EXPANDED || node_is_random(node) || node_is_paddle_constant(node))
+	if (node->op != OP_EXPANDED || node_is_random(node) || !node->n_in)
 		return -1;
 	for (uint32_t i = 0; i < node->n_in; i++)
 		if (node_reads_elements(node, i) && !is_constant(rw, node->in[i]))

@@ -83,8 +83,6 @@ static void read_header(struct reader *reader, const json_t *top)
 			   "the program has version %" PRId64
 			   " of PIR, and this nndb reads those up to %d",
 			   graph->format_version, PIR_NEWEST_VERSION);
-	graph->producer = "paddle";
-	graph->producer_version = "";
 	graph->main->notes = pir_note(reader, NOTE_PIR, json_incref(header));
 }
 

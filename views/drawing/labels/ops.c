@@ -1,7 +1,6 @@
 #include "views/drawing/labels/ops.h"
 
-#include "ir/graph/attr_items.h"
-#include "ir/graph/paddle_nodes.h"
+#include "ir/graph/paddle.h"
 #include "ir/graph/verify.h"
 #include "views/python.h"
 #include "views/spell.h"
@@ -29,34 +28,6 @@ static bool is_none(const struct literal *literal)
 	return literal && literal->kind == LITERAL_NONE;
 }
 
-/* Paddle writes every attribute, and most are off, empty or as they nearly always are. */
-static bool is_usual_in_paddle(const struct node *node, const struct attr *attr)
-{
-	static const char *const usual[] = { "data_format \"NCHW\"",
-					     "data_format \"AnyLayout\"",
-					     "data_layout \"NCHW\"",
-					     "padding_algorithm \"EXPLICIT\"",
-					     "groups 1",
-					     "dilations [1, 1]",
-					     "strides [1, 1]",
-					     "paddings [0, 0]",
-					     "is_test True",
-					     "use_global_stats True",
-					     "exclusive True",
-					     "bias_after_scale True",
-					     "bias 0",
-					     "alpha 1",
-					     "seed 0",
-					     NULL };
-	g_autofree char *value = attr_text(node, attr);
-	g_autofree char *text = g_strconcat(attr->name, " ", value, NULL);
-
-	if (g_str_has_prefix(node->type->name, "elementwise_") && !strcmp(text, "axis -1"))
-		return true;
-	return paddle_attr_is_noise(node, attr) || !attr_length(attr) || !strcmp(value, "False") ||
-	       !strcmp(value, "\"\"") || g_strv_contains(usual, text);
-}
-
 /* Exporters spell out defaults, which would bury the attributes that matter. */
 static bool is_default(const struct node *node, const struct attr *attr)
 {
@@ -75,7 +46,7 @@ static bool is_default(const struct node *node, const struct attr *attr)
 	};
 
 	if (op_type_is_paddle(node->type))
-		return is_usual_in_paddle(node, attr);
+		return attr_is_usual_in_paddle(node, attr);
 	if (attr->kind == ATTR_LITERAL)
 		return attr_is_input(attr) ||
 		       (is_none(attr->literal) && node->op != OP_PRIM_CONSTANT);

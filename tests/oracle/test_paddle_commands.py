@@ -1,0 +1,114 @@
+"""Looking at, editing and simplifying both kinds of Paddle program. Paddle runs what is saved."""
+
+import numpy as np
+import pytest
+
+from driver import ask, flags, nndb, refusal, say
+from paddle_models import FORMATS, paddle_case, paddle_runs
+from running import answers, assert_same, members
+
+pytestmark = pytest.mark.parametrize("file", FORMATS)
+
+FLOWS = (
+    "one_sided chained branch_in_loop loop_in_branch nested swapping leaving born_in_loop collecting assigning"
+).split()
+
+
+def either(file, in_desc, in_pir):
+    return in_pir if file.endswith(".json") else in_desc
+
+
+def first(model, selector):
+    return ask(model, f"nodes {selector}")["nodes"][0]
+
+
+def test_simplified_programs_run_in_paddle(file, tmp_path):
+    models = [paddle_case(name, file) for name in ("classifier", "control")]
+    models += [paddle_case("flow", f"{name}/{file}") for name in FLOWS]
+    jobs, wanted = [], []
+    for i, model in enumerate(models):
+        saved = tmp_path / f"{i}-{file}"
+        before, _, after, _ = answers(model, "check", "pass simplify", "check", f"save {saved}")
+        assert len(after["problems"]) <= len(before["problems"]), model
+        for inputs in sorted(model.parent.glob("inputs*.npz")):
+            jobs.append((saved, members(inputs)))
+            wanted.append(members(inputs.with_name(inputs.name.replace("in", "out", 1))).values())
+    for job, got, outputs in zip(jobs, paddle_runs(*jobs), wanted, strict=True):
+        print(job[0])
+        assert_same(got, list(outputs), 1e-4)
+
+
+def test_what_simplify_removes(file):
+    ops = ask(paddle_case("classifier", file), "pass simplify", "info")["ops"]
+    assert not ops.keys() & {"batch_norm", "batch_norm_", "dropout", "scale", "reshape", "reshape2"}
+    assert all(op.islower() for op in ops)
+
+
+def test_no_pass_makes_an_op_of_onnx(file):
+    model = paddle_case("control", file)
+    names = [each["name"] for each in ask(model, "passes")["passes"]]
+    *_, check, info = answers(model, "measure", *(f"pass {name}" for name in names), "check", "info")
+    assert check["problems"] == []
+    assert all(op.islower() for op in info["ops"])
+    assert "to-half does not rewrite Paddle's ops; `save FILE.onnx`" in nndb(model, "-c", "pass to-half").stderr
+
+
+def test_edits_reach_paddle(file, tmp_path):
+    """Paddle gives for each edited program what nndb does, which is not what the original gives."""
+    model = paddle_case("classifier", file)
+    inputs = model.with_name("inputs.npz")
+    pool, norm = first(model, "op:pool2d")["id"], first(model, either(file, "op:batch_norm", "op:batch_norm_"))
+    swish = either(file, "op:hard_swish", "op:hardswish")
+    edits = [
+        [f"edit @{pool} pooling_type=max"],
+        [f"edit @{pool} adaptive=false global_pooling=true pooling_type=max strides=[2,2]"],
+        [f"edit @{norm['id']} epsilon=1"],
+        [f"edit @{norm['id']} Bias=0.5"],
+        ["edit op:relu op=tanh"],
+        [f"edit op:dropout {either(file, 'dropout_implementation', 'mode')}=downgrade_in_infer"],
+        [f"remove {swish}"],
+        [f"replace {norm['outputs'][0]} {norm['inputs'][0]}", "pass eliminate-dead-code"],
+        [f"output add @{pool}", "rename conv2d_0.w_0 zebra", "input image 1x3x64x64"],
+        [f"extract ..@{pool}"],
+    ]
+    jobs, ours = [], []
+    for i, commands in enumerate(edits):
+        saved, dumped = tmp_path / f"{i}-{file}", tmp_path / f"{i}.npz"
+        info = ask(model, *commands, f"save {saved}", f"run {inputs}", f"dump is:output -o {dumped}", "info")
+        jobs.append((saved, members(inputs)))
+        ours.append([members(dumped)[output["name"]] for output in info["outputs"]])
+    [original] = members(model.with_name("outputs.npz")).values()
+    for commands, got, theirs in zip(edits, ours, paddle_runs(*jobs), strict=True):
+        print(commands)
+        assert_same(got, theirs, 1e-4)
+        assert got[-1].shape != original.shape or not np.allclose(got[-1], original, atol=1e-3)
+
+
+def test_edits_that_are_refused(file):
+    model = paddle_case("control", file)
+    assert "did you mean `tanh`" in refusal(model, "edit op:relu op=tanhh")
+    assert "do not fit relu" in refusal(model, "edit op:less_than op=relu")
+    assert "cannot become another op" in refusal(model, "edit op:while op=relu")
+    assert "has no input 3" in refusal(model, "edit op:relu input3=1")
+    assert "not a value of type bool" in refusal(model, "edit op:scale bias_after_scale=2")
+
+
+def test_views_name_slots_and_hide_noise(file, tmp_path):
+    model = paddle_case("classifier", file)
+    [conv] = ask(model, "show @0")["nodes"]
+    assert (conv["input_slots"], conv["output_slots"]) == (["Input", "Filter"], ["Output"])
+    shown = say(model, "show @0")
+    assert "Filter = conv2d_0.w_0" in shown and "padding_algorithm" in shown
+    line = say(model, "edit @0 groups=3")
+    assert "groups=3" in line and "padding_algorithm" not in line
+    say(model, f"render op:pool2d~1 -o {tmp_path}/near.dot")
+    picture = (tmp_path / "near.dot").read_text()
+    assert "pooling_type" in picture
+    assert not any(word in picture for word in ("full_int_array", "cudnn", "mkldnn", "NCHW"))
+
+
+def test_a_run_steps_through_paddle_ops(file):
+    model = paddle_case("control", file)
+    run = nndb(model, *flags(["break op:tanh", f"run {model.with_name('inputs.npz')}", "where", "step"]))
+    assert run.returncode == 0, run.stderr
+    assert "tanh" in run.stdout and "Tanh" not in run.stdout
