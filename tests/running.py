@@ -32,7 +32,7 @@ def assert_same(got, wanted, tolerance=0.0):
     for ours, theirs in zip(got, wanted, strict=True):
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
         if tolerance and ours.dtype.kind == "f":
-            scale = np.abs(theirs).max(initial=1)
+            scale = np.abs(theirs).max(initial=1, where=np.isfinite(theirs))
             np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance * scale)
         else:
             np.testing.assert_array_equal(ours, theirs)

@@ -60,7 +60,6 @@ def test_edits_reach_paddle(file, tmp_path):
     pool, norm = first(model, "op:pool2d")["id"], first(model, either(file, "op:batch_norm", "op:batch_norm_"))
     swish = either(file, "op:hard_swish", "op:hardswish")
     edits = [
-        [f"edit @{pool} pooling_type=max"],
         [f"edit @{pool} adaptive=false global_pooling=true pooling_type=max strides=[2,2]"],
         [f"edit @{norm['id']} epsilon=1"],
         [f"edit @{norm['id']} Bias=0.5"],

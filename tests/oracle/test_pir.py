@@ -189,6 +189,13 @@ def test_persistable_data_is_a_weight(altered):
     assert say(altered(as_data), weight) == say(model_of("control"), weight)
 
 
+def test_a_write_through_a_view_is_refused(altered):
+    def write_to_view(program):
+        find_op(program, "1.tanh").update({"#": "1.tanh_", "I": [{"%": 6}]})
+
+    assert "after a write to a view" in refusal(altered(write_to_view, model_of("writes", "reshaped")), "info")
+
+
 def test_an_extra_operand_is_not_ignored(altered):
     model = altered(lambda program: find_op(program, "1.add")["I"].append({"%": 1}))
     assert "operand" in refusal(model, "run")

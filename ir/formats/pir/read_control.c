@@ -17,6 +17,7 @@ static void find_changes(struct reader *reader, const json_t *op, struct changes
 	size_t i, j, k;
 
 	if (cell && g_hash_table_add(changes->seen, cell)) {
+		pir_note_write(cell);
 		g_ptr_array_add(changes->cells, cell);
 		g_ptr_array_add(changes->before, cell->value);
 	}

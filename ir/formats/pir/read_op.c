@@ -132,7 +132,16 @@ static struct cell *read_list_result(struct reader *reader, struct op_draft *op,
 	return list;
 }
 
-struct cell *pir_overwritten_cell(struct reader *reader, const json_t *json)
+/* These share their operand's memory, but leave its elements and its shape as they are. */
+static bool is_view(const json_t *json)
+{
+	static const char *const views[] = { "1.flatten_", "1.reshape_",   "1.share_data_",
+					     "1.squeeze_", "1.unsqueeze_", NULL };
+
+	return g_strv_contains(views, pir_tag(json));
+}
+
+static struct cell *shared_cell(struct reader *reader, const json_t *json)
 {
 	int place = pir_overwritten_operand(pir_tag(json));
 	const json_t *operand =
@@ -140,6 +149,26 @@ struct cell *pir_overwritten_cell(struct reader *reader, const json_t *json)
 	struct cell *cell = operand ? pir_find(reader, pir_id(reader, operand)) : NULL;
 
 	return cell && cell->value ? cell : NULL;
+}
+
+struct cell *pir_overwritten_cell(struct reader *reader, const json_t *json)
+{
+	return is_view(json) ? NULL : shared_cell(reader, json);
+}
+
+static struct cell *cell_of_first_result(struct reader *reader, const json_t *json)
+{
+	struct cell *shared = shared_cell(reader, json);
+
+	if (!shared)
+		return pir_new_cell(reader, NULL);
+	if (!is_view(json)) {
+		pir_note_write(shared);
+		return shared;
+	}
+	if (!shared->shared_writes)
+		shared->shared_writes = arena_new(&reader->scratch, uint32_t, 1);
+	return arena_copy(&reader->scratch, shared, sizeof(*shared));
 }
 
 /*
@@ -162,9 +191,9 @@ static void doubt_placeholder(struct reader *reader, const struct op_draft *op, 
 static struct cell *read_single_result(struct reader *reader, struct op_draft *op, size_t place,
 				       char *slot, const json_t *type)
 {
-	struct cell *cell = place ? NULL : pir_overwritten_cell(reader, op->json);
+	struct cell *cell =
+		place ? pir_new_cell(reader, NULL) : cell_of_first_result(reader, op->json);
 
-	cell = cell ? cell : pir_new_cell(reader, NULL);
 	cell->value = pir_add_output(reader, op, place ? slot : NULL, type);
 	g_ptr_array_add(op->output_slots, slot);
 	doubt_placeholder(reader, op, cell->value, type);

@@ -39,6 +39,11 @@ struct cell *pir_operand(struct reader *reader, const json_t *json)
 	int64_t id = pir_id(reader, json);
 	struct cell *cell = pir_find(reader, id);
 
+	if (cell && cell->shared_writes && *cell->shared_writes != cell->seen_writes)
+		pir_refuse(reader,
+			   "value %" PRId64
+			   " is read after a write to a view of it, which nndb cannot follow",
+			   id);
 	if (cell || !id)
 		return cell && (cell->value || cell->is_list) ? cell : NULL;
 	g_autofree char *name = g_strdup_printf("id_%" PRId64, id);
@@ -60,6 +65,12 @@ struct value *pir_single_operand(struct reader *reader, const json_t *json)
 			   "value %" PRId64 " is a list, where nndb can follow only a single value",
 			   pir_id(reader, json));
 	return cell ? cell->value : NULL;
+}
+
+void pir_note_write(struct cell *cell)
+{
+	if (cell->shared_writes)
+		cell->seen_writes = ++*cell->shared_writes;
 }
 
 void pir_forget(struct reader *reader, guint count)

@@ -13,6 +13,9 @@ struct cell {
 	bool is_list;
 	uint32_t n_members;
 	struct cell **members;
+	/* If it shares memory with a cell of another shape: the writes to both, and those it has
+	 * seen. */
+	uint32_t *shared_writes, seen_writes;
 };
 
 struct reader {
@@ -56,6 +59,8 @@ struct cell *pir_find(struct reader *reader, int64_t id);
 struct cell *pir_operand(struct reader *reader, const json_t *json);
 /* The same where a list is refused. */
 struct value *pir_single_operand(struct reader *reader, const json_t *json);
+/* Those that share its memory can no longer be read. */
+void pir_note_write(struct cell *cell);
 /* Puts the ids out of sight that were defined since there were `count`. */
 void pir_forget(struct reader *reader, guint count);
 
