@@ -205,7 +205,7 @@ static void change_outputs(struct graph *graph, const struct bitset *dropped,
 	for (uint32_t i = 0; i < model->ret.n_in; i++) {
 		if (dropped && bitset_has(dropped, model->ret.in[i]->id))
 			continue;
-		declared[count] = model->result_declared[i];
+		declared[count] = model->result_declared ? model->result_declared[i] : NULL;
 		values[count++] = model->ret.in[i];
 	}
 	for (guint i = 0; added && i < added->len; i++)

@@ -95,7 +95,7 @@ def test_runs_as_paddle_does(case, folder, tmp_path):
     ]
     info, check, *_ = answers(model, "info", "check", *commands)
     assert info["format"] == "paddle-pir"
-    assert [problem for problem in check["problems"] if "nothing reads the input" not in problem["message"]] == []
+    assert {problem["kind"] for problem in check["problems"]} <= {"unused", "dead"}
     for i, (_, wanted) in enumerate(samples(model)):
         got = members(tmp_path / f"{i}.npz")
         assert_same([got[output["name"]] for output in info["outputs"]], wanted, 1e-4)

@@ -218,7 +218,8 @@ static const struct {
 	{ TAG_DTYPE, " .dtype .out_dtype " },
 	{ TAG_PLACE, " .place " },
 	{ TAG_I64,
-	  " all.axis amax.axis amin.axis any.axis roll.axis .target_shape "
+	  " all.axis amax.axis amin.axis any.axis roll.axis std.axis rms_norm.normalized_shape "
+	  ".target_shape "
 	  "full_int_array.value pool2d.strides pool2d.paddings pool3d.kernel_size "
 	  "pool3d.strides pool3d.paddings slice.axes slice.infer_flags slice.decrease_axis "
 	  "set_value.axes set_value.shape set_value_with_tensor.axes .decrease_axes "
@@ -226,10 +227,11 @@ static const struct {
 	  "repeat_interleave_with_tensor_index.output_size " },
 	{ TAG_F64, " full.value full_batch_size_like.value assign_value.values set_value.values "
 		   "group_norm.epsilon leaky_relu.negative_slope logit.eps pad3d.pad_value "
-		   "softplus.beta softplus.threshold bicubic_interp.scale bilinear_interp.scale "
+		   "std.correction rms_norm.epsilon softplus.beta softplus.threshold "
+		   "bicubic_interp.scale bilinear_interp.scale "
 		   "linear_interp.scale nearest_interp.scale trilinear_interp.scale " },
 	{ TAG_F32, " .bias .epsilon .momentum .alpha .beta .slope .threshold increment.value "
-		   "hardsigmoid.offset " },
+		   "hardsigmoid.offset .variances .min_sizes .max_sizes .aspect_ratios " },
 };
 
 static enum tag listed_tag(const char *op, const char *name)
