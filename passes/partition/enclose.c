@@ -309,22 +309,37 @@ static void move_out_params(struct graph *graph, const struct block *body)
 	}
 }
 
-static void dissolve(struct graph *graph, struct node *engine)
+/* After a pass, another value of the body may have the name that a result is known by outside. */
+static void take_outer_names(struct graph *graph, const struct node *engine)
+{
+	const struct block *body = engine_body(engine);
+
+	for (uint32_t i = 0; i < engine->n_out; i++) {
+		struct value *result = body->ret.in[i];
+		const char *name = engine->out[i]->name;
+
+		if (!result->producer || !strcmp(result->name, name))
+			continue;
+		for_each_node (node, body)
+			for (uint32_t k = 0; k < node->n_out; k++)
+				if (node->out[k] && !strcmp(node->out[k]->name, name))
+					edit_rename(graph, node->out[k], result->name);
+		edit_rename(graph, result, name);
+	}
+}
+
+void dissolve_group(struct graph *graph, struct node *engine)
 {
 	struct block *body = engine_body(engine);
 
+	take_outer_names(graph, engine);
 	for (uint32_t i = 0; i < body->n_inputs; i++)
 		redirect_uses(graph, body->inputs[i], engine->in[i]);
 	move_out_params(graph, body);
 	while (body->first)
 		edit_move_node(graph, body->first, graph->main, engine);
-	for (uint32_t i = 0; i < engine->n_out; i++) {
-		struct value *result = body->ret.in[i];
-
-		if (result->producer && strcmp(result->name, engine->out[i]->name) != 0)
-			edit_rename(graph, result, engine->out[i]->name);
-		redirect_uses(graph, engine->out[i], result);
-	}
+	for (uint32_t i = 0; i < engine->n_out; i++)
+		redirect_uses(graph, engine->out[i], body->ret.in[i]);
 	edit_remove_node(graph, engine);
 }
 
@@ -336,7 +351,7 @@ void dissolve_groups(struct history *history)
 		next = node->next;
 		if (!node_is_engine(node))
 			continue;
-		dissolve(history->graph, node);
+		dissolve_group(history->graph, node);
 		history_add_rewrite(history, "the group of an earlier partition is dissolved",
 				    node);
 	}

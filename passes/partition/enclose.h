@@ -1,4 +1,4 @@
-/* The rewrites of a partition. Each adds a run to the history's open change. */
+/* The rewrites of a partition. Those with a history add a run to its open change. */
 #pragma once
 
 #include "passes/history.h"
@@ -6,5 +6,7 @@
 
 /* One rewrite for each group, after any of which the model is whole. Stops early at Ctrl-C. */
 void enclose_groups(struct history *history, const struct layout *layout, const char *engine_op);
-/* Puts the body of each engine node in its place. Adds nothing if there is none. */
+/* Puts the body in the place of the engine node. */
+void dissolve_group(struct graph *graph, struct node *engine);
+/* All of them. Adds nothing if there is none. */
 void dissolve_groups(struct history *history);

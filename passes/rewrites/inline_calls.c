@@ -3,6 +3,8 @@
  * sweep comes to the innermost calls first: a module that is kept has none left when its turn
  * comes.
  */
+#include "passes/partition/enclose.h"
+#include "ir/graph/group.h"
 #include "ir/graph/error.h"
 #include "ir/graph/suggest.h"
 #include "passes/inline.h"
@@ -108,6 +110,10 @@ static const char *inline_call(struct rewriter *rw, struct node *call)
 		return inline_branch(rw, call);
 	if (!body || body->n_inputs != call->n_in || body->ret.n_in != call->n_out)
 		return NULL;
+	if (node_is_engine(call)) {
+		dissolve_group(rw->graph, call);
+		return "the group takes the place of its engine node";
+	}
 	if (is_kept(rw->state, call) && !is_within_kept(rw->state, call)) {
 		keep_module(rw, call);
 		return "the module stays one node";

@@ -1,5 +1,6 @@
 #include "passes/rewrites/torch_simplify.h"
 
+#include "ir/graph/group.h"
 #include "ir/graph/aliases.h"
 #include "passes/inline.h"
 
@@ -230,7 +231,7 @@ static bool blocks_fit(const struct node *node)
 
 const char *torch_drop_results(struct rewriter *rw, struct node *node)
 {
-	if (!node->has_blocks || !blocks_fit(node))
+	if (!node->has_blocks || !blocks_fit(node) || node_is_engine(node))
 		return NULL;
 	uint32_t is_loop = node->op == OP_PRIM_LOOP, count = node->n_out, n_needed = 0;
 	g_autofree bool *needed = g_new(bool, count);

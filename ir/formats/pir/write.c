@@ -1,4 +1,5 @@
 /* The program as a whole: its weights, inputs and outputs. */
+#include "ir/graph/group.h"
 #include "ir/formats/paddle/weights.h"
 #include "ir/formats/pir/pir.h"
 #include "ir/formats/pir/writer.h"
@@ -170,6 +171,19 @@ static void write_outputs(struct pir_writer *writer)
 	}
 }
 
+/* Paddle reads no op that it does not know, so the body takes the place of an engine node. */
+static void write_group(struct pir_writer *writer, const struct node *engine)
+{
+	const struct block *body = engine_body(engine);
+
+	for (uint32_t i = 0; i < engine->n_in; i++)
+		writer->ids[body->inputs[i]->id] = writer->ids[engine->in[i]->id];
+	for_each_node (node, body)
+		pir_write_node(writer, node);
+	for (uint32_t i = 0; i < engine->n_out; i++)
+		writer->ids[engine->out[i]->id] = writer->ids[body->ret.in[i]->id];
+}
+
 static json_t *write_program(struct pir_writer *writer, GArray *weights)
 {
 	const struct block *main = writer->graph->main;
@@ -188,7 +202,7 @@ static json_t *write_program(struct pir_writer *writer, GArray *weights)
 		if (main->inputs[i]->kind == VALUE_INPUT)
 			write_input(writer, main->inputs[i]);
 	for_each_node (node, main)
-		pir_write_node(writer, node);
+		(node_is_engine(node) ? write_group : pir_write_node)(writer, node);
 	write_outputs(writer);
 	return json_pack("{so s{s[o]}}", "base_code", header, "program", "regions",
 			 pir_region(0, json_pack("[o]", block)));
@@ -217,6 +231,9 @@ bool pir_save(const struct graph *graph, struct shapes *shapes, const struct des
 		g_propagate_prefixed_error(err, writer.error, "cannot save %s: ", to->model);
 		return false;
 	}
+	if (graph_has_engines(graph))
+		g_ptr_array_add(saved->remarks, g_strdup("PIR has no op for an engine, so the "
+			"groups are saved as their ops; `partition --dump` writes each alone"));
 	return weights_save_combined(to, (struct blob){ text, strlen(text) }, path, weights, saved,
 				     err);
 }
