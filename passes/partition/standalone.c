@@ -1,6 +1,7 @@
 #include "passes/partition/standalone.h"
 
 #include "ir/graph/group.h"
+#include "ir/graph/paddle.h"
 #include "ir/graph/torch.h"
 #include "passes/edits/edits.h"
 
@@ -195,6 +196,8 @@ static struct graph *empty_model_like(const struct graph *graph, const char *nam
 	model->bindings = graph->bindings;
 	model->n_bindings = graph->n_bindings;
 	model->main->name = name;
+	/* A ProgramDesc's have the versions of its ops. */
+	model->notes = graph_is_paddle(graph) ? graph->notes : NULL;
 	share_model_file(model, graph);
 	return model;
 }

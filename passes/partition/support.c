@@ -4,6 +4,7 @@
 #include "ir/graph/bounds.h"
 #include "ir/graph/suggest.h"
 #include "ir/graph/torch_codes.h"
+#include "ir/graph/uninitialized.h"
 
 #define UNSUPPORTED "the op is not supported"
 
@@ -134,8 +135,9 @@ bool node_is_portable(const struct node *node, const struct aliases *aliases)
 		return !node->n_in &&
 		       !g_hash_table_contains(aliases_assigned_paths(aliases),
 					      attr_string(node_attr(node, "path"), ""));
-	return node_is_literal(node) || (node_traits(node)->family == FAMILY_CONSTANT &&
-					 !node->n_in && !node_traits(node)->random);
+	return node_is_literal(node) || node_is_placeholder(node) ||
+	       (node_traits(node)->family == FAMILY_CONSTANT && !node->n_in &&
+		!node_traits(node)->random);
 }
 
 static const char *defect_of(const struct node *node)

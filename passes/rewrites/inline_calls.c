@@ -3,11 +3,11 @@
  * sweep comes to the innermost calls first: a module that is kept has none left when its turn
  * comes.
  */
-#include "passes/partition/enclose.h"
-#include "ir/graph/group.h"
 #include "ir/graph/error.h"
+#include "ir/graph/group.h"
 #include "ir/graph/suggest.h"
 #include "passes/inline.h"
+#include "passes/partition/enclose.h"
 #include "passes/rewrites/kept_module.h"
 #include "passes/rewrites/torch_edits.h"
 

@@ -1,7 +1,7 @@
 #include "passes/rewrites/torch_simplify.h"
 
-#include "ir/graph/group.h"
 #include "ir/graph/aliases.h"
+#include "ir/graph/group.h"
 #include "passes/inline.h"
 
 static const char *spelling_of(const struct value *value)

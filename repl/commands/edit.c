@@ -1,4 +1,5 @@
 /* Changing the graph by hand. */
+#include "ir/graph/group.h"
 #include "ir/graph/paddle.h"
 #include "ir/graph/suggest.h"
 #include "ir/graph/torch.h"
@@ -184,6 +185,9 @@ static bool edit_nodes(struct repl *repl, const struct args *args, struct rewrit
 		return fail(err, "`%s` is no node, so it has no attributes", args_word(args, 0));
 	for (guint i = 0; nodes && i < nodes->len; i++) {
 		rw->at = nodes->pdata[i];
+		if (node_is_engine(rw->at))
+			return fail(err, "@%u stands for a group; edit the nodes within it",
+				    rw->at->id);
 		for (guint k = 1; k < args_count(args) && node_is_live(rw->at); k++) {
 			const char *word = args_word(args, k);
 

@@ -1,9 +1,9 @@
 /* The program as a whole: its weights, inputs and outputs. */
-#include "ir/graph/group.h"
 #include "ir/formats/paddle/weights.h"
 #include "ir/formats/pir/pir.h"
 #include "ir/formats/pir/writer.h"
 #include "ir/graph/error.h"
+#include "ir/graph/group.h"
 #include "ir/graph/journal.h"
 
 void pir_fail(struct pir_writer *writer, const char *format, ...)
@@ -233,7 +233,8 @@ bool pir_save(const struct graph *graph, struct shapes *shapes, const struct des
 	}
 	if (graph_has_engines(graph))
 		g_ptr_array_add(saved->remarks, g_strdup("PIR has no op for an engine, so the "
-			"groups are saved as their ops; `partition --dump` writes each alone"));
+							 "groups are saved as their ops; "
+							 "`partition --dump` writes each alone"));
 	return weights_save_combined(to, (struct blob){ text, strlen(text) }, path, weights, saved,
 				     err);
 }

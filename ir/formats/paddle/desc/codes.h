@@ -17,6 +17,10 @@
 /* Where write_to_array reads the array that it changes. A file has no such slot. */
 #define SLOT_ARRAY "Array"
 
+/* The slots of an engine op. */
+#define ENGINE_INPUTS "Xs"
+#define ENGINE_OUTPUTS "Ys"
+
 /* An attribute's `source_kind` is one more than this. */
 enum desc_attr_kind {
 	DESC_INT,

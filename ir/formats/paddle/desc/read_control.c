@@ -3,6 +3,7 @@
  * what a loop carries and a branch gives. The op's own lists of them are not relied on.
  */
 #include "ir/formats/paddle/desc/reader.h"
+#include "ir/graph/group.h"
 
 static struct block *open_block(struct desc_reader *reader, struct desc_block *source,
 				struct node *owner)
@@ -158,6 +159,55 @@ void desc_read_branch(struct desc_reader *reader, struct desc_block *in, const s
 		desc_set_output(reader, node, i, variable);
 	}
 	leave_block(body);
+}
+
+/* Gives the engine node its inputs, and makes their variables hold the twins. */
+static void enter_engine(struct desc_reader *reader, struct desc_block *in,
+			 const struct desc_op *op, struct node *engine)
+{
+	struct block *body = engine_body(engine);
+
+	node_allocate_inputs(reader->graph, engine, op->inputs.count);
+	body->inputs = arena_new(&reader->graph->arena, struct value *, op->inputs.count);
+	for (uint32_t i = 0; i < op->inputs.count; i++) {
+		struct variable *variable = op->inputs.at[i].variable;
+		struct value *value = desc_value_of(reader, in, variable);
+
+		if (value->kind == VALUE_PARAM || value->block == body)
+			continue;
+		engine->in[body->n_inputs] = value;
+		node_link_input(engine, body->n_inputs);
+		body->inputs[body->n_inputs++] =
+			desc_new_version(reader, variable, VALUE_INPUT, body);
+	}
+	engine->n_in = body->n_inputs;
+}
+
+void desc_read_engine(struct desc_reader *reader, struct desc_block *in, const struct desc_op *op)
+{
+	struct graph *graph = reader->graph;
+	ProtobufCBinaryData key = desc_find_attr(op->proto, ENGINE_KEY)->text;
+	struct node *engine = engine_node_new(graph, text_or_empty(op->proto->type),
+					      arena_copy(&reader->scratch, key.data, key.len),
+					      ++reader->n_engines);
+	struct desc_block *body = body_of(reader, op);
+
+	enter_engine(reader, in, op, engine);
+	block_link_node(in->block, engine, NULL);
+	graph->n_live_nodes++;
+	body->block = engine_body(engine);
+	desc_read_ops(reader, body);
+	node_allocate_inputs(graph, &body->block->ret, op->outputs.count);
+	for (uint32_t i = 0; i < op->outputs.count; i++)
+		set_result(body->block, i, desc_value_of(reader, body, op->outputs.at[i].variable));
+	leave_block(body);
+	for (uint32_t i = 0; i < engine->n_in; i++)
+		((struct variable *)reader->variable_of->pdata[engine->in[i]->id])->value =
+			engine->in[i];
+	engine->n_out = op->outputs.count;
+	engine->out = arena_new(&graph->arena, struct value *, engine->n_out);
+	for (uint32_t i = 0; i < engine->n_out; i++)
+		desc_set_output(reader, engine, i, op->outputs.at[i].variable);
 }
 
 /* The op may read any variable of the block, so each that it has written is a result. */

@@ -224,6 +224,9 @@ void desc_read_ops(struct desc_reader *reader, struct desc_block *block)
 		case FORM_BRANCH:
 			desc_read_branch(reader, block, op);
 			break;
+		case FORM_ENGINE:
+			desc_read_engine(reader, block, op);
+			break;
 		case FORM_PLAIN:
 			read_plain(reader, block, op);
 		}

@@ -43,6 +43,7 @@ enum desc_form {
 	FORM_FETCH,
 	FORM_LOOP,
 	FORM_BRANCH,
+	FORM_ENGINE,
 };
 
 struct desc_op {
@@ -75,7 +76,7 @@ struct desc_reader {
 	GPtrArray *variable_of;  /* by value id */
 	GArray *feeds, *fetches; /* struct port */
 	bool has_feeds, has_fetches;
-	uint32_t position;
+	uint32_t position, n_engines;
 	GError *error; /* the first */
 };
 
@@ -135,6 +136,7 @@ struct attr *desc_read_attrs(struct desc_reader *reader, const Paddle__Op *op, s
 
 void desc_read_loop(struct desc_reader *reader, struct desc_block *in, const struct desc_op *op);
 void desc_read_branch(struct desc_reader *reader, struct desc_block *in, const struct desc_op *op);
+void desc_read_engine(struct desc_reader *reader, struct desc_block *in, const struct desc_op *op);
 /* Adds an attribute for each that names blocks of an op whose meaning we do not know. */
 void desc_read_other_blocks(struct desc_reader *reader, const struct desc_op *op, struct node *node,
 			    struct attr *attrs);

@@ -2,6 +2,7 @@
 #include "ir/formats/paddle/desc/reader.h"
 #include "ir/formats/wire.h"
 #include "ir/graph/bounds.h"
+#include "ir/graph/group.h"
 
 /* Paddle fills a place that is left out of a list with this. */
 #define NO_VARIABLE "@EMPTY@"
@@ -285,6 +286,17 @@ static void survey_other_blocks(struct desc_reader *reader, struct desc_block *o
 	}
 }
 
+/* Where Paddle has renamed the variables of the block, we cannot tell what that computes. */
+static bool is_engine(const struct desc_reader *reader, const Paddle__Op *op)
+{
+	const Paddle__Attr *key = desc_find_attr(op, ENGINE_KEY),
+			   *body = desc_find_attr(op, "sub_block");
+
+	return key && key->kind == DESC_STRING && body && body->kind == DESC_BLOCK &&
+	       is_free(reader, body->block) && desc_find_output(op, ENGINE_OUTPUTS) &&
+	       !desc_find_attr(op, "output_name_mapping");
+}
+
 static void survey_op(struct desc_reader *reader, struct desc_block *block, struct desc_op *op)
 {
 	const Paddle__Slot *slot;
@@ -300,6 +312,12 @@ static void survey_op(struct desc_reader *reader, struct desc_block *block, stru
 			only_operand(reader, block, slot);
 	for (uint32_t i = 0; i < op->inputs.count; i++)
 		note_read(reader, op->inputs.at[i].variable);
+	/* It is the ops of its block that write its outputs. */
+	if (op->form == FORM_PLAIN && !block->outer && is_engine(reader, op->proto)) {
+		op->form = FORM_ENGINE;
+		survey_body(reader, block, op);
+		return;
+	}
 	if (op->form == FORM_LOOP || op->form == FORM_BRANCH)
 		survey_body(reader, block, op);
 	else if (op->form == FORM_PLAIN)

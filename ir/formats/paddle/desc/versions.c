@@ -1,5 +1,6 @@
 /* The values that variables hold, with their declared types and their names. */
 #include "ir/formats/paddle/desc/reader.h"
+#include "ir/graph/group.h"
 #include "ir/graph/uninitialized.h"
 
 static const struct type *read_type(struct arena *arena, const struct variable *variable,
@@ -144,6 +145,17 @@ static void number_version(struct desc_reader *reader, struct value *value,
 	while (g_hash_table_contains(reader->namesakes, value->name));
 }
 
+static void name_twins(const struct node *engine)
+{
+	const struct block *body = engine_body(engine);
+
+	for (uint32_t i = 0; i < engine->n_in; i++)
+		body->inputs[i]->name = engine->in[i]->name;
+	for (uint32_t i = 0; i < engine->n_out; i++)
+		if (body->ret.in[i]->producer && body->ret.in[i]->block == body)
+			body->ret.in[i]->name = engine->out[i]->name;
+}
+
 void desc_name_versions(struct desc_reader *reader)
 {
 	const struct graph *graph = reader->graph;
@@ -167,4 +179,7 @@ void desc_name_versions(struct desc_reader *reader)
 		if (value != namesake->plain && !is_port(value))
 			number_version(reader, value, namesake);
 	}
+	for_each_node (node, graph->main)
+		if (node_is_engine(node))
+			name_twins(node);
 }

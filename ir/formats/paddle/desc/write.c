@@ -124,7 +124,7 @@ static ProtobufCBinaryData *encode_each(struct arena *arena, const GPtrArray *me
 	return encoded;
 }
 
-static Paddle__Block *encode_block(struct arena *arena, const struct out_block *block)
+Paddle__Block *desc_encode_block(struct arena *arena, const struct out_block *block)
 {
 	static const Paddle__Block blank = PADDLE__BLOCK__INIT;
 	Paddle__Block *proto = arena_copy(arena, block->old ? block->old : &blank, sizeof(*proto));
@@ -152,7 +152,10 @@ static struct blob encode_program(struct desc_writer *writer)
 	program.n_blocks = writer->blocks->len;
 	program.blocks = arena_new(&writer->arena, Paddle__Block *, program.n_blocks);
 	for (size_t i = 0; i < program.n_blocks; i++)
-		program.blocks[i] = encode_block(&writer->arena, writer->blocks->pdata[i]);
+		if (((struct out_block *)writer->blocks->pdata[i])->subgraph)
+			desc_write_subgraph(writer, writer->blocks->pdata[i]);
+	for (size_t i = 0; i < program.n_blocks; i++)
+		program.blocks[i] = desc_encode_block(&writer->arena, writer->blocks->pdata[i]);
 	size_t size = paddle__program__get_packed_size(&program) +
 		      paddle__header__get_packed_size(&header);
 	uint8_t *bytes = arena_alloc_raw(&writer->arena, size);

@@ -2,6 +2,7 @@
 #include "ir/formats/paddle/desc/writer.h"
 #include "ir/formats/wire.h"
 #include "ir/graph/error.h"
+#include "ir/graph/group.h"
 #include "ir/graph/uninitialized.h"
 
 Paddle__Op *desc_old_op(struct desc_writer *writer, const struct node *node)
@@ -319,7 +320,9 @@ static void write_node(struct desc_writer *writer, struct out_block *into, const
 		desc_write_loop(writer, into, node);
 	else if (node->op == OP_IF)
 		desc_write_branch(writer, into, node);
-	else if (strcmp(node->type->domain, DOMAIN_PADDLE) != 0 || node->op == OP_PRIM_CALL)
+	else if (node_is_engine(node))
+		desc_write_engine(writer, into, node);
+	else if (strcmp(node->type->domain, DOMAIN_PADDLE) != 0)
 		desc_cannot_write(writer, node, "a ProgramDesc has no such op");
 	else if (node->in_cycle)
 		desc_cannot_write(writer, node, "it is part of a cycle");

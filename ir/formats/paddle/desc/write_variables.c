@@ -156,7 +156,7 @@ static bool kind_holds(const Paddle__Variable *proto, const struct place *place)
 	return true;
 }
 
-static void declare_place(struct desc_writer *writer, const struct place *place)
+static void declare_place(struct desc_writer *writer, struct place *place)
 {
 	static const Paddle__Variable blank = PADDLE__VARIABLE__INIT;
 	Paddle__Variable *proto =
@@ -178,6 +178,7 @@ static void declare_place(struct desc_writer *writer, const struct place *place)
 		set_flag(&proto->has_checks_feed, &proto->checks_feed,
 			 value_is_model_input(place->first));
 	}
+	place->declared = proto;
 	g_ptr_array_add(place->home->variables, proto);
 }
 
@@ -284,7 +285,7 @@ void desc_declare_places(struct desc_writer *writer)
 		claim_old_declaration(writer, writer->all_places->pdata[i]);
 	declare_in_old_order(writer);
 	for (guint i = 0; i < writer->all_places->len; i++) {
-		const struct place *place = writer->all_places->pdata[i];
+		struct place *place = writer->all_places->pdata[i];
 
 		if (place->home && !(place->old && place->old->place))
 			declare_place(writer, place);

@@ -20,6 +20,7 @@ struct place {
 	struct out_block *home;     /* the innermost around all that mention it */
 	struct old_variable *old;   /* its declarations in the program as it was read */
 	uint32_t n_twins;           /* places that are named after it */
+	Paddle__Variable *declared; /* once it is */
 };
 
 struct old_variable {
@@ -44,6 +45,7 @@ struct out_block {
 	GPtrArray *variables;     /* Paddle__Variable */
 	/* Of its owner, for the outer variables that it reads and writes. May be NULL. */
 	Paddle__Slot *reads, *writes;
+	Paddle__Attr *subgraph; /* of its owner, if that is an engine op; otherwise NULL */
 };
 
 struct desc_writer {
@@ -78,6 +80,7 @@ void desc_cannot_write(struct desc_writer *writer, const struct node *node, cons
 /* `from` is the graph's block that it stands for, or NULL. */
 struct out_block *desc_open_block(struct desc_writer *writer, struct out_block *outer,
 				  const struct block *from);
+Paddle__Block *desc_encode_block(struct arena *arena, const struct out_block *block);
 /* The program's bytes, which last as long as the writer's arena. */
 struct blob desc_write_program(struct desc_writer *writer);
 
@@ -147,6 +150,13 @@ void desc_write_branch(struct desc_writer *writer, struct out_block *into, const
 /* Those of an op whose meaning we do not know. */
 void desc_write_other_blocks(struct desc_writer *writer, struct out_block *into,
 			     const struct node *node, Paddle__Op *op);
+
+/* write_engine.c */
+
+void desc_write_engine(struct desc_writer *writer, struct out_block *into,
+		       const struct node *engine);
+/* Once the places are declared: the block once more, with all variables that its ops name. */
+void desc_write_subgraph(struct desc_writer *writer, const struct out_block *block);
 
 /* write_variables.c */
 
