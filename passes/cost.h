@@ -26,6 +26,7 @@ struct cost_row {
 /* A node's own cost at the sample sizes, or a sum of such. */
 struct figures {
 	double macs, parameters;
+	double seconds; /* left to whoever has a profile */
 	bool has_doubt;
 };
 

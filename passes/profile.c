@@ -80,6 +80,10 @@ static void add_medians(struct profile *profile, const GArray *seconds, const st
 			usage->calls = last->totals[at].count;
 		usage->nodes = 1;
 	}
+	for (uint32_t id = 0; id < profile->n_nodes; id++) {
+		profile->seconds += profile->by_node[id].seconds;
+		profile->slowest = MAX(profile->slowest, profile->by_node[id].seconds);
+	}
 }
 
 static bool take_times(struct profile *profile, struct run_request request, uint64_t runs,
@@ -119,6 +123,7 @@ static bool add_estimates(struct profile *profile, struct run_request request, G
 
 struct profile *profile_take(struct run_request request, uint64_t runs, GError **err)
 {
+	static uint64_t last_serial;
 	const struct graph *graph = request.graph;
 	g_autoptr(Profile) profile = g_new(struct profile, 1);
 	g_auto(Arena) arena = { 0 };
@@ -131,6 +136,7 @@ struct profile *profile_take(struct run_request request, uint64_t runs, GError *
 		g_array_new(false, false, sizeof(struct profile_event)),
 		/* The allocator that is asked is the host's. */
 		.has_memory = !graph_is_torch(graph) || request.engines->settings.cuda < 0,
+		.serial = ++last_serial,
 	};
 	request.grain = RUN_BY_NODE;
 	/* The first run loads the weights and prepares the kernels. */

@@ -27,14 +27,22 @@ typedef struct profile {
 	uint32_t n_nodes;
 	GArray *events; /* of the last run, in order */
 	bool lacks_events, has_memory;
-	bool has_estimate; /* of the peak, for which every size must be known */
-	uint64_t runs;     /* of which each time is the median */
+	bool has_estimate;       /* of the peak, for which every size must be known */
+	uint64_t runs;           /* of which each time is the median */
+	double seconds, slowest; /* of all nodes, and of one */
+	uint64_t serial;         /* no other profile has had it */
 } Profile;
 
 /* With `runs` 0, as many as fit in about a second. */
 struct profile *profile_take(struct run_request request, uint64_t runs, GError **err);
 void profile_free(struct profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* 0 for a node that has been made since. */
+static inline double profile_seconds(const struct profile *profile, const struct node *node)
+{
+	return node->id < profile->n_nodes ? profile->by_node[node->id].seconds : 0;
+}
 
 enum profile_grouping {
 	PROFILE_BY_NODE,

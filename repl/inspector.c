@@ -1,5 +1,6 @@
 #include "repl/inspector.h"
 
+#include "passes/profile.h"
 #include "repl/line_editor.h"
 #include "repl/prompt.h"
 #include "repl/run.h"
@@ -14,6 +15,8 @@ static struct standing standing(void *data)
 		.graph = repl->graph,
 		.shapes = repl->shapes,
 		.history = repl->history,
+		.profile = repl_profile(repl),
+		.profile_serial = repl_profile(repl) ? repl_profile(repl)->serial : 0,
 		.paused_in = stepper_paused_in(repl->stepper),
 		.run_at = runner_paused_at(repl),
 		.answer = { repl->answer_node, repl->answer_node ? NULL : repl->answer_value },

@@ -193,8 +193,9 @@ static bool render_run(struct repl *repl, const struct args *args, GError **err)
 	if (!selection)
 		return false;
 	g_autofree char *title = title_of(repl, args);
-	struct picture_request request = { selection, repl->shapes, marks,
-					   .limit = MIN(limit, G_MAXINT32), .title = title };
+	struct picture_request request = { selection,      repl->shapes,
+					   marks,          .limit = MIN(limit, G_MAXINT32),
+					   .title = title, .profile = repl_profile(repl) };
 
 	if (!path)
 		return print_picture(repl->out, &request, &printout, err);

@@ -9,6 +9,7 @@ from onnx import TensorProto, helper
 from driver import ROOT, refusal, say
 from graphs import Graph
 from running import answers
+from screen import ENTER, ESCAPE, Screen
 from torch_models import case
 
 ROWS, WIDTH = 300, 512
@@ -104,3 +105,22 @@ def test_text_fits_the_screen_and_mistakes_are_named(layers):
     assert "needs --by scope" in refusal(model, "profile --by op --depth 1")
     assert "paused" in refusal(model, "run --step", "profile")
     assert "no/such" in refusal(model, "profile --runs 1 -o no/such/trace.json")
+
+
+def test_pictures_are_coloured_by_time_until_the_graph_changes(layers, tmp_path):
+    model, run = layers
+    pictures = [tmp_path / f"{name}.dot" for name in ("before", "profiled", "cleared", "edited")]
+    steps = ["echo", "profile --runs 3", "profile --clear", "profile --runs 1; rename x z"]
+    say(model, run, *(f"{step}; render -o {file}" for step, file in zip(steps, pictures, strict=True)))
+    before, profiled, cleared, edited = (file.read_text() for file in pictures)
+    hot = [box for box in profiled.split("];") if "#f59a8c" in box]
+    assert len(hot) == 1 and "wide" in hot[0] and profiled.count("of the run") == 3
+    assert cleared == before and "of the run" not in edited
+
+
+def test_the_view_goes_to_the_slowest_node_and_shows_times(layers):
+    model, run = layers
+    screen = Screen("--tui", model, "-c", run).wait("q quit")
+    screen.move(":profile --runs 3 --top 1" + ENTER, to="@0 MatMul")
+    screen.move(ESCAPE, to="@0 MatMul").wait("─ time")
+    screen.child.close(force=True)

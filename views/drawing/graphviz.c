@@ -34,10 +34,12 @@ static const struct paint family_paints[FAMILY_COUNT] = {
 };
 
 /* By tint, in the hues that a terminal has for them. */
-static const struct paint group_paints[TINT_HOST + 1] = {
-	[1] = { "#cfe0f5", "#4f7cb3" }, [2] = { "#d5ecd4", "#5f9a5f" },
-	[3] = { "#ecd9f1", "#9a62ad" }, [4] = { "#c9edee", "#3f969a" },
-	[5] = { "#fbeebb", "#b39b3c" }, [TINT_HOST] = { "#ececea", "#6b6b66" },
+static const struct paint tint_paints[TINT_COUNT] = {
+	[1] = { "#cfe0f5", "#4f7cb3" },         [2] = { "#d5ecd4", "#5f9a5f" },
+	[3] = { "#ecd9f1", "#9a62ad" },         [4] = { "#c9edee", "#3f969a" },
+	[5] = { "#fbeebb", "#b39b3c" },         [TINT_HOST] = { "#ececea", "#6b6b66" },
+	[TINT_COLD] = { "#f4f6f8", "#9aa5b1" }, [TINT_MILD] = { "#fdf0c4", "#b39b3c" },
+	[TINT_WARM] = { "#fbc98e", "#c77c22" }, [TINT_HOT] = { "#f59a8c", "#b8382a" },
 };
 
 static const struct {
@@ -229,7 +231,7 @@ static Agraph_t *add_cluster(Agraph_t *parent, const struct cluster *cluster)
 	if (cluster->block && node_is_engine(cluster->block->owner)) {
 		set(graph, "style", "filled,rounded,bold");
 		set(graph, "color",
-		    group_paints[group_tint(node_group(cluster->block->owner))].border);
+		    tint_paints[group_tint(node_group(cluster->block->owner))].border);
 		set(graph, "fillcolor", "#fcfcfc");
 	}
 	return graph;
@@ -239,7 +241,7 @@ static Agnode_t *add_box(Agraph_t *graph, const struct box *box)
 {
 	g_autofree char *name = g_strdup_printf("n%u", box->index);
 	Agnode_t *node = agnode(graph, name, true);
-	struct paint paint = box->tint             ? group_paints[box->tint]
+	struct paint paint = box->tint             ? tint_paints[box->tint]
 			     : box->kind == BOX_OP ? family_paints[node_traits(box->node)->family]
 						   : box_looks[box->kind].paint;
 	bool is_removed = box->kind == BOX_OP && box->marks == MARK_BIT(MARK_REMOVED);

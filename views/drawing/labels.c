@@ -4,6 +4,7 @@
 #include "ir/graph/group.h"
 #include "ir/graph/neighbours.h"
 #include "views/drawing/labels/edges.h"
+#include "views/drawing/labels/heat.h"
 #include "views/drawing/labels/ops.h"
 #include "views/spell.h"
 #include "views/words.h"
@@ -253,6 +254,9 @@ void label_picture(struct picture *picture, const struct picture_request *reques
 			label_fold(&labeller, &lines, box, &g_array_index(pieces, struct piece, i));
 		else
 			label_terminal(&labeller, &lines, box);
+		if (request->profile && !box_is_terminal(box))
+			label_heat(request->profile, &lines, box,
+				   &g_array_index(pieces, struct piece, i));
 	}
 	for (guint i = 0; i < picture->edges->len; i++)
 		label_edge(&labeller, picture->edges->pdata[i], times_shown);

@@ -25,10 +25,16 @@ enum mark {
 
 #define MARK_BIT(mark) ((mark) ? 1u << (mark) : 0)
 
-/* In a partitioned model, a tint from 1 to GROUP_COLOURS tells which group something is in. */
+/* In a partitioned model, a tint from 1 to GROUP_COLOURS tells which group something is in. After
+ * `profile`, the last four tell its time instead. */
 enum {
 	GROUP_COLOURS = 5,
-	TINT_HOST
+	TINT_HOST,
+	TINT_COLD,
+	TINT_MILD,
+	TINT_WARM,
+	TINT_HOT,
+	TINT_COUNT
 };
 
 static inline uint8_t group_tint(uint32_t group)
@@ -125,7 +131,8 @@ struct picture_request {
 	const char *title;    /* may be NULL */
 	/* Then a few values between the same boxes get an edge each, and scopes take in strays. */
 	bool for_canvas;
-	bool skips_tallies; /* a fold does not count its ops, which takes time */
+	bool skips_tallies;            /* a fold does not count its ops, which takes time */
+	const struct profile *profile; /* to colour by; may be NULL */
 };
 
 /* NULL after Ctrl-C. The picture borrows from the graph. */

@@ -22,12 +22,15 @@ const char *cell_colour(const struct cell *cell)
 		[INK_NAME] = "2",  [INK_CONSTANT] = "2", [INK_WARNING] = "31",
 		[INK_SIZES] = "2", [INK_SHAPE] = "33",   [INK_CLUSTER] = "2",
 	};
+	static const char *const tints[TINT_COUNT] = {
+		[TINT_MILD] = "33", [TINT_WARM] = "31", [TINT_HOT] = "1;31"
+	};
 	bool is_box = cell->ink == INK_BORDER || cell->ink == INK_TITLE;
 
 	if (cell->mark && (is_box || cell->ink == INK_MARK || cell->ink == INK_EDGE))
 		return marks[cell->mark];
 	if (is_box && cell->tint)
-		return cell->tint == TINT_HOST ? NULL : group_colour(cell->tint);
+		return cell->tint < TINT_HOST ? group_colour(cell->tint) : tints[cell->tint];
 	return is_box ? families[cell->family] : inks[cell->ink];
 }
 

@@ -32,6 +32,7 @@ struct scene {
 	enum scene_mode mode;
 	struct canvas_look look;
 	int width;
+	const struct profile *profile;
 
 	GArray *marked;      /* struct marked_node */
 	GArray *marks;       /* the same, as a byte for each node id */
@@ -131,6 +132,11 @@ void scene_set_width(struct scene *scene, int columns)
 	if (columns != scene->width)
 		start_afresh(scene);
 	scene->width = columns;
+}
+
+void scene_set_profile(struct scene *scene, const struct profile *profile)
+{
+	scene->profile = profile;
 }
 
 void scene_refresh(struct scene *scene)
@@ -240,7 +246,8 @@ static struct picture_request request_for(const struct scene *scene, uint32_t li
 	return (struct picture_request){ .shapes = scene->shapes,
 					 .limit = limit,
 					 .for_canvas = true,
-					 .skips_tallies = scene->look.detail < DETAIL_FULL };
+					 .skips_tallies = scene->look.detail < DETAIL_FULL,
+					 .profile = scene->profile };
 }
 
 /* Only the blocks around the cursor are open. */

@@ -40,6 +40,8 @@ void scene_set_look(struct scene *scene, struct canvas_look look);
 void scene_set_width(struct scene *scene, int columns);
 /* Replaces all marks. A detached node with MARK_REMOVED is drawn where it was. */
 void scene_set_marks(struct scene *scene, const struct marked_node *marks, size_t count);
+/* To colour by, from the next new drawing on. It may be NULL. */
+void scene_set_profile(struct scene *scene, const struct profile *profile);
 /* For when the facts have changed with no edit to the graph. */
 void scene_refresh(struct scene *scene);
 

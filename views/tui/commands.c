@@ -62,6 +62,8 @@ void tui_follow(struct tui *tui, bool facts_may_differ)
 
 	if (has_moved && (tui->now.history->open || !spot_is_empty(marks_heart(tui))))
 		graph_pane_expect_rewrites(tui);
+	scene_set_profile(graph_pane_scene(tui), tui->now.profile);
+	facts_may_differ |= tui->now.profile_serial != before.profile_serial;
 	if (has_moved || facts_may_differ)
 		tui->version++;
 	if (facts_may_differ)

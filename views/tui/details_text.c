@@ -2,6 +2,7 @@
 
 #include "ir/graph/neighbours.h"
 #include "ir/graph/source.h"
+#include "passes/profile.h"
 #include "views/python.h"
 #include "views/spell.h"
 #include "views/tui/graph_pane.h"
@@ -221,6 +222,17 @@ static void print_figures(struct out *out, const struct tui *tui, struct figures
 		print_line(out, STYLE_WARNING, "  some work cannot be counted");
 }
 
+static void print_usage(struct out *out, const struct profile *profile, const struct node *node)
+{
+	const struct usage *usage = &profile->by_node[node->id];
+
+	print_heading(out, "Profile");
+	out_line(out, "  %s, %.1f%% of the run", seconds_word(usage->seconds).text,
+		 100 * usage->seconds / profile->seconds);
+	if (profile->has_memory)
+		out_line(out, "  %s alive as it ends", bytes_word(usage->peak).text);
+}
+
 /* The file and the line come first, where no wrapping breaks them. */
 static void print_source(struct out *out, const char *source)
 {
@@ -270,6 +282,8 @@ static void print_node(struct out *out, struct tui *tui, const struct node *node
 	print_inputs(out, tui->now.shapes, node);
 	print_attrs(out, node);
 	print_place(out, node);
+	if (tui->now.profile && profile_seconds(tui->now.profile, node) > 0)
+		print_usage(out, tui->now.profile, node);
 	if (survey_costs(tui))
 		print_figures(out, tui, survey_costs(tui)[node->id]);
 }

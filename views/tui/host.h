@@ -9,11 +9,13 @@ struct standing {
 	struct graph *graph;
 	struct shapes *shapes;
 	struct history *history;
-	const char *paused_in;     /* the name of a plan, or "run"; NULL if nothing is paused */
-	const struct node *run_at; /* what a paused run computes next */
-	struct spot answer;        /* where the last line has put the cursor; may be empty */
-	bool has_edits;            /* that are not saved */
-	bool has_prompt;           /* to come back to; otherwise the view is left by `quit` */
+	const struct profile *profile; /* of the graph as it is; may be NULL */
+	uint64_t profile_serial;       /* 0 for none */
+	const char *paused_in;         /* the name of a plan, or "run"; NULL if nothing is paused */
+	const struct node *run_at;     /* what a paused run computes next */
+	struct spot answer;            /* where the last line has put the cursor; may be empty */
+	bool has_edits;                /* that are not saved */
+	bool has_prompt;               /* to come back to; otherwise the view is left by `quit` */
 	bool takes_colour, quitting;
 };
 

@@ -207,6 +207,15 @@ static void paint_figure(struct pen *pen, double figure, bool has_doubt)
 	pen_right(pen, A_DIM, text);
 }
 
+static void paint_time(struct pen *pen, double seconds)
+{
+	char text[sizeof(struct word) + FIGURE_COLUMNS];
+
+	g_snprintf(text, sizeof(text), " %*s ", FIGURE_COLUMNS - 2,
+		   seconds > 0 ? seconds_word(seconds).text : "");
+	pen_right(pen, A_DIM, text);
+}
+
 /* A call of a module goes by the module's class. */
 static const char *op_word(const struct node *node)
 {
@@ -262,7 +271,9 @@ static void paint_entry(struct tui *tui, const struct entry *entry, struct pen *
 		paint_node_sign(tui, entry->node, pen);
 	else
 		pen->x++;
-	if (figures.macs > 0 || figures.has_doubt || (is_wide && figures.parameters > 0))
+	if (tui->now.profile)
+		paint_time(pen, figures.seconds);
+	else if (figures.macs > 0 || figures.has_doubt || (is_wide && figures.parameters > 0))
 		paint_figure(pen, figures.macs, figures.has_doubt);
 	if (is_wide && figures.parameters > 0)
 		paint_figure(pen, figures.parameters, false);
@@ -334,6 +345,8 @@ static void paint(struct tui *tui, struct rect area)
 
 static void paint_remark(struct tui *tui, struct pen *pen)
 {
+	static const char *const headings[2][2] = { { " MACs ", " params     MACs " },
+						    { " time ", " params     time " } };
 	const GArray *matches = lists_matches(tui) ? search_matches(tui) : NULL;
 	bool is_wide = tui->areas[PANE_OUTLINE].width >= ROOM_FOR_PARAMETERS;
 
@@ -341,7 +354,7 @@ static void paint_remark(struct tui *tui, struct pen *pen)
 		pen_printf(pen, A_DIM, "%u of %u ", matches->len ? search_chosen(tui) + 1 : 0,
 			   matches->len);
 	else if (tui->outline_pane->has_costs && !outline_is_due(tui))
-		pen_right(pen, A_DIM, is_wide ? " params     MACs " : " MACs ");
+		pen_right(pen, A_DIM, headings[tui->now.profile != NULL][is_wide]);
 }
 
 /* A run of moves through the rows is one step on the trail. */

@@ -1,6 +1,7 @@
 #include "views/tui/survey.h"
 
 #include "passes/check.h"
+#include "passes/profile.h"
 #include "views/tui/commands.h"
 #include "views/tui/cursor.h"
 
@@ -133,6 +134,8 @@ static void find_costs(struct tui *tui)
 
 	if (!cost)
 		return;
+	for (uint32_t id = 0; tui->now.profile && id < tui->now.profile->n_nodes; id++)
+		cost->by_node[id].seconds = tui->now.profile->by_node[id].seconds;
 	g_free(survey->costs);
 	survey->costs = g_steal_pointer(&cost->by_node);
 	describe_sample(survey->sample, cost);

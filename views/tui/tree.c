@@ -169,6 +169,7 @@ void tree_free(struct tree *tree)
 static void add_figures(struct figures *sum, struct figures more)
 {
 	sum->macs += more.macs;
+	sum->seconds += more.seconds;
 	sum->parameters += more.parameters;
 	sum->has_doubt |= more.has_doubt;
 }
