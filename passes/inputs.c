@@ -475,26 +475,33 @@ static struct archive *open_archive(const struct data_file *file, GError **err)
 	return archive;
 }
 
-struct feed *feed_new(struct graph *graph, struct shapes *shapes, struct feed_request request,
-		      GError **err)
+struct feed *feed_blank(const struct graph *graph, uint64_t seed)
 {
-	g_autoptr(Feed) feed = g_new0(struct feed, 1);
-	g_autoptr(Archive) archive = NULL;
-	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) flat = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GArray) leaves = g_array_new(false, false, sizeof(struct leaf));
-	g_autoptr(GString) unshaped = g_string_new(NULL);
+	struct feed *feed = g_new0(struct feed, 1);
 	const struct block *main = graph->main;
 
 	feed->files = g_ptr_array_new_with_free_func((GDestroyNotify)data_file_free);
 	feed->remarks = g_ptr_array_new_with_free_func(g_free);
 	feed->sizes = g_hash_table_new(g_str_hash, g_str_equal);
-	feed->seed = request.seed;
+	feed->seed = seed;
 	feed->inputs = arena_new(&feed->arena, const struct value *, main->n_inputs);
 	feed->data = arena_new(&feed->arena, struct literal, main->n_inputs);
 	for (uint32_t i = 0; i < main->n_inputs; i++)
 		if (value_is_model_input(main->inputs[i]))
 			feed->inputs[feed->count++] = main->inputs[i];
+	return feed;
+}
+
+struct feed *feed_new(struct graph *graph, struct shapes *shapes, struct feed_request request,
+		      GError **err)
+{
+	g_autoptr(Feed) feed = feed_blank(graph, request.seed);
+	g_autoptr(Archive) archive = NULL;
+	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) flat = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GArray) leaves = g_array_new(false, false, sizeof(struct leaf));
+	g_autoptr(GString) unshaped = g_string_new(NULL);
+
 	if (request.archive) {
 		g_ptr_array_add(feed->files, data_file_open(request.archive));
 		if (!(archive = open_archive(feed->files->pdata[0], err)))

@@ -16,6 +16,8 @@ struct feed_request {
 	const struct feed *first; /* for sample 1: the one to differ from. May be NULL */
 };
 
+/* Has a slot for each input of the model; its data is None. */
+struct feed *feed_blank(const struct graph *graph, uint64_t seed);
 /* Refuses data of the wrong shape or type, naming the input. */
 struct feed *feed_new(struct graph *graph, struct shapes *shapes, struct feed_request request,
 		      GError **err);

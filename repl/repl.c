@@ -26,6 +26,37 @@ void repl_init(struct repl *repl)
 	};
 }
 
+void repl_open_trial(struct repl *trial, const struct repl *outer, struct graph *graph,
+		     struct shapes *shapes, struct engines *engines)
+{
+	*trial = (struct repl){
+		.graph = graph,
+		.shapes = shapes,
+		.history = history_new(graph),
+		.stepper = stepper_new(trial),
+		.runner = runner_new(),
+		.engines = engines,
+		.pipelines = outer->pipelines,
+		.variables = outer->variables,
+		.complaint = g_string_new(NULL),
+		.colour = WHEN_NEVER,
+		.source_depth = outer->source_depth,
+		.redirected = true,
+		.warned_stale = true,
+		.quit_status = -1,
+	};
+}
+
+void repl_close_trial(struct repl *trial)
+{
+	runner_free(trial->runner);
+	stepper_free(trial->stepper);
+	history_free(trial->history);
+	g_clear_pointer(&trial->profile, profile_free);
+	g_clear_pointer(&trial->saved_over, data_file_free);
+	g_string_free(trial->complaint, true);
+}
+
 static void note_missing_parts(const struct repl *repl)
 {
 	const GPtrArray *files = repl->graph->files;
@@ -71,6 +102,8 @@ static void note_choices(const struct repl *repl, guint libraries_before)
 bool repl_load(struct repl *repl, const char *path, const char *method, const char *weights,
 	       GError **err)
 {
+	if (repl->complaint)
+		return fail(err, "a check cannot load a model");
 	guint libraries_before = repl->engines->settings.libraries->len;
 	struct graph *graph =
 		graph_open(path, (struct open_options){ repl->engines, method, weights }, err);
@@ -232,5 +265,7 @@ void repl_note(const struct repl *repl, const char *format, ...)
 
 void repl_complain(const struct repl *repl, const char *place, const char *message)
 {
+	if (repl->complaint)
+		g_string_assign(repl->complaint, message);
 	report(repl, place, STYLE_ERROR, "error:", message);
 }

@@ -35,6 +35,11 @@ struct repl {
 	const struct node *answer_node;
 	const struct value *answer_value;
 
+	/* A trial is a session within the session, for the commands of a check; see
+	 * repl_open_trial. */
+	GString *complaint; /* NULL unless this is one; it gets the last error */
+	size_t origin;      /* the journal's position that it takes for the graph as loaded */
+
 	bool json, keep_going;
 	enum when colour;
 	bool use_pager;
@@ -52,6 +57,14 @@ struct repl {
 };
 
 void repl_init(struct repl *repl);
+
+/*
+ * A session with its own history, breakpoints and runs, which says nothing and cannot load a model.
+ * It borrows what it is given. The caller takes its edits back after closing it.
+ */
+void repl_open_trial(struct repl *trial, const struct repl *outer, struct graph *graph,
+		     struct shapes *shapes, struct engines *engines);
+void repl_close_trial(struct repl *trial);
 
 /* After a failure, the model that was loaded stays. `method` and `weights` may be NULL. */
 bool repl_load(struct repl *repl, const char *path, const char *method, const char *weights,

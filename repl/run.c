@@ -111,7 +111,7 @@ static bool dispatch(struct repl *repl, const struct statement *statement, const
 	return (args->command->traits & CMD_EDITS_GRAPH ? run_edit : run_command)(repl, args, err);
 }
 
-static bool run_statement(struct repl *repl, const struct statement *statement, const char *place)
+bool run_statement(struct repl *repl, const struct statement *statement, const char *place)
 {
 	g_autoptr(GError) error = NULL;
 	struct out *outer = repl->out;

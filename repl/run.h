@@ -1,10 +1,12 @@
 /* Runs lines and scripts. Failures are reported here, so callers only learn that there was one. */
 #pragma once
 
+#include "repl/parse.h"
 #include "repl/repl.h"
 
 /* `place` is the script's file and line, or NULL. */
 bool run_line(struct repl *repl, const char *line, const char *place);
+bool run_statement(struct repl *repl, const struct statement *statement, const char *place);
 /* Lines from the stream. With a `name`, failures say where they are. */
 bool run_stream(struct repl *repl, FILE *stream, const char *name);
 /* The error is set only if the file cannot be run at all. A path of - is standard input. */

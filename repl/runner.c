@@ -110,6 +110,35 @@ static bool feed_fits(const struct repl *repl)
 		!memcmp(now->pdata, runner->declarations->pdata, now->len * sizeof(void *)));
 }
 
+struct run_start runner_last_start(const struct repl *repl)
+{
+	return (struct run_start){ repl->runner->archive, repl->runner->seed };
+}
+
+void runner_assume_start(struct repl *repl, struct run_start start)
+{
+	g_free(repl->runner->archive);
+	repl->runner->archive = g_strdup(start.archive);
+	repl->runner->seed = start.seed;
+}
+
+const struct feed *runner_last_feed(const struct repl *repl)
+{
+	return feed_fits(repl) ? repl->runner->feed : NULL;
+}
+
+const struct run_state *runner_paused_state(const struct repl *repl)
+{
+	return repl->runner->is_paused ? run_state(repl->runner->run) : NULL;
+}
+
+struct engines *runner_spare_engines(const struct repl *repl)
+{
+	return repl->runner->is_paused && graph_runs_need_own_workers(repl->graph)
+		       ? engines_like(repl->engines)
+		       : NULL;
+}
+
 const struct feed *runner_sampled_feed(struct repl *repl, GError **err)
 {
 	struct feed *feed =
@@ -277,9 +306,7 @@ bool runner_start(struct repl *repl, struct run_start start, GError **err)
 	if (!feed)
 		return false;
 	keep_feed(repl, feed);
-	g_free(runner->archive);
-	runner->archive = g_strdup(start.archive);
-	runner->seed = start.seed;
+	runner_assume_start(repl, start);
 	runner->made_at = history_mark(repl->history);
 	aim(repl, &goal, stops);
 	bool may_pause = start.pauses || bitset_count(stops);

@@ -45,6 +45,16 @@ const struct feed *runner_feed(struct repl *repl, GError **err);
 const struct feed *runner_sampled_feed(struct repl *repl, GError **err);
 /* New inputs for the second sample, with other sizes than `first` where they are left open. */
 struct feed *runner_second_feed(struct repl *repl, const struct feed *first, GError **err);
+/* The file and the seed that the last run was given; the file is borrowed. */
+struct run_start runner_last_start(const struct repl *repl);
+/* Makes them those of the commands that take the last run's inputs. */
+void runner_assume_start(struct repl *repl, struct run_start start);
+/* The last run's inputs while they fit the graph; otherwise NULL. */
+const struct feed *runner_last_feed(const struct repl *repl);
+/* Where a paused run stands; NULL if none is paused. */
+const struct run_state *runner_paused_state(const struct repl *repl);
+/* New engines if another run on the session's would disturb the paused one; otherwise NULL. */
+struct engines *runner_spare_engines(const struct repl *repl);
 /* A request for a run of the graph as it is now. */
 struct run_request runner_request(struct repl *repl, const struct feed *feed, enum run_grain grain);
 /* Passes on what the engine or the model has printed. */

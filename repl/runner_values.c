@@ -49,8 +49,8 @@ static bool compute(struct visit *visit, GError **err)
 		return false;
 	struct run_request request = runner_request(repl, feed, RUN_AT_SPEED);
 
-	if (repl->runner->is_paused && graph_runs_need_own_workers(repl->graph))
-		request.engines = apart = engines_like(repl->engines);
+	if ((apart = runner_spare_engines(repl)))
+		request.engines = apart;
 	request.wanted = visit->wanted;
 	request.only_wanted = true;
 	request.receive = receive;

@@ -17,7 +17,7 @@ struct diff *diff_new(void)
 {
 	struct diff *diff = g_new0(struct diff, 1);
 
-	diff->list = g_array_new(false, false, sizeof(struct difference));
+	diff->list = g_array_new(false, false, sizeof(struct diff_entry));
 	return diff;
 }
 
@@ -120,7 +120,7 @@ void append_model_line(GString *text, const struct graph *graph)
 static void add_subject(struct diff *diff, GHashTable *seen, const struct node *node,
 			const struct value *value)
 {
-	struct difference subject = { node, value };
+	struct diff_entry subject = { node, value };
 
 	if (g_hash_table_add(seen, node ? (gpointer)node : (gpointer)value))
 		g_array_append_val(diff->list, subject);
@@ -156,7 +156,7 @@ static void list_subjects(struct diff *diff, struct graph *graph, size_t from, s
 
 /* NULL if the subject is not in the graph now. */
 static const char *describe(struct diff *diff, const struct graph *graph,
-			    const struct difference *subject, GString *text)
+			    const struct diff_entry *subject, GString *text)
 {
 	g_string_truncate(text, 0);
 	if (subject->node && node_is_live(subject->node))
@@ -176,7 +176,7 @@ struct hidden {
 	const char *name;
 };
 
-static struct hidden hidden_part(const struct difference *subject)
+static struct hidden hidden_part(const struct diff_entry *subject)
 {
 	const struct node *node = subject->node;
 
@@ -185,7 +185,7 @@ static struct hidden hidden_part(const struct difference *subject)
 	return (struct hidden){ subject->value ? subject->value->tensor : NULL, .name = "" };
 }
 
-static bool data_differs(const struct difference *subject, struct hidden was, struct hidden is)
+static bool data_differs(const struct diff_entry *subject, struct hidden was, struct hidden is)
 {
 	if (was.attrs == is.attrs)
 		return was.tensor && is.tensor && tensors_compare(was.tensor, is.tensor) != SAME;
@@ -195,7 +195,7 @@ static bool data_differs(const struct difference *subject, struct hidden was, st
 	return sameness == DIFFERENT || (sameness == CANNOT_TELL && !subject->node->has_blocks);
 }
 
-static void tell_hidden_change(struct diff *diff, struct difference *subject, struct hidden was)
+static void tell_hidden_change(struct diff *diff, struct diff_entry *subject, struct hidden was)
 {
 	struct hidden is = hidden_part(subject);
 	const struct value *result = subject->node ? node_output(subject->node, 0) : NULL;
@@ -210,7 +210,7 @@ static void tell_hidden_change(struct diff *diff, struct difference *subject, st
 }
 
 /* The model itself, then inputs and weights, then nodes, then results. */
-static uint64_t rank_of(const struct difference *difference)
+static uint64_t rank_of(const struct diff_entry *difference)
 {
 	if (difference->node)
 		return ((uint64_t)2 << 32) + difference->node->id;
@@ -230,7 +230,7 @@ struct diff *diff_in_history(struct graph *graph, size_t from, size_t to)
 	guint kept = 0;
 
 	list_subjects(diff, graph, from, to);
-	struct difference *all = (struct difference *)diff->list->data;
+	struct diff_entry *all = (struct diff_entry *)diff->list->data;
 	g_autofree struct hidden *hidden = g_new0(struct hidden, diff->list->len + 1);
 
 	journal_seek(graph, from);
@@ -278,7 +278,7 @@ static void print_line(struct out *out, enum style style, const char *line, cons
 	out_newline(out);
 }
 
-static void print_side(struct out *out, const struct difference *difference, const char *sign,
+static void print_side(struct out *out, const struct diff_entry *difference, const char *sign,
 		       const char *line, const char *other)
 {
 	enum style style = *sign == '-' ? STYLE_REMOVED : STYLE_GOOD;
@@ -296,8 +296,8 @@ static void print_side(struct out *out, const struct difference *difference, con
 void print_diff(struct out *out, const struct diff *diff, guint limit)
 {
 	for (guint i = 0; i < MIN(diff->list->len, limit) && !out_stopped(out); i++) {
-		const struct difference *difference =
-			&g_array_index(diff->list, struct difference, i);
+		const struct diff_entry *difference =
+			&g_array_index(diff->list, struct diff_entry, i);
 
 		print_side(out, difference, "-", difference->before, difference->after);
 		print_side(out, difference, "+", difference->after, difference->before);
@@ -308,7 +308,7 @@ void print_diff(struct out *out, const struct diff *diff, guint limit)
 	}
 }
 
-static json_t *difference_json(const struct difference *difference)
+static json_t *difference_json(const struct diff_entry *difference)
 {
 	const struct node *node = difference->node;
 	json_t *object = json_pack("{ss so so}", "kind",
@@ -334,8 +334,8 @@ json_t *diff_json(const struct diff *diff)
 	json_t *added = json_array(), *removed = json_array(), *changed = json_array();
 
 	for (guint i = 0; i < diff->list->len; i++) {
-		const struct difference *difference =
-			&g_array_index(diff->list, struct difference, i);
+		const struct diff_entry *difference =
+			&g_array_index(diff->list, struct diff_entry, i);
 
 		json_array_append_new(!difference->before  ? added
 				      : !difference->after ? removed
@@ -350,8 +350,8 @@ static void print_totals(struct out *out, const struct diff *diff)
 	guint added = 0, removed = 0;
 
 	for (guint i = 0; i < diff->list->len; i++) {
-		added += !g_array_index(diff->list, struct difference, i).before;
-		removed += !g_array_index(diff->list, struct difference, i).after;
+		added += !g_array_index(diff->list, struct diff_entry, i).before;
+		removed += !g_array_index(diff->list, struct diff_entry, i).after;
 	}
 	if (diff->list->len)
 		out_printf(out, STYLE_BOLD, "%u added, %u removed, %u changed", added, removed,

@@ -5,14 +5,14 @@
 #include "views/out.h"
 
 /* A node, a value that no node produces, or with neither a property of the model. */
-struct difference {
+struct diff_entry {
 	const struct node *node;
 	const struct value *value;
 	const char *before, *after; /* one is NULL for what is added or removed */
 };
 
 typedef struct diff {
-	GArray *list; /* struct difference */
+	GArray *list; /* struct diff_entry */
 	struct arena texts;
 
 	/* Only between two models. */

@@ -25,7 +25,7 @@ static const char *line_of(struct comparer *comparer, const struct node *node,
 	return arena_strdup(&comparer->diff->texts, comparer->text->str);
 }
 
-static void add(struct comparer *comparer, struct difference difference, bool data_differs)
+static void add(struct comparer *comparer, struct diff_entry difference, bool data_differs)
 {
 	if (data_differs)
 		difference.after = arena_printf(&comparer->diff->texts, "%s, with other data",
@@ -67,7 +67,7 @@ static void compare_results(struct comparer *comparer, const struct block *befor
 {
 	if (before && after && !wired_the_same(comparer, &before->ret, &after->ret))
 		add(comparer,
-		    (struct difference){ &after->ret, NULL, line_of(comparer, &before->ret, NULL),
+		    (struct diff_entry){ &after->ret, NULL, line_of(comparer, &before->ret, NULL),
 					 line_of(comparer, &after->ret, NULL) },
 		    false);
 }
@@ -87,7 +87,7 @@ static void compare_node(struct comparer *comparer, const struct node *after)
 	    strcmp(before->type->overload, after->type->overload) != 0 ||
 	    !wired_the_same(comparer, before, after))
 		add(comparer,
-		    (struct difference){ after, NULL, line_of(comparer, before, NULL),
+		    (struct diff_entry){ after, NULL, line_of(comparer, before, NULL),
 					 line_of(comparer, after, NULL) },
 		    before && has_large_constant(before, after));
 	for (uint32_t i = 0; before && i < after->n_attrs; i++)
@@ -121,7 +121,7 @@ static void compare_source(struct comparer *comparer, const struct value *after)
 	comparer->diff->uncompared += sameness == CANNOT_TELL;
 	if (sameness == DIFFERENT)
 		add(comparer,
-		    (struct difference){ NULL, after, line_of(comparer, NULL, before),
+		    (struct diff_entry){ NULL, after, line_of(comparer, NULL, before),
 					 line_of(comparer, NULL, after) },
 		    same_type);
 }
@@ -136,13 +136,13 @@ static void add_removed(struct comparer *comparer)
 
 		if (!value->producer && !side->values[value->id])
 			add(comparer,
-			    (struct difference){ NULL, value, line_of(comparer, NULL, value) },
+			    (struct diff_entry){ NULL, value, line_of(comparer, NULL, value) },
 			    false);
 	}
 	for_each_graph_node (node, side->graph)
 		if (!side->nodes[node->id])
 			add(comparer,
-			    (struct difference){ node, NULL, line_of(comparer, node, NULL) },
+			    (struct diff_entry){ node, NULL, line_of(comparer, node, NULL) },
 			    false);
 }
 
@@ -180,7 +180,7 @@ static void compare_functions(struct comparer *comparer, const struct graph *bef
 		if (function_fingerprint(twin, of_before) !=
 		    function_fingerprint(function, of_after))
 			add(comparer,
-			    (struct difference){ .before = line,
+			    (struct diff_entry){ .before = line,
 						 .after = arena_printf(&comparer->diff->texts,
 								       "%s, with another body",
 								       line) },
@@ -194,7 +194,7 @@ struct diff *diff_of_models(const struct graph *before, const struct graph *afte
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(GPtrArray) values = graph_list_values(after);
 	struct comparer comparer = { diff_new(), &match, text };
-	struct difference whole = { .before = model_line(&comparer, before),
+	struct diff_entry whole = { .before = model_line(&comparer, before),
 				    .after = model_line(&comparer, after) };
 
 	if (strcmp(whole.before, whole.after) != 0)

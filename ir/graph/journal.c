@@ -1,6 +1,7 @@
 #include "ir/graph/journal.h"
 
 #include "ir/graph/build.h"
+#include "ir/graph/checkpoint.h"
 
 struct observer {
 	edit_observer notify;
@@ -266,6 +267,31 @@ void journal_roll_back(struct graph *graph)
 	g_array_set_size(journal->edits, journal->begun_at);
 	g_array_append_vals(journal->edits, journal->discarded->data, journal->discarded->len);
 	g_clear_pointer(&journal->discarded, g_array_unref);
+}
+
+struct checkpoint checkpoint_take(struct graph *graph)
+{
+	struct journal *journal = graph->journal;
+	GArray *later = g_array_new(false, false, sizeof(struct edit));
+
+	if (journal->position < journal->edits->len)
+		g_array_append_vals(later, journal_entry(graph, journal->position),
+				    journal->edits->len - journal->position);
+	return (struct checkpoint){ graph, journal->position, journal->begun_at, later,
+				    g_steal_pointer(&journal->discarded) };
+}
+
+void checkpoint_restore(struct checkpoint *checkpoint)
+{
+	struct journal *journal = checkpoint->graph->journal;
+
+	journal_seek(checkpoint->graph, checkpoint->position);
+	g_array_set_size(journal->edits, checkpoint->position);
+	g_array_append_vals(journal->edits, checkpoint->later->data, checkpoint->later->len);
+	g_array_unref(checkpoint->later);
+	g_clear_pointer(&journal->discarded, g_array_unref);
+	journal->discarded = checkpoint->discarded;
+	journal->begun_at = checkpoint->begun_at;
 }
 
 static void record(struct graph *graph, struct edit edit)

@@ -1,7 +1,9 @@
 /* Listing, naming and applying passes. */
 #include "repl/command.h"
+#include "repl/faults/verifying.h"
 #include "repl/pipeline.h"
 #include "repl/runner.h"
+#include "repl/tolerance.h"
 #include "views/words.h"
 
 #include <inttypes.h>
@@ -167,8 +169,9 @@ static bool pass_run(struct repl *repl, const struct args *args, GError **err)
 				       : NULL;
 	bool steps = args_flag(args, "step");
 	g_autoptr(GError) failure = NULL;
+	g_autoptr(Verifier) verifier = NULL;
 
-	if (!plan)
+	if (!plan || !verifier_for_pass(repl, args, &verifier, err))
 		return false;
 	g_autofree char *listed = g_strjoinv(" ", words),
 			*text = g_strconcat("pass ", listed, NULL);
@@ -178,7 +181,7 @@ static bool pass_run(struct repl *repl, const struct args *args, GError **err)
 	plan->computer = (struct computer){ compute, repl };
 	if (!plan_run(plan, options, repl->history, &failure))
 		change->failure = g_strdup(failure->message);
-	if (!keep_going(err)) {
+	if (!keep_going(err) || (verifier && !verify_passes(repl, verifier, err))) {
 		history_abandon(repl->history);
 		return false;
 	}
@@ -198,12 +201,14 @@ const struct command cmd_pass = {
 	.name = "pass",
 	.topic = "Rewrite",
 	.summary = "apply passes and pipelines",
-	.details = "A word such as limit=1M sets that option for all of them. The graph is "
-		   "verified after "
+	.details = "A word such as limit=1M sets that option for all of them. The graph is checked "
+		   "after "
 		   "each pass, and a failure rolls the whole command back.",
 	.example = "pass --step simplify",
 	.params = { { "NAME", .repeats = true, .complete = complete_plan } },
-	.flags = { { "step", .summary = "pause before the first rewrite" } },
+	.flags = { { "step", .summary = "pause before the first rewrite" },
+		   { "verify", .summary = "run the model after each pass, and fail if it differs" },
+		   TOLERANCE_FLAGS },
 	.traits = CMD_NEEDS_GRAPH,
 	.run = pass_run,
 };

@@ -52,8 +52,8 @@ static uint8_t *marks_of(const struct graph *graph, const struct diff *diff)
 	uint8_t *marks = g_malloc0(graph->nodes->len + 1);
 
 	for (guint i = 0; i < diff->list->len; i++) {
-		const struct difference *difference =
-			&g_array_index(diff->list, struct difference, i);
+		const struct diff_entry *difference =
+			&g_array_index(diff->list, struct diff_entry, i);
 		const struct node *node = difference->node;
 
 		if (diff->other && !difference->after)

@@ -28,7 +28,7 @@ static void print_change(struct out *out, const char *before, const char *after)
 	out_printf(out, STYLE_GOOD, "%.*s", (int)(end_after - same - start), after + start);
 }
 
-static void print_difference(struct out *out, const struct difference *difference)
+static void print_difference(struct out *out, const struct diff_entry *difference)
 {
 	const struct node *node = difference->node;
 	bool is_change = difference->before && difference->after;
@@ -49,7 +49,7 @@ static void print_difference(struct out *out, const struct difference *differenc
 /* Nodes come before weights. */
 GString *brief_diff(const struct diff *diff)
 {
-	const struct difference *all = (struct difference *)diff->list->data;
+	const struct diff_entry *all = (struct diff_entry *)diff->list->data;
 	GString *lines = g_string_new(NULL);
 	struct out out = out_to_string(lines, G_MAXINT);
 	guint count = 0;

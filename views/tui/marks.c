@@ -129,7 +129,7 @@ static void add_mark(struct marks *marks, const struct node *node, enum mark mar
 /* A weight is drawn inside its users, so they bear its change. */
 static void mark_differences(struct marks *marks, const struct diff *diff)
 {
-	const struct difference *all = (struct difference *)diff->list->data;
+	const struct diff_entry *all = (struct diff_entry *)diff->list->data;
 
 	for (guint i = 0; i < diff->list->len; i++)
 		if (all[i].node)

@@ -1,0 +1,135 @@
+#include "passes/faults/spool.h"
+
+#include "ir/engines/packing.h"
+#include "ir/graph/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+struct entry {
+	off_t offset;                /* negative unless it is in the file */
+	const struct tensor *stored; /* a constant stays where it is */
+};
+
+struct spool {
+	FILE *file; /* NULL until it is needed; it has no name */
+	GHashTable *entries;
+};
+
+struct spool *spool_new(void)
+{
+	struct spool spool = { .entries = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+
+	return g_memdup2(&spool, sizeof(spool));
+}
+
+void spool_free(struct spool *spool)
+{
+	if (spool->file)
+		fclose(spool->file);
+	g_hash_table_unref(spool->entries);
+	g_free(spool);
+}
+
+bool spool_knows(const struct spool *spool, const struct value *value)
+{
+	return g_hash_table_contains(spool->entries, value);
+}
+
+static void add_entry(struct spool *spool, const struct value *value, struct entry entry)
+{
+	g_hash_table_insert(spool->entries, (void *)value, g_memdup2(&entry, sizeof(entry)));
+}
+
+static bool fail_to_keep(GError **err)
+{
+	return fail(err, "cannot keep tensors in %s: %s; TMPDIR names another folder",
+		    g_get_tmp_dir(), g_strerror(errno));
+}
+
+static bool open_file(struct spool *spool, GError **err)
+{
+	g_autofree char *path = g_build_filename(g_get_tmp_dir(), "nndb-XXXXXX", NULL);
+	int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return fail_to_keep(err);
+	unlink(path);
+	return (spool->file = fdopen(fd, "w+")) || fail_to_keep(err);
+}
+
+bool spool_put(struct spool *spool, const struct value *value, const struct literal *data,
+	       GError **err)
+{
+	struct entry entry = { -1 };
+
+	if (data) {
+		if (!spool->file && !open_file(spool, err))
+			return false;
+		fseeko(spool->file, 0, SEEK_END);
+		entry.offset = ftello(spool->file);
+		if (!literal_pack(spool->file, data, err))
+			return false;
+		if (fflush(spool->file) || ferror(spool->file))
+			return fail_to_keep(err);
+	}
+	add_entry(spool, value, entry);
+	return true;
+}
+
+const struct literal *spool_get(const struct spool *spool, const struct value *value,
+				struct arena *arena)
+{
+	const struct entry *entry = g_hash_table_lookup(spool->entries, value);
+
+	if (entry && entry->stored)
+		return arena_copy(arena,
+				  &(struct literal){ LITERAL_TENSOR, .tensor = entry->stored },
+				  sizeof(struct literal));
+	if (!entry || entry->offset < 0 || fseeko(spool->file, entry->offset, SEEK_SET))
+		return NULL;
+	return literal_unpack(spool->file, arena);
+}
+
+static bool receive(const struct value *value, const struct literal *data, void *spool,
+		    GError **err)
+{
+	return spool_put(spool, value, data, err);
+}
+
+bool spool_fill(struct spool *spool, struct run_request request, const GPtrArray *values,
+		bool whole, GError **err)
+{
+	g_autoptr(Bitset) wanted = bitset_new(request.graph->values->len);
+
+	for (guint i = 0; i < values->len; i++) {
+		const struct value *value = values->pdata[i];
+
+		if (spool_knows(spool, value))
+			continue;
+		if (!value_is_live(value) || value->kind == VALUE_UNDEFINED ||
+		    !run_enters(value->block))
+			add_entry(spool, value, (struct entry){ -1 });
+		else if (value_constant(value))
+			add_entry(spool, value, (struct entry){ -1, value_constant(value) });
+		else
+			bitset_add(wanted, value->id);
+	}
+	if (!whole && !bitset_count(wanted))
+		return true;
+	request.wanted = wanted;
+	request.only_wanted = !whole;
+	request.receive = receive;
+	request.context = spool;
+	g_autoptr(Run) run = run_new(&request, err);
+	bool done = run && run_resume(run, RUN_TO_END, err);
+
+	/* What the model prints would else come out with the user's next run. */
+	if (run)
+		g_free(run_take_output(run));
+	for_each_bit (id, wanted)
+		if (done && !spool_knows(spool, graph_value(request.graph, id)))
+			add_entry(spool, graph_value(request.graph, id), (struct entry){ -1 });
+	return done;
+}
