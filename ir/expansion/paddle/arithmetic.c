@@ -83,17 +83,6 @@ static void expand_floor_divide(struct expander *ex)
 		  dtype_is_float(ex_dtype(ex, pair.x)) ? EX(ex, OP_ROUND, quotient) : quotient);
 }
 
-/* Paddle 2 rounds the quotient toward zero, whatever the op's name says. */
-static void expand_old_floor_divide(struct expander *ex)
-{
-	struct pair pair = operands(ex);
-
-	if (dtype_is_float(ex_dtype(ex, pair.x)))
-		expand_floor_divide(ex);
-	else
-		ex_output(ex, "Out", EX(ex, OP_DIV, pair.x, pair.y));
-}
-
 static struct value *unless_nan(struct expander *ex, struct value *value, struct value *other)
 {
 	if (!dtype_is_float(ex_dtype(ex, value)))
@@ -296,8 +285,7 @@ const struct op_definition paddle_arithmetic[] = {
 	ELEMENTWISE("fmin", "fmin", expand_extreme_of_numbers, .op = OP_MIN),
 	ELEMENTWISE("mod", "remainder", expand_remainder),
 	ELEMENTWISE("heaviside", "heaviside", expand_heaviside),
-	DESC_OP("elementwise_floordiv", expand_old_floor_divide, FAMILY_ARITHMETIC, "X Y", "Out"),
-	PIR_OP("floor_divide", expand_floor_divide, FAMILY_ARITHMETIC, "X Y", "Out"),
+	ELEMENTWISE("floordiv", "floor_divide", expand_floor_divide),
 	PIR_OP("copysign", expand_copysign, FAMILY_ARITHMETIC, "X Y", "Out"),
 	PADDLE_OP("atan2", expand_atan2, FAMILY_ARITHMETIC, "X1 X2", "Out"),
 	PADDLE_OP("lerp", expand_lerp, FAMILY_ARITHMETIC, "X Y Weight", "Out"),
