@@ -54,8 +54,7 @@ static void expand_trunc(struct expander *ex)
 	struct value *x = input(ex);
 
 	if (!is_whole(x))
-		x = EX(ex, OP_WHERE, nn_with(ex, OP_LESS, x, 0), EX(ex, OP_CEIL, x),
-		       EX(ex, OP_FLOOR, x));
+		x = EX(ex, OP_MUL, EX(ex, OP_SIGN, x), EX(ex, OP_FLOOR, EX(ex, OP_ABS, x)));
 	ex_output(ex, "Out", x);
 }
 

@@ -211,6 +211,17 @@ static void expand_p_norm(struct expander *ex)
 	ex_output(ex, "Out", norm);
 }
 
+static void expand_frobenius_norm(struct expander *ex)
+{
+	struct ints axes = ex_ints_argument(ex, "axis", "dim|axis");
+
+	if (ex_attr_int(ex, "reduce_all", 0))
+		axes.count = 0;
+	ex_output(ex, "Out",
+		  nn_reduce(ex, OP_REDUCE_L2, ex_input(ex, "X"), axes,
+			    ex_attr_int(ex, "keep_dim", 0)));
+}
+
 #define STATISTICS "Y MeanOut~Mean VarianceOut~Variance SavedMean~ SavedVariance~ ReserveSpace~"
 #define BATCH_NORM(name)                                                                           \
 	DESC_OP(name, expand_batch_norm, FAMILY_NORMALIZATION,                                     \
@@ -235,5 +246,7 @@ const struct op_definition paddle_normalizations[] = {
 	PADDLE_OP("lrn", expand_lrn, FAMILY_NORMALIZATION, "X", "Out MidOut~"),
 	PADDLE_OP("norm", expand_norm, FAMILY_NORMALIZATION, "X", "Out Norm~"),
 	PADDLE_OP("p_norm", expand_p_norm, FAMILY_POOL, "X", "Out"),
+	PADDLE_OP("frobenius_norm", expand_frobenius_norm, FAMILY_POOL, "X axis?", "Out",
+		  .sizing = "axis"),
 	{ 0 },
 };

@@ -242,11 +242,36 @@ static void expand_pool_with_index(struct expander *ex)
 			  ex_cast(ex, EX(ex, OP_MOD, pooled.places, area), DTYPE_INT32));
 }
 
+static void expand_unpool(struct expander *ex)
+{
+	struct value *data = ex_input(ex, "X"),
+		     *sizes = ex_required_vector(ex, "output_size", "output_size");
+	int rank = 4;
+
+	if (ex_rank(ex, data) != rank || ex_rank(ex, ex_input(ex, "Indices")) != rank ||
+	    ex_vector_length(ex, sizes) != 2) {
+		ex_fail(ex, "it needs data and indices of rank 4, a height and a width");
+		return;
+	}
+	struct value *shape = ex_spliced_shape(ex, data, 2, rank, sizes);
+	struct value *planes =
+		ex_filled(ex, ex_spliced_shape(ex, data, 2, rank, EX(ex, OP_REDUCE_PROD, sizes)),
+			  nn_number(ex, data, 0));
+
+	planes = ex_node(ex, OP_SCATTER_ELEMENTS,
+			 VALUES(planes, ex_merge_axes(ex, ex_input(ex, "Indices"), 2, rank),
+				ex_merge_axes(ex, data, 2, rank)),
+			 ATTRS(ex_int_attr(ex, "axis", 2)));
+	ex_output(ex, "Out", EX(ex, OP_RESHAPE, planes, shape));
+}
+
 const struct op_definition paddle_pools[] = {
 	DESC_OP("pool2d", expand_pool, FAMILY_POOL, "X", "Out"),
 	PIR_OP("pool2d", expand_pool, FAMILY_POOL, "X kernel_size", "Out", .sizing = "kernel_size"),
 	PADDLE_OP("pool3d", expand_pool, FAMILY_POOL, "X", "Out"),
 	PADDLE_OP("max_pool2d_with_index", expand_pool_with_index, FAMILY_POOL, "X", "Out Mask~"),
 	PADDLE_OP("max_pool3d_with_index", expand_pool_with_index, FAMILY_POOL, "X", "Out Mask~"),
+	PADDLE_OP("unpool", expand_unpool, FAMILY_POOL, "X Indices output_size?", "Out",
+		  .sizing = "output_size"),
 	{ 0 },
 };
