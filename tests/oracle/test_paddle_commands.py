@@ -50,19 +50,14 @@ def test_no_pass_makes_an_op_of_onnx(file):
     *_, check, info = answers(model, "measure", *(f"pass {name}" for name in names), "check", "info")
     assert check["problems"] == []
     assert all(op.islower() for op in info["ops"])
-    assert (
-        "to-half does not rewrite Paddle's ops; `save FILE.onnx`" in nndb(model, "-c", "pass to-half").stderr
-    )
+    assert "to-half does not rewrite Paddle's ops; `save FILE.onnx`" in nndb(model, "-c", "pass to-half").stderr
 
 
 def test_edits_reach_paddle(file, tmp_path):
     """Paddle gives for each edited program what nndb does, which is not what the original gives."""
     model = paddle_case("classifier", file)
     inputs = model.with_name("inputs.npz")
-    pool, norm = (
-        first(model, "op:pool2d")["id"],
-        first(model, either(file, "op:batch_norm", "op:batch_norm_")),
-    )
+    pool, norm = first(model, "op:pool2d")["id"], first(model, either(file, "op:batch_norm", "op:batch_norm_"))
     swish = either(file, "op:hard_swish", "op:hardswish")
     edits = [
         [f"edit @{pool} adaptive=false global_pooling=true pooling_type=max strides=[2,2]"],
