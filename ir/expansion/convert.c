@@ -251,9 +251,14 @@ static void convert_inputs(struct converter *converter, const struct block *bloc
 		input->kind = VALUE_INPUT;
 		input->block = into;
 		/* The runtime goes by the declared rank of a loop's condition. */
-		if (!block->owner || (block->owner->op == OP_LOOP && i == 1))
-			input->declared = declare_fact(
-				converter->onnx, shapes_fact(converter->shapes, block->inputs[i]));
+		const struct value *model = !block->owner ? block->inputs[i]
+					    : block->owner->op == OP_LOOP && i == 1
+						    ? node_input(block->owner, 1)
+						    : NULL;
+
+		if (model)
+			input->declared = declare_fact(converter->onnx,
+						       shapes_fact(converter->shapes, model));
 		into->inputs[into->n_inputs++] = input;
 	}
 }

@@ -45,6 +45,8 @@ enum op ex_row_op(const struct expander *ex);
 /* NULL if the slot is empty. */
 struct value *ex_input(struct expander *ex, const char *slot);
 struct value_list ex_inputs(struct expander *ex, const char *slot);
+/* The value of the graph that an input stands for; NULL for NULL. */
+const struct value *ex_original(const struct value *input);
 int ex_output_count(const struct expander *ex, const char *slot);
 /* These ignore an output that the node does not have. */
 void ex_output(struct expander *ex, const char *slot, struct value *value);

@@ -53,6 +53,11 @@ struct value *ex_input(struct expander *ex, const char *slot)
 	return all.count ? all.at[0] : NULL;
 }
 
+const struct value *ex_original(const struct value *input)
+{
+	return input ? piece_of(input)->outer : NULL;
+}
+
 /* Where the slot's outputs, which stand together, begin. */
 static uint32_t find_outputs(const struct node *node, const char *slot, int *count)
 {

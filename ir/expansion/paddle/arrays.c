@@ -24,39 +24,74 @@ static struct value *read_position(struct expander *ex, const char *slot)
 	return ex_folded(ex, ex_as_scalar(ex, ex_input(ex, slot), DTYPE_INT64));
 }
 
-/* The end of the array if that is the position, and otherwise a place that stops the run. */
-static struct value *checked_end(struct expander *ex, struct value *array, struct value *position)
+static void expand_length(struct expander *ex)
 {
-	struct value *length = EX(ex, OP_SEQUENCE_LENGTH, array);
-
-	return EX(ex, OP_WHERE, EX(ex, OP_EQUAL, position, length), length,
-		  ex_int(ex, DTYPE_INT64, INT32_MAX));
+	ex_output(ex, "Out",
+		  ex_unsqueeze(ex, EX(ex, OP_SEQUENCE_LENGTH, ex_input(ex, "X")), INTS(0)));
 }
 
-/*
- * A write replaces a member or adds one, and no ONNX op does whichever is called for. Where the
- * facts do not tell, an array of a fixed length is taken to keep it, and any other to grow.
- */
+static dim_t known_length(const struct value *array)
+{
+	return ex_fact(array)->kind == TYPE_SEQUENCE ? ex_fact(array)->length : DIM_UNKNOWN;
+}
+
+/* Whether the position is what an op has read as the length of this very array. */
+static bool writes_at_length(struct expander *ex)
+{
+	const struct value *array = ex_original(ex_input(ex, "Array"));
+	const struct node *producer = ex_original(ex_input(ex, "I"))->producer;
+
+	return producer && producer->op == OP_EXPANDED &&
+	       producer->type->definition->expand == expand_length && producer->n_in == 1 &&
+	       producer->in[0] == array;
+}
+
+/* No ONNX op either replaces a member or adds one, so this stacks them and picks the new ones. */
+static struct value *replace_or_append(struct expander *ex, struct value *array, struct value *x,
+				       struct value *position)
+{
+	struct value *longer = EX(ex, OP_SEQUENCE_INSERT, array, x);
+	const struct fact *all = ex_fact(longer);
+
+	for (dim_t i = 0; all->members && i < all->length; i++)
+		if (!dims_same(all->members[i]->shape, ex_fact(x)->shape))
+			ex_give_up(ex,
+				   "the position must be constant where members differ in shape");
+	struct value *stacked =
+		ex_node(ex, OP_CONCAT_FROM_SEQUENCE, VALUES(longer),
+			ATTRS(ex_int_attr(ex, "axis", 0), ex_int_attr(ex, "new_axis", 1)));
+	struct value *length = EX(ex, OP_SEQUENCE_LENGTH, array), *one = ex_int(ex, DTYPE_INT64, 1);
+	struct value *places = EX(ex, OP_RANGE, ex_int(ex, DTYPE_INT64, 0),
+				  EX(ex, OP_MAX, length, EX(ex, OP_ADD, position, one)), one);
+	struct value *sources =
+		EX(ex, OP_WHERE, EX(ex, OP_EQUAL, places, position), length, places);
+
+	return ex_node(ex, OP_SPLIT_TO_SEQUENCE, VALUES(ex_gather(ex, stacked, sources, 0)),
+		       ATTRS(ex_int_attr(ex, "keepdims", false)));
+}
+
 static void expand_write(struct expander *ex)
 {
 	struct value *x = ex_input(ex, "X"), *array = ex_input(ex, "Array");
 	struct value *position = read_position(ex, "I");
 	const struct fact *known = ex_fact(position);
-	dim_t place = known->contents ? known->contents[0].dim : DIM_UNKNOWN;
+	dim_t place = known->n_contents ? known->contents[0].dim : DIM_UNKNOWN;
 
 	if (!array)
 		array = empty_array(ex, ex_dtype(ex, x));
-	dim_t length = ex_fact(array)->kind == TYPE_SEQUENCE ? ex_fact(array)->length : DIM_UNKNOWN;
+	dim_t length = known_length(array);
 
 	if (dim_proves_le(dim_add(length, 1), place))
 		ex_give_up(ex, "it leaves a gap in the array");
-	if (dim_same(place, length))
+	if (dim_same(place, length) || writes_at_length(ex))
 		array = EX(ex, OP_SEQUENCE_INSERT, array, x);
-	else if (dim_proves_le(dim_add(place, 1), length) || (dim_is_const(length) && length > 0))
+	else if (length == 0)
+		array = EX(ex, OP_SEQUENCE_INSERT, array, x, position);
+	else if (dim_proves_le(dim_add(place, 1), length))
 		array = EX(ex, OP_SEQUENCE_ERASE, EX(ex, OP_SEQUENCE_INSERT, array, x, position),
 			   EX(ex, OP_ADD, position, ex_int(ex, DTYPE_INT64, 1)));
 	else
-		array = EX(ex, OP_SEQUENCE_INSERT, array, x, checked_end(ex, array, position));
+		array = replace_or_append(ex, array, x, position);
 	ex_output(ex, "Out", array);
 }
 
@@ -73,12 +108,6 @@ static void expand_pop(struct expander *ex)
 
 	ex_output(ex, "Array", EX(ex, OP_SEQUENCE_ERASE, array, position));
 	ex_output(ex, "Out", EX(ex, OP_SEQUENCE_AT, array, position));
-}
-
-static void expand_length(struct expander *ex)
-{
-	ex_output(ex, "Out",
-		  ex_unsqueeze(ex, EX(ex, OP_SEQUENCE_LENGTH, ex_input(ex, "X")), INTS(0)));
 }
 
 static void expand_to_tensor(struct expander *ex)
@@ -102,7 +131,7 @@ void expand_array_slice(struct expander *ex)
 	struct value *array = ex_input(ex, "Input");
 	struct value *starts =
 		ex_required_vector(ex, "StartsTensor|StartsTensorList|Starts", "starts");
-	dim_t length = ex_fact(array)->kind == TYPE_SEQUENCE ? ex_fact(array)->length : DIM_UNKNOWN;
+	dim_t length = known_length(array);
 
 	if (ex_attr_ints(ex, "decrease_axis").count) {
 		ex_output(ex, "Out", EX(ex, OP_SEQUENCE_AT, array, ex_element(ex, starts, 0)));

@@ -97,7 +97,8 @@ static void encode_one_hot(struct expander *ex, struct value *ids)
 		EX(ex, OP_ONE_HOT, ex_unsqueeze(ex, ids, added), ex_folded(ex, depth), levels);
 
 	ex_output(ex, "Out",
-		  ex_cast(ex, ex_squeeze(ex, code, added), ex_attr_dtype(ex, "dtype", DTYPE_FLOAT32)));
+		  ex_cast(ex, ex_squeeze(ex, code, added),
+			  ex_attr_dtype(ex, "dtype", DTYPE_FLOAT32)));
 }
 
 static void expand_one_hot(struct expander *ex)

@@ -106,6 +106,16 @@ static void expand_tile(struct expander *ex)
 	ex_output(ex, "Out", EX(ex, OP_TILE, x, ex_folded(ex, times)));
 }
 
+/* Paddle 1 repeats the tensor until it has the shape of the other. */
+static void expand_tile_as(struct expander *ex)
+{
+	struct value *x = ex_input(ex, "X");
+	struct value *times = EX(ex, OP_DIV, ex_all_sizes(ex, ex_input(ex, "target_tensor")),
+				 ex_all_sizes(ex, x));
+
+	ex_output(ex, "Out", EX(ex, OP_TILE, x, ex_folded(ex, times)));
+}
+
 static void expand_meshgrid(struct expander *ex)
 {
 	struct value_list given = ex_inputs(ex, "X");
@@ -239,6 +249,8 @@ const struct op_definition paddle_joining[] = {
 	PADDLE_OP("broadcast_tensors", expand_broadcast_tensors, FAMILY_MOVEMENT, "X*", "Out*"),
 	DESC_OP("expand", expand_tile, FAMILY_MOVEMENT, "X ExpandTimes? expand_times_tensor?*",
 		"Out", "ExpandTimes expand_times_tensor"),
+	DESC_OP("expand_as", expand_tile_as, FAMILY_MOVEMENT, "X target_tensor", "Out",
+		.shape_only = "target_tensor"),
 	DESC_OP("tile", expand_tile, FAMILY_MOVEMENT, "X RepeatTimes? repeat_times_tensor?*", "Out",
 		"RepeatTimes repeat_times_tensor"),
 	PIR_OP("tile", expand_tile, FAMILY_MOVEMENT, "X RepeatTimes*", "Out", "RepeatTimes"),

@@ -12,20 +12,36 @@ static bool keeps_axes(struct expander *ex)
 	return ex_attr_int(ex, "keep_dim|keepdim|keepdims", false);
 }
 
-/* With no axes it takes all of them, as in ONNX. */
+/* No axes stand for all of them, as in ONNX. A ProgramDesc that does not list any means axis 0. */
+static struct ints reduced_axes(struct expander *ex)
+{
+	static const char slots[] = "AxisTensor|AxisTensorList|Axis|dim", attrs[] = "dim|axis";
+
+	if (ex_attr_int(ex, "reduce_all", false))
+		return ex_new_ints(ex, 0);
+	if (!ex_is_pir(ex) && !ex_input(ex, slots) && !ex_has_attr(ex, attrs))
+		return ex_counting(ex, 0, 1);
+	return ex_ints_argument(ex, slots, attrs);
+}
+
 static struct value *reduce(struct expander *ex, struct value *x)
 {
-	struct ints axes = { 0 };
-
 	if (is_scalar(x))
 		return x;
-	if (!ex_attr_int(ex, "reduce_all", false))
-		axes = ex_ints_argument(ex, "AxisTensor|AxisTensorList|Axis|dim", "dim|axis");
+	struct ints axes = reduced_axes(ex);
+
 	/* ONNX Runtime overlooks a negative axis of an empty tensor. */
 	if (dims_known(ex_fact(x)->shape))
 		axes = ex_axes(ex, axes, ex_rank(ex, x));
 	return ex_node(ex, ex_row_op(ex), VALUES(x, axes.count ? ex_vector(ex, axes) : NULL),
 		       ATTRS(ex_int_attr(ex, "keepdims", keeps_axes(ex))));
+}
+
+static void expand_mean_of_all(struct expander *ex)
+{
+	ex_output(ex, "Out",
+		  ex_node(ex, OP_REDUCE_MEAN, VALUES(ex_input(ex, "X")),
+			  ATTRS(ex_int_attr(ex, "keepdims", false))));
 }
 
 static void expand_reduce(struct expander *ex)
@@ -144,7 +160,8 @@ const struct op_definition paddle_reductions[] = {
 	DESC_REDUCTION("reduce_prod", expand_reduce, OP_REDUCE_PROD),
 	DESC_REDUCTION("reduce_any", expand_reduce_truth, OP_REDUCE_MAX),
 	DESC_REDUCTION("reduce_all", expand_reduce_truth, OP_REDUCE_MIN),
-	DESC_OP("mean", expand_reduce, FAMILY_POOL, "X", "Out", .op = OP_REDUCE_MEAN),
+	DESC_OP("mean", expand_mean_of_all, FAMILY_POOL, "X", "Out"),
+	PIR_OP("mean_all", expand_mean_of_all, FAMILY_POOL, "X", "Out"),
 	PIR_REDUCTION("sum", expand_sum, OP_REDUCE_SUM),
 	PIR_REDUCTION("mean", expand_reduce, OP_REDUCE_MEAN),
 	PIR_REDUCTION("max", expand_reduce, OP_REDUCE_MAX),

@@ -234,14 +234,14 @@ static void expand_triu(struct expander *ex)
 }
 
 #define BOUNDS "StartsTensor? EndsTensor? StartsTensorList?* EndsTensorList?*"
-#define ALL_BOUNDS                                                                                 \
-	"StartsTensor EndsTensor StridesTensor StartsTensorList EndsTensorList StridesTensorList"
+#define SIZING "StartsTensor EndsTensor StartsTensorList EndsTensorList"
 
 const struct op_definition paddle_slicing[] = {
-	DESC_OP("slice", expand_slice, FAMILY_MOVEMENT, "Input " BOUNDS, "Out", ALL_BOUNDS),
+	DESC_OP("slice", expand_slice, FAMILY_MOVEMENT, "Input " BOUNDS, "Out", SIZING),
 	PIR_OP("slice", expand_slice, FAMILY_MOVEMENT, "Input Starts* Ends*", "Out", "Starts Ends"),
 	DESC_OP("strided_slice", expand_slice, FAMILY_MOVEMENT,
-		"Input " BOUNDS " StridesTensor? StridesTensorList?*", "Out", ALL_BOUNDS),
+		"Input " BOUNDS " StridesTensor? StridesTensorList?*", "Out",
+		SIZING " StridesTensor StridesTensorList"),
 	PIR_OP("strided_slice", expand_slice, FAMILY_MOVEMENT, "Input Starts* Ends* Steps*", "Out",
 	       "Starts Ends Steps"),
 	DESC_OP("set_value", expand_set_value, FAMILY_MOVEMENT,
