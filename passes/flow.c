@@ -2,6 +2,7 @@
 
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
+#include "ir/graph/group.h"
 #include "ir/graph/selection.h"
 #include "passes/flow/wiring.h"
 
@@ -246,8 +247,25 @@ static void follow_use(struct flow *flow, const struct use *use, struct bitset *
 	}
 }
 
+/* A group's output is also read within the group, as its twin. Takes NULL. */
+static struct bitset *with_inner_twins(const struct graph *graph, const struct bitset *values)
+{
+	if (!values)
+		return NULL;
+	struct bitset *all = bitset_new(values->size);
+
+	for_each_bit (id, values) {
+		bitset_add(all, id);
+		bitset_add(all, value_within_engine(graph_value(graph, id))->id);
+	}
+	return all;
+}
+
 struct bitset *flow_descendants(const struct graph *graph, const struct bitset *sources)
 {
+	g_autoptr(Bitset) widened = with_inner_twins(graph, sources);
+
+	sources = widened;
 	if (graph_is_torch(graph))
 		return wired_descendants(graph, sources);
 	g_auto(Flow) flow = { graph };
@@ -269,6 +287,9 @@ struct bitset *flow_descendants(const struct graph *graph, const struct bitset *
 struct bitset *flow_between(const struct graph *graph, const struct bitset *sources,
 			    const struct bitset *targets)
 {
+	g_autoptr(Bitset) widened = with_inner_twins(graph, sources);
+
+	sources = widened;
 	if (graph_is_torch(graph))
 		return wired_between(graph, sources, targets);
 	g_autoptr(Selection) all = sources && targets ? NULL : selection_of_all(graph);
@@ -282,6 +303,9 @@ struct bitset *flow_between(const struct graph *graph, const struct bitset *sour
 enum aspect flow_path(const struct graph *graph, const struct bitset *sources,
 		      const struct bitset *targets, GPtrArray *values)
 {
+	g_autoptr(Bitset) widened = with_inner_twins(graph, sources);
+
+	sources = widened;
 	if (graph_is_torch(graph))
 		return wired_path(graph, sources, targets, values);
 	g_autofree uint8_t *needs = g_malloc0(graph->values->len + 1);

@@ -1,8 +1,32 @@
 /* Renaming, replacing and removing, and the list of outputs. */
 #include "ir/graph/error.h"
+#include "ir/graph/group.h"
 #include "ir/graph/paddle_nodes.h"
 #include "ir/graph/torch_codes.h"
 #include "passes/edits/edits.h"
+
+static void rename_twins(struct graph *graph, const struct value *value, const char *name)
+{
+	struct value *result = (struct value *)value_within_engine(value);
+
+	if (result != value && value_is_inner_twin(result))
+		edit_rename(graph, result, name);
+	for_each_use (use, value)
+		if (node_is_engine(use->node) &&
+		    value_is_inner_twin(engine_body(use->node)->inputs[use_index(use)]))
+			edit_rename(graph, engine_body(use->node)->inputs[use_index(use)], name);
+}
+
+/* The readers within the group would not see the change. */
+static bool check_whole(const struct value *value, GError **err)
+{
+	const struct value *result = value_within_engine(value);
+
+	return result == value || value_has_one_use(result) ||
+	       fail(err,
+		    "%s is also read within its group; `pass inline-calls` dissolves the groups",
+		    value->name);
+}
 
 bool rename_value(struct graph *graph, struct value *value, const char *name, GError **err)
 {
@@ -15,7 +39,9 @@ bool rename_value(struct graph *graph, struct value *value, const char *name, GE
 			return fail(err, "%%%u is named %s already; `replace` joins two values", id,
 				    name);
 	}
-	edit_rename(graph, value, arena_strdup(&graph->arena, name));
+	name = arena_strdup(&graph->arena, name);
+	rename_twins(graph, value, name);
+	edit_rename(graph, value, name);
 	return true;
 }
 
@@ -82,7 +108,7 @@ bool replace_value(struct graph *graph, struct value *old, struct value *new, GE
 	if (value_is_model_input(old) && value_is_model_output(old))
 		return fail(err, "%s is both an input and an output; `output drop` it first",
 			    old->name);
-	if (!check_visible(old, new, err))
+	if (!check_visible(old, new, err) || !check_whole(old, err))
 		return false;
 	redirect(&rw, old, new);
 	/* An output has traded names with its heir, and would pass for it. */
@@ -268,6 +294,8 @@ bool set_constant(struct graph *graph, struct value *value, const struct tensor 
 	if (value_is_block_input(value))
 		return fail(err, "%s is an input of a block, so it cannot be a constant",
 			    value->name);
+	if (!check_whole(value, err))
+		return false;
 	if (value_is_model_input(value))
 		drop_input(graph, value);
 	if (!node)

@@ -4,6 +4,10 @@
 
 #include <math.h>
 
+enum {
+	MAX_IDENTITIES = 8
+};
+
 struct check {
 	const struct limit *limit;
 	struct shapes *shapes;
@@ -115,6 +119,11 @@ static const char *check_constant(struct check check)
 	for (uint32_t i = 0; i < check.node->n_in; i++) {
 		const struct value *value = check.node->in[i];
 
+		/* Exporters so share a weight. */
+		for (int hops = 0; hops < MAX_IDENTITIES && value && value->producer &&
+				   value->producer->op == OP_IDENTITY;
+		     hops++)
+			value = node_input(value->producer, 0);
 		if (value && allows(check.limit, NULL, i) && !value_constant(value) &&
 		    !(value->producer && node_is_portable(value->producer, NULL)) &&
 		    !fact_is_constant(shapes_fact(check.shapes, value)))

@@ -100,9 +100,19 @@ def simplify_speed(whole: bool) -> None:
         row(f"decoder {count}", *cells[: 1 + len(SIMPLIFIERS)], times_faster(*(c for c, _ in results)))
 
 
+def partition(whole: bool) -> None:
+    columns = ("Load and infer", "Load and partition", "Ratio", "Microseconds a node")
+    heading("Partition without Softmax", "Model", *columns)
+    for count in (10_000, 100_000, 1_000_000):
+        path = big("decoder", count)
+        base, ours = measure(check(path)), measure([*NNDB, str(path), "-c", "partition --except Softmax"])
+        ratio = base and ours and f"{ours.seconds / base.seconds:.1f}"
+        row(f"decoder {count}", base, ours, ratio, ours and f"{ours.seconds / count * 1e6:.2f}")
+
+
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (accuracy, shapes, zoo, simplify, simplify_speed, runs, tui)
+    for part in (accuracy, shapes, zoo, simplify, simplify_speed, partition, runs, tui)
 }
 
 
