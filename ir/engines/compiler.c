@@ -93,6 +93,7 @@ uint32_t compile_emit(struct compiler *compiler, const struct node *node, bool s
 		      struct order order)
 {
 	order.origin.node = compiler->site ? compiler->site : node;
+	order.origin.own = node;
 	order.origin.count = MAX(order.origin.count, 1);
 	order.flags |= starts && !compiler->site ? STARTS_NODE : 0;
 	return assembler_emit(compiler->assembler, order);

@@ -8,7 +8,8 @@
 struct origin {
 	const struct node *node; /* NULL where it belongs to none */
 	uint32_t count;
-	bool is_whole; /* it also runs their blocks */
+	bool is_whole;          /* it also runs their blocks */
+	const struct node *own; /* the same but in a function, where `node` is the call */
 };
 
 typedef struct program {

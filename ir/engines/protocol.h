@@ -113,3 +113,12 @@ enum alarm {
  * items. Sizes are the only words above -2; -1 is one that has varied.
  */
 #define SKETCH_TAG(number) (-2 - (int64_t)(number))
+
+/*
+ * A log tells what a machine has done, as 64-bit words. For each instruction it has its place, that
+ * of the next, and the round of the innermost loop. But for a move, the length and the words of a
+ * sketch follow for each output.
+ */
+enum {
+	MAX_LOG_WORDS = 1 << 25
+};

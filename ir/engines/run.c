@@ -159,6 +159,11 @@ const struct run_state *run_state(const struct run *run)
 	return &run->state;
 }
 
+const struct program *run_program(const struct run *run)
+{
+	return run->program;
+}
+
 char *run_take_output(struct run *run)
 {
 	return run_is_alive(run) ? worker_take_output(worker_of(run)) : g_strdup("");
@@ -335,11 +340,14 @@ static const struct literal *advance(struct run *run, struct literal request, st
 	return cause ? NULL : answer;
 }
 
-static bool go_to_halt(struct run *run, struct literal request, GError **err)
+static bool go_to_halt(struct run *run, struct literal request, GArray *log, GError **err)
 {
 	g_auto(Arena) arena = { 0 };
 	const struct literal *answer = advance(run, request, &arena, err);
+	struct blob words = literal_field(answer, "log")->text;
 
+	if (log)
+		g_array_append_vals(log, words.data, words.size / sizeof(int64_t));
 	if (!answer || run->state.halt != HALT_DELIVERY)
 		return answer;
 	const struct value *value = delivered(run, answer);
@@ -421,8 +429,9 @@ bool run_resume(struct run *run, struct run_goal goal, GError **err)
 				 FIELD("leaves_stop", literal_bool(goal.leaves_stop &&
 								   run->state.steps == first_step)),
 				 FIELD("alarms", literal_int(goal.alarms)),
+				 FIELD("logs", literal_bool(goal.log)),
 				 FIELD("limit", literal_float(limit))),
-			    err))
+			    goal.log, err))
 			return false;
 	} while (run->state.halt == HALT_DELIVERY);
 	if (run->state.halt == HALT_WATCH && !run->state.source)

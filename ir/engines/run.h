@@ -51,6 +51,7 @@ struct run_goal {
 	bool leaves_stop;           /* but not before the one in hand */
 	unsigned alarms;            /* after a node that gives rise to any of these */
 	double limit;               /* for ALARM_LARGE */
+	GArray *log; /* if not NULL, gets the words of a log of this leg; see protocol.h */
 };
 
 #define RUN_TO_END ((struct run_goal){ UINT64_MAX })
@@ -86,6 +87,7 @@ bool run_next(struct run *run, const struct value **value, const struct literal 
 bool run_replace(struct run *run, const struct value *value, const struct literal *data,
 		 GError **err);
 const struct run_state *run_state(const struct run *run);
+const struct program *run_program(const struct run *run);
 /* False once its worker has ended. */
 bool run_is_alive(const struct run *run);
 /* What the engine or the model has printed since the last call. Free it. */

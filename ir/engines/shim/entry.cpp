@@ -9,6 +9,7 @@
 #include <torch/csrc/api/include/torch/version.h>
 #include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/runtime/jit_exception.h>
+#include <torch/csrc/jit/runtime/operator.h>
 
 #include <dlfcn.h>
 #include <set>
@@ -201,12 +202,43 @@ static literal serve_load_library(const literal &request, Store &)
 	return Store::none();
 }
 
+static literal describe_formals(const std::vector<c10::Argument> &formals, Store &store)
+{
+	return store.list(c10::fmap(formals, [&](const c10::Argument &formal) {
+		bool is_written = formal.alias_info() && formal.alias_info()->isWrite();
+
+		return store.record(
+			{ { "name", store.string(formal.name()) },
+			  { "type", store.string(formal.type()->annotation_str()) },
+			  { "is_open", Store::boolean(formal.type()->hasFreeVariables()) },
+			  { "length", Store::integer(formal.N().value_or(0)) },
+			  { "has_default", Store::boolean(bool(formal.default_value())) },
+			  { "needs_name", Store::boolean(formal.kwarg_only()) },
+			  { "is_written", Store::boolean(is_written) } });
+	}));
+}
+
+/* The overloads of `op`, in the order in which TorchScript tries them. */
+static literal serve_schemas(const literal &request, Store &store)
+{
+	auto op = c10::Symbol::fromQualString(text(field(request, "op")));
+
+	return store.list(c10::fmap(torch::jit::getAllOperatorsFor(op), [&](const auto &each) {
+		const c10::FunctionSchema &schema = each->schema();
+
+		return store.record({ { "overload", store.string(schema.overload_name()) },
+				      { "text", store.string(c10::str(schema)) },
+				      { "arguments", describe_formals(schema.arguments(), store) },
+				      { "results", describe_formals(schema.returns(), store) } });
+	}));
+}
+
 static const literal *serve(const literal *request)
 {
 	static const std::pair<const char *, literal (*)(const literal &, Store &)> services[] = {
 		{ "about", serve_about },       { "attach", serve_attach },
 		{ "describe", serve_describe }, { "load-library", serve_load_library },
-		{ "save", serve_save },
+		{ "save", serve_save },         { "schemas", serve_schemas },
 	};
 
 	return answer([&](Store &store) {

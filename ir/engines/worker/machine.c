@@ -354,6 +354,8 @@ static bool go(struct machine *machine, struct leg *leg, enum halt *halt, GError
 		    (machine->meter && !meter_end(machine->meter, machine->at, err)) ||
 		    (is_watched && !watch_outputs(machine, instruction, &leg->watch, err)))
 			return false;
+		if (leg->log)
+			log_instruction(leg->log, machine, next);
 		machine->spent = instruction;
 		machine->at = next;
 		*halt = leg->watch.raised ? HALT_WATCH : HALT_DELIVERY;

@@ -48,6 +48,7 @@ struct leg {
 	const uint8_t *stops; /* NULL, or a byte for each instruction: whether to halt before it */
 	bool leaves_stop;     /* the stop in hand has been reported already */
 	struct watch watch;
+	GArray *log; /* may be NULL; it stops growing once it is past MAX_LOG_WORDS */
 };
 
 struct machine *machine_new(const struct literal *request, struct beacon *beacon, GError **err);
@@ -75,6 +76,10 @@ bool watch_inputs(struct machine *machine, const struct instruction *instruction
 /* Looks at the outputs of an instruction that has run, and fills in what it finds. */
 bool watch_outputs(struct machine *machine, const struct instruction *instruction,
 		   struct watch *watch, GError **err);
+
+/* log.c */
+
+void log_instruction(GArray *log, const struct machine *machine, uint32_t next);
 
 /* stack.c */
 

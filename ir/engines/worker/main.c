@@ -72,9 +72,13 @@ static bool resume(struct service *service, struct machine *machine, const struc
 		{ literal_field(request, "alarms")->integer,
 		  literal_field(request, "limit")->number.real },
 	};
+	g_autoptr(GArray) log = g_array_new(false, false, sizeof(int64_t));
 	enum halt halt = HALT_END;
+
+	leg.log = literal_as_int(literal_field(request, "logs"), false) ? log : NULL;
 	bool done = machine_resume(machine, &leg, &halt, err);
 
+	say(service, "log", words_literal(service, log));
 	say(service, "halt", literal_int(halt));
 	say(service, "at", literal_int(machine->at));
 	say(service, "last", literal_int(machine->last));
