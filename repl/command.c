@@ -171,7 +171,7 @@ static bool take_flag(struct args *args, const GArray *words, guint *at, GError 
 bool args_parse(struct args *args, const struct statement *statement, GError **err)
 {
 	const struct command *command = args->command;
-	bool flags_ended = command->traits & CMD_TAKES_ANY_WORD;
+	bool takes_any = command->traits & CMD_TAKES_ANY_WORD, flags_ended = false;
 
 	args->statement = statement;
 	args->words = g_ptr_array_new();
@@ -179,7 +179,8 @@ bool args_parse(struct args *args, const struct statement *statement, GError **e
 		struct token *word = &g_array_index(statement->words, struct token, at);
 		const struct param *param = command_param(command, args_count(args));
 
-		if (!flags_ended && looks_like_flag(word)) {
+		if (!flags_ended && looks_like_flag(word) &&
+		    (!takes_any || command_flag(command, word->text))) {
 			flags_ended = !strcmp(word->text, "--");
 			if (!flags_ended && !take_flag(args, statement->words, &at, err))
 				return false;
@@ -228,6 +229,28 @@ static const struct token *flag_token(const struct args *args, const char *name)
 const char *args_flag(const struct args *args, const char *name)
 {
 	return flag_token(args, name)->text;
+}
+
+GPtrArray *args_flag_all(const struct args *args, const char *name)
+{
+	const GArray *words = args->statement->words;
+	GPtrArray *values = g_ptr_array_new();
+
+	for (guint at = 1; at < words->len; at++) {
+		const struct token *word = &g_array_index(words, struct token, at);
+		const struct flag *flag =
+			looks_like_flag(word) && !g_ptr_array_find(args->words, word, NULL)
+				? command_flag(args->command, word->text)
+				: NULL;
+		char *equals = strchr(word->text, '=');
+
+		if (!flag || !flag->value.name)
+			continue;
+		at += !equals;
+		if (!strcmp(flag->name, name))
+			g_ptr_array_add(values, equals ? equals + 1 : word[1].text);
+	}
+	return values;
 }
 
 char *args_flag_path(const struct args *args, const char *name)

@@ -11,6 +11,7 @@ enum arg_kind {
 	ARG_CHOICE, /* one of `choices`, which is also checked */
 	ARG_FILE,
 	ARG_SELECTOR,
+	ARG_OPERAND, /* a selector, or a name that `let` has given */
 	ARG_SCOPE,
 	ARG_OPS, /* with commas between them */
 	ARG_INPUT,
@@ -49,7 +50,8 @@ struct args {
 enum command_trait {
 	CMD_NEEDS_GRAPH = 1 << 0,
 	CMD_EDITS_GRAPH = 1 << 2, /* its edits are one entry of the history, or are rolled back */
-	CMD_TAKES_ANY_WORD = 1 << 1, /* a word with a dash is no flag */
+	CMD_TAKES_ANY_WORD = 1 << 1, /* a word with a dash is no flag, unless it is its own */
+	CMD_TAKES_LETS = 1 << 3,     /* it needs no graph once `let` has named something */
 };
 
 /*
@@ -100,6 +102,8 @@ char *args_text(const struct args *args);
 char *args_path(const struct args *args, guint index);
 /* NULL if the flag is not given; an empty string for one that takes no value. */
 const char *args_flag(const struct args *args, const char *name);
+/* The values of a flag that may repeat. Free the array. */
+GPtrArray *args_flag_all(const struct args *args, const char *name);
 char *args_flag_path(const struct args *args, const char *name);
 
 /* A whole number from `min` up; `what` names it in the error. */

@@ -1,6 +1,6 @@
 #include "repl/complete.h"
 
-#include "repl/command.h"
+#include "repl/lets.h"
 #include "repl/selector.h"
 #include "views/words.h"
 
@@ -131,7 +131,7 @@ static void offer_from_model(struct completer *completer, enum arg_kind kind)
 {
 	const struct graph *graph = completer->repl->graph;
 
-	if (kind == ARG_SELECTOR)
+	if (kind == ARG_SELECTOR || kind == ARG_OPERAND)
 		offer_selectors(completer, graph);
 	if (kind == ARG_OPS && strchr(completer->part, ','))
 		completer->part = strrchr(completer->part, ',') + 1;
@@ -153,11 +153,25 @@ static void offer_from_model(struct completer *completer, enum arg_kind kind)
 	}
 }
 
+/* In a call, only what follows the last bracket, comma or equals sign is a name. */
+static void offer_lets(struct completer *completer)
+{
+	const GPtrArray *lets = completer->repl->lets;
+
+	for (const char *at = completer->part; *at; at++)
+		if (strchr("([,= ", *at))
+			completer->part = at + 1;
+	for (guint i = 0; i < lets->len; i++)
+		offer_word(completer, ((const struct let *)lets->pdata[i])->value->name);
+}
+
 static void offer_param(struct completer *completer, const struct param *param,
 			const GPtrArray *earlier)
 {
 	g_autoptr(GPtrArray) words = g_ptr_array_new();
 
+	if (param->kind == ARG_OPERAND)
+		offer_lets(completer);
 	if (param->complete)
 		param->complete(completer->repl, earlier, words);
 	for (guint i = 0; i < words->len; i++)

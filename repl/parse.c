@@ -28,12 +28,13 @@ char *token_path(const struct token *token)
 static void token_clear(gpointer token)
 {
 	g_free(((struct token *)token)->text);
+	g_free(((struct token *)token)->typed);
 }
 
 void statement_free(struct statement *statement)
 {
 	g_array_unref(statement->words);
-	g_free(statement->target.text);
+	token_clear(&statement->target);
 	g_free(statement->shell);
 	g_free(statement);
 }
@@ -101,14 +102,24 @@ static const char *closing_bracket(const char *at)
 	return NULL;
 }
 
+static void append_typed(GString *typed, const char *piece, bool is_quoted)
+{
+	g_string_append(typed, is_quoted ? "\"" : "");
+	for (; *piece; piece++)
+		g_string_append_c(g_string_append(typed, strchr("\"\\", *piece) ? "\\" : ""),
+				  *piece);
+	g_string_append(typed, is_quoted ? "\"" : "");
+}
+
 static bool take_word(struct parser *parser, struct token *token)
 {
-	g_autoptr(GString) word = g_string_new(NULL);
+	g_autoptr(GString) word = g_string_new(NULL), typed = g_string_new(NULL);
 	const char *bracket_end = parser->at;
 
 	*token = (struct token){ .from = parser->at - parser->line,
 				 .quoted = *parser->at && strchr("'\"\\", *parser->at) };
 	while (parser->at < bracket_end || !ends_word(*parser->at)) {
+		size_t length = word->len;
 		char c = *parser->at;
 		const char *closing = c == '[' || c == '(' ? closing_bracket(parser->at) : NULL;
 
@@ -116,11 +127,13 @@ static bool take_word(struct parser *parser, struct token *token)
 		if (c == '\'' || c == '"' || c == '$') {
 			if (!(c == '$' ? take_dollar : take_quoted)(parser, word))
 				return false;
-			continue;
+		} else {
+			parser->at += c == '\\' && parser->at[1];
+			g_string_append_c(word, *parser->at++);
 		}
-		parser->at += c == '\\' && parser->at[1];
-		g_string_append_c(word, *parser->at++);
+		append_typed(typed, word->str + length, strchr("'\"\\", c));
 	}
+	token->typed = g_string_free(g_steal_pointer(&typed), false);
 	token->text = g_string_free(g_steal_pointer(&word), false);
 	return true;
 }
@@ -156,7 +169,8 @@ static bool take_redirection(struct parser *parser, struct statement *statement)
 
 	if (statement->redirection && parser->variables)
 		return fail(parser->err, "the output is redirected twice");
-	g_clear_pointer(&statement->target.text, g_free);
+	token_clear(&statement->target);
+	statement->target = (struct token){ 0 };
 	statement->redirection = piped ? TO_PIPE : appends ? TO_END_OF_FILE : TO_FILE;
 	parser->at += appends;
 	skip_spaces(parser);

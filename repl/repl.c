@@ -3,6 +3,7 @@
 #include "ir/formats/open.h"
 #include "ir/graph/torch.h"
 #include "passes/profile.h"
+#include "repl/lets.h"
 #include "repl/pipeline.h"
 #include "repl/prompt.h"
 #include "repl/runner.h"
@@ -22,6 +23,8 @@ void repl_init(struct repl *repl)
 		.variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 		.engines = engines_new(),
 		.pipelines = pipelines_new(),
+		.lets = lets_new(),
+		.dialect = -1,
 		.quit_status = -1,
 	};
 }
@@ -99,6 +102,102 @@ static void note_choices(const struct repl *repl, guint libraries_before)
 			  method);
 }
 
+/* A model that a trace has taken the place of. Only what belongs to the model is used of it. */
+struct aside {
+	struct repl state;
+};
+
+static void leave_views(struct repl *repl)
+{
+	g_clear_pointer(&repl->profile, profile_free);
+	if (repl->tui)
+		tui_drop_model(repl->tui);
+	repl->answer_node = NULL;
+	repl->answer_value = NULL;
+}
+
+static void close_model(struct repl *repl)
+{
+	g_clear_pointer(&repl->runner, runner_free);
+	leave_views(repl);
+	g_clear_pointer(&repl->stepper, stepper_free);
+	g_clear_pointer(&repl->history, history_free);
+	g_clear_pointer(&repl->shapes, shapes_free);
+	g_clear_pointer(&repl->graph, graph_free);
+	g_clear_pointer(&repl->saved_over, data_file_free);
+	g_clear_pointer(&repl->method, g_free);
+	g_clear_pointer(&repl->weights, g_free);
+}
+
+static void open_model(struct repl *repl, struct graph *graph)
+{
+	repl->graph = graph;
+	repl->method = repl->weights = NULL;
+	repl->shapes = shapes_new(graph);
+	repl->history = history_new(graph);
+	repl->stepper = stepper_new(repl);
+	repl->runner = runner_new();
+	repl->saved_over = NULL;
+	repl->warned_stale = repl->is_trace = false;
+}
+
+static void restore_model(struct repl *repl)
+{
+	g_autofree struct aside *aside = repl->aside;
+	const struct repl *was = &aside->state;
+
+	repl->graph = was->graph;
+	repl->method = was->method;
+	repl->weights = was->weights;
+	repl->shapes = was->shapes;
+	repl->history = was->history;
+	repl->saved = was->saved;
+	repl->stepper = was->stepper;
+	repl->runner = was->runner;
+	repl->saved_over = was->saved_over;
+	repl->warned_stale = was->warned_stale;
+	repl->is_trace = was->is_trace;
+	repl->aside = was->aside;
+}
+
+void repl_open_trace(struct repl *repl, struct graph *graph)
+{
+	if (repl->graph) {
+		runner_abort(repl);
+		leave_views(repl);
+		repl->aside = g_memdup2(&(struct aside){ *repl }, sizeof(struct aside));
+	}
+	open_model(repl, graph);
+	lets_give_way(repl);
+	repl->is_trace = true;
+	/* No state of it is on disk. */
+	repl->saved = (struct history_mark){ UINT64_MAX };
+}
+
+void repl_close_trace(struct repl *repl)
+{
+	close_model(repl);
+	restore_model(repl);
+	lets_give_way(repl);
+}
+
+const struct graph *repl_set_aside(const struct repl *repl)
+{
+	return repl->aside ? repl->aside->state.graph : NULL;
+}
+
+bool repl_has_edits_aside(const struct repl *repl)
+{
+	return repl->aside && repl_has_edits(&repl->aside->state);
+}
+
+enum dialect repl_dialect(const struct repl *repl)
+{
+	if (repl->dialect >= 0)
+		return repl->dialect;
+	return repl->graph ? dialect_of_graph(repl->graph) : DIALECT_ONNX;
+}
+
 bool repl_load(struct repl *repl, const char *path, const char *method, const char *weights,
 	       GError **err)
 {
@@ -110,32 +209,22 @@ bool repl_load(struct repl *repl, const char *path, const char *method, const ch
 
 	if (!graph)
 		return false;
-	/* A reload passes the very string that is replaced. */
-	char *copy = g_strdup(method);
+	/* A reload passes the very strings that are freed. */
+	char *kept_method = g_strdup(method), *kept_weights = g_strdup(weights);
 
-	g_free(repl->method);
-	repl->method = copy;
-	copy = g_strdup(weights);
-	g_free(repl->weights);
-	repl->weights = copy;
-	g_clear_pointer(&repl->runner, runner_free);
-	g_clear_pointer(&repl->profile, profile_free);
-	if (repl->tui)
-		tui_drop_model(repl->tui);
-	repl->answer_node = NULL;
-	repl->answer_value = NULL;
-	g_clear_pointer(&repl->stepper, stepper_free);
-	g_clear_pointer(&repl->history, history_free);
-	g_clear_pointer(&repl->shapes, shapes_free);
-	g_clear_pointer(&repl->graph, graph_free);
-	repl->graph = graph;
-	repl->shapes = shapes_new(graph);
-	repl->history = history_new(graph);
-	repl->stepper = stepper_new(repl);
-	repl->runner = runner_new();
-	repl->warned_stale = false;
-	g_clear_pointer(&repl->saved_over, data_file_free);
+	close_model(repl);
+	while (repl->aside) {
+		restore_model(repl);
+		close_model(repl);
+	}
+	open_model(repl, graph);
+	repl->method = kept_method;
+	repl->weights = kept_weights;
 	repl_mark_saved(repl);
+	const struct let *hidden = lets_give_way(repl);
+
+	if (hidden)
+		repl_note(repl, "%s now means the model's value, and not that of `let`", hidden->value->name);
 	note_missing_parts(repl);
 	note_choices(repl, libraries_before);
 	return true;
@@ -169,16 +258,42 @@ bool repl_has_edits(const struct repl *repl)
 	return now.serial != repl->saved.serial || now.done != repl->saved.done;
 }
 
+static bool confirm(struct repl *repl, const char *question)
+{
+	if (!repl->at_prompt || !isatty(STDIN_FILENO))
+		return true;
+	return repl->view_width ? tui_confirm(repl->tui, question) : prompt_confirm(question);
+}
+
+static bool may_drop_graph(struct repl *repl, const char *action, GError **err)
+{
+	g_autofree char *question =
+		g_strdup_printf("%s and %s? (y or n) ",
+				repl->is_trace ? "The trace is not saved. Drop it"
+					       : "The graph has unsaved edits. Drop them",
+				action);
+
+	return !repl->graph || !repl_has_edits(repl) || confirm(repl, question) ||
+	       fail(err, repl->is_trace ? "the trace is kept; `save FILE` writes it"
+					: "the edits are kept; `save FILE` writes them");
+}
+
+bool repl_may_drop_trace(struct repl *repl, GError **err)
+{
+	return may_drop_graph(repl, "go back", err);
+}
+
 bool repl_may_drop_edits(struct repl *repl, const char *action, GError **err)
 {
-	if (!repl->at_prompt || !repl->graph || !isatty(STDIN_FILENO) || !repl_has_edits(repl))
-		return true;
-	g_autofree char *question =
-		g_strdup_printf("The graph has unsaved edits. Drop them and %s? (y or n) ", action);
+	g_autofree char *question = g_strdup_printf(
+		"The model that was traced has unsaved edits. Drop them and %s? (y or n) ", action);
+	const struct repl *edited = repl;
 
-	if (repl->view_width ? tui_confirm(repl->tui, question) : prompt_confirm(question))
-		return true;
-	return fail(err, "the edits are kept; `save FILE` writes them");
+	while (edited->aside && !repl_has_edits_aside(edited))
+		edited = &edited->aside->state;
+	return may_drop_graph(repl, action, err) &&
+	       (!edited->aside || confirm(repl, question) ||
+		fail(err, "the edits are kept; `trace back` returns to them"));
 }
 
 void repl_watch_file(struct repl *repl)
@@ -261,6 +376,11 @@ void repl_note(const struct repl *repl, const char *format, ...)
 	g_autofree char *message = g_strdup_vprintf(format, args);
 	va_end(args);
 	report(repl, NULL, STYLE_WARNING, "note:", message);
+}
+
+void repl_warn(const struct repl *repl, const char *message)
+{
+	report(repl, NULL, STYLE_WARNING, "warning:", message);
 }
 
 void repl_complain(const struct repl *repl, const char *place, const char *message)

@@ -4,6 +4,7 @@
 #include "ir/engines/engines.h"
 #include "ir/graph/error.h"
 #include "ir/shapes/shapes.h"
+#include "passes/dialect.h"
 #include "passes/history.h"
 #include "views/out.h"
 
@@ -27,6 +28,12 @@ struct repl {
 	struct engines *engines;
 	struct profile *profile; /* the last, or NULL; ask repl_profile */
 	struct history_mark profiled;
+	bool is_trace;               /* the graph is from `trace stop`, and from no file */
+	struct aside *aside;         /* what was open before that; may be NULL */
+	struct recording *recording; /* NULL unless one is under way */
+	uint64_t n_recordings, n_typed_ops;
+	GPtrArray *lets;       /* see lets.h */
+	int dialect;           /* of `let`; negative to go by the model */
 	GHashTable *pipelines; /* name -> struct pipeline */
 	struct out *out;       /* of the command that is running */
 	struct tui *tui;       /* NULL until the full-screen view has been opened */
@@ -69,6 +76,18 @@ void repl_close_trial(struct repl *trial);
 /* After a failure, the model that was loaded stays. `method` and `weights` may be NULL. */
 bool repl_load(struct repl *repl, const char *path, const char *method, const char *weights,
 	       GError **err);
+/* Takes over the graph, and sets the open model aside as it is, but for a paused run. */
+void repl_open_trace(struct repl *repl, struct graph *graph);
+/* Drops the trace, and opens what was set aside for it. */
+void repl_close_trace(struct repl *repl);
+/* NULL if nothing is. */
+const struct graph *repl_set_aside(const struct repl *repl);
+bool repl_has_edits_aside(const struct repl *repl);
+/* As repl_may_drop_edits, for the trace alone. */
+bool repl_may_drop_trace(struct repl *repl, GError **err);
+/* That of the ops that are typed. */
+enum dialect repl_dialect(const struct repl *repl);
+
 void repl_mark_saved(struct repl *repl);
 bool repl_has_edits(const struct repl *repl);
 /* At the prompt, asks before edits that are not saved are dropped. `action` is "quit" or "load". */
@@ -92,4 +111,5 @@ bool repl_release_engines(struct repl *repl, GError **err);
 struct out repl_out(const struct repl *repl, FILE *stream, bool is_terminal);
 /* Lines on standard error. `place` is a script's file and line, or NULL. */
 void repl_note(const struct repl *repl, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void repl_warn(const struct repl *repl, const char *message);
 void repl_complain(const struct repl *repl, const char *place, const char *message);

@@ -41,7 +41,8 @@ static bool prepare(struct repl *repl, const struct statement *statement, struct
 	if (!(args->command->traits & CMD_NEEDS_GRAPH))
 		return true;
 	if (!repl->graph)
-		return fail(err, "no model is loaded; use `load FILE`");
+		return (args->command->traits & CMD_TAKES_LETS && repl->lets->len) ||
+		       fail(err, "no model is loaded; use `load FILE`");
 	repl_watch_file(repl);
 	return true;
 }

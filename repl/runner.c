@@ -2,6 +2,7 @@
 
 #include "ir/graph/torch.h"
 #include "passes/inputs.h"
+#include "passes/recording.h"
 #include "passes/strides.h"
 #include "repl/selector.h"
 #include "views/running.h"
@@ -20,6 +21,7 @@ static void drop_run(struct runner *runner)
 {
 	g_clear_pointer(&runner->run, run_free);
 	runner->is_paused = false;
+	runner->recorded_in = 0;
 }
 
 void runner_free(struct runner *runner)
@@ -255,9 +257,44 @@ static struct run_report report_of(const struct repl *repl)
 	return (struct run_report){ repl->graph, runner->run, runner->is_paused, runner->hit };
 }
 
+static void follow_run(struct repl *repl, bool from_start)
+{
+	struct runner *runner = repl->runner;
+
+	recording_follow(repl->recording, runner->run, repl->graph, repl->shapes, runner->feed,
+			 from_start);
+	runner->recorded_in = repl->n_recordings;
+}
+
+void runner_begin_recording(struct repl *repl)
+{
+	if (runner_paused_at(repl) && run_state(repl->runner->run)->steps)
+		follow_run(repl, false);
+}
+
+bool runner_is_recorded(const struct repl *repl)
+{
+	return repl->recording && repl->runner && runner_current(repl) &&
+	       repl->runner->recorded_in == repl->n_recordings;
+}
+
+static void record_leg(struct repl *repl, const GArray *log)
+{
+	bool was_of_use = !recording_census(repl->recording).failure;
+
+	if (repl->runner->recorded_in != repl->n_recordings)
+		follow_run(repl, true);
+	recording_take_log(repl->recording, log);
+	if (was_of_use && recording_census(repl->recording).failure)
+		repl_note(repl, "the recording is of no use any more, as %s",
+			  recording_census(repl->recording).failure);
+}
+
 static bool go(struct repl *repl, struct run_goal goal, GError **err)
 {
 	struct runner *runner = repl->runner;
+	g_autoptr(GArray) log = goal.log =
+		repl->recording ? g_array_new(false, false, sizeof(int64_t)) : NULL;
 	bool done = run_resume(runner->run, goal, err);
 	const struct run_state *state = run_state(runner->run);
 	struct breakpoint *hit = NULL;
@@ -267,6 +304,8 @@ static bool go(struct repl *repl, struct run_goal goal, GError **err)
 		drop_run(runner);
 		return false;
 	}
+	if (log)
+		record_leg(repl, log);
 	if (state->halt == HALT_WATCH)
 		hit = watch_for(repl, state->raised, goal.limit);
 	else if (state->halt == HALT_STOP)
@@ -310,10 +349,12 @@ bool runner_start(struct repl *repl, struct run_start start, GError **err)
 	runner->made_at = history_mark(repl->history);
 	aim(repl, &goal, stops);
 	bool may_pause = start.pauses || bitset_count(stops);
-	struct run_request request =
-		runner_request(repl, feed, may_pause || goal.alarms ? RUN_TO_DEBUG : RUN_AT_SPEED);
+	struct run_request request = runner_request(repl, feed,
+						    may_pause || goal.alarms ? RUN_TO_DEBUG
+						    : repl->recording        ? RUN_BY_NODE
+									     : RUN_AT_SPEED);
 
-	if (goal.alarms && !may_pause && !graph_is_torch(repl->graph) &&
+	if (goal.alarms && !may_pause && !repl->recording && !graph_is_torch(repl->graph) &&
 	    !try_watched(repl, goal, err))
 		return false;
 	if (!runner->run)

@@ -14,6 +14,8 @@ bool runner_visit(struct repl *repl, const GPtrArray *values, value_visitor visi
 		  GError **err);
 /* Whether runner_visit needs no new run for this value. */
 bool runner_holds(struct repl *repl, const struct value *value);
+/* Whether runner_visit takes it from the run, as it is there now. */
+bool runner_has_in_hand(struct repl *repl, const struct value *value);
 /* Whether a run has been made or is paused, so that the user has chosen inputs. */
 bool runner_has_run(const struct repl *repl);
 
@@ -21,6 +23,11 @@ bool runner_has_run(const struct repl *repl);
 const struct node *runner_paused_at(const struct repl *repl);
 /* Whether a run would stop before this node. */
 bool runner_breaks_at(struct repl *repl, const struct node *node);
+
+/* A recording has begun, and follows a paused run from here on. */
+void runner_begin_recording(struct repl *repl);
+/* Whether the recording has followed the last run, and the graph is still as it was then. */
+bool runner_is_recorded(const struct repl *repl);
 
 /* For the commands that start and move a run. */
 

@@ -15,7 +15,8 @@ struct runner {
 	struct run *run;
 	struct history_mark made_at;
 	bool is_paused;
-	unsigned hit; /* the number of the breakpoint or watch that it is paused at, or 0 */
+	uint64_t recorded_in; /* the number of the recording that follows it, or 0 */
+	unsigned hit;         /* the number of the breakpoint or watch that it is paused at, or 0 */
 };
 
 /* The run, unless the graph has changed since or its worker has ended. */

@@ -122,11 +122,14 @@ bool runner_visit(struct repl *repl, const GPtrArray *values, value_visitor visi
 
 bool runner_holds(struct repl *repl, const struct value *value)
 {
+	return value_constant(value) || (value_is_model_input(value) && runner_has_run(repl)) ||
+	       runner_has_in_hand(repl, value);
+}
+
+bool runner_has_in_hand(struct repl *repl, const struct value *value)
+{
 	struct run *run = runner_current(repl);
 	g_auto(Arena) arena = { 0 };
-
-	if (value_constant(value) || (value_is_model_input(value) && runner_has_run(repl)))
-		return true;
 	const struct type **types =
 		run ? run_types(run, (struct value **)&value, 1, &arena, NULL) : NULL;
 

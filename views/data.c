@@ -9,6 +9,7 @@
 
 enum {
 	MOST_IN_JSON = 1024, /* elements */
+	MOST_IN_SUMMARY = 24,
 	MOST_MEMBERS = 16,
 	INDENT = 2,
 	LABEL_END = 8,
@@ -246,6 +247,37 @@ bool view_statistics(struct out *out, const char *name, const struct literal *da
 	out_printf(out, STYLE_TYPE, "  %s", type);
 	out_newline(out);
 	print_statistics(out, &array);
+	return true;
+}
+
+bool view_summary(struct out *out, const char *name, const struct literal *data, GError **err)
+{
+	g_auto(Array) array = { 0 };
+	g_autofree char *type = type_text(data);
+	const struct statistics *statistics = &array.statistics;
+
+	if (!array_read(&array, data, err))
+		return false;
+	bool shows_all =
+		array.present && (array.tensor.count <= MOST_IN_SUMMARY || !array.summarized);
+
+	out_text(out, STYLE_BOLD, name);
+	out_printf(out, STYLE_TYPE, "  %s", type);
+	if (shows_all) {
+		if (array.tensor.rank > 1 || array.tensor.count > N_COLUMNS)
+			out_newline(out);
+		out_text(out, STYLE_PLAIN, out->column ? " = " : "  ");
+		view_elements(out, &array.tensor, false);
+		return true;
+	}
+	if (array.present && statistics->finite)
+		out_printf(out, STYLE_PLAIN, "  min %.5g, max %.5g, mean %.5g", statistics->min,
+			   statistics->max, statistics->mean);
+	if (statistics->nans)
+		out_printf(out, STYLE_WARNING, "  %" PRId64 " NaN", statistics->nans);
+	if (statistics->infinities)
+		out_printf(out, STYLE_WARNING, "  %" PRId64 " infinite", statistics->infinities);
+	out_newline(out);
 	return true;
 }
 

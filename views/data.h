@@ -9,6 +9,8 @@ bool view_data(struct out *out, const char *name, const struct literal *data, bo
 	       GError **err);
 /* The same, but of a tensor only its statistics. */
 bool view_statistics(struct out *out, const char *name, const struct literal *data, GError **err);
+/* In short: the elements if they are few, and otherwise their range. */
+bool view_summary(struct out *out, const char *name, const struct literal *data, GError **err);
 /* Without `all`, only a small tensor has `contents`. */
 json_t *data_json(const char *name, const struct literal *data, bool all, GError **err);
 

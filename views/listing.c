@@ -44,21 +44,56 @@ void view_nodes(struct out *out, struct shapes *shapes, const GPtrArray *nodes)
 	}
 }
 
+static void value_row(struct table *table, struct shapes *shapes, const struct value *value)
+{
+	g_autofree char *measured = measured_text(shapes, value);
+	g_autofree char *type = value_text(shapes, value);
+
+	table_text(table, STYLE_PLAIN, value->name);
+	table_text(table, STYLE_TYPE, type);
+	table_text(table, STYLE_FAINT, measured ? measured : "");
+}
+
 static void value_rows(struct out *out, struct shapes *shapes, struct value *const *values,
 		       size_t count, bool with_ids)
 {
 	g_autoptr(Table) table = table_new(out, with_ids ? "rlll" : "lll");
 
 	for (size_t i = 0; i < count && !out_stopped(out); i++) {
-		g_autofree char *measured = measured_text(shapes, values[i]);
-		g_autofree char *type = value_text(shapes, values[i]);
-
 		if (with_ids)
 			table_printf(table, STYLE_FAINT, "%%%u", values[i]->id);
-		table_text(table, STYLE_PLAIN, values[i]->name);
-		table_text(table, STYLE_TYPE, type);
-		table_text(table, STYLE_FAINT, measured ? measured : "");
+		value_row(table, shapes, values[i]);
 	}
+}
+
+static json_t *known_json(const void *item, void *unused)
+{
+	const struct known_value *known = item;
+
+	return value_json(known->value, known->shapes);
+}
+
+void view_known_values(struct out *out, const GArray *values, const struct shapes *model,
+		       bool with_ids)
+{
+	g_autoptr(GPtrArray) items = g_ptr_array_new();
+	g_autoptr(Table) table = table_new(out, with_ids ? "rlll" : "lll");
+
+	for (guint i = 0; i < values->len && !out_stopped(out); i++) {
+		struct known_value *known = &g_array_index(values, struct known_value, i);
+
+		if (out->json) {
+			g_ptr_array_add(items, known);
+			continue;
+		}
+		if (with_ids && known->shapes == model)
+			table_printf(table, STYLE_FAINT, "%%%u", known->value->id);
+		else if (with_ids)
+			table_text(table, STYLE_FAINT, "let");
+		value_row(table, known->shapes, known->value);
+	}
+	if (out->json)
+		out_json_list(out, json_object(), "values", items, known_json, NULL);
 }
 
 void view_values(struct out *out, struct shapes *shapes, const GPtrArray *values, bool with_ids)

@@ -6,6 +6,16 @@
 
 void view_nodes(struct out *out, struct shapes *shapes, const GPtrArray *nodes);
 void view_values(struct out *out, struct shapes *shapes, const GPtrArray *values, bool with_ids);
+
+/* A value, with the analysis that knows it. */
+struct known_value {
+	const struct value *value;
+	struct shapes *shapes;
+};
+
+/* Of struct known_value, which may be of several graphs. Only those of `model` have ids. */
+void view_known_values(struct out *out, const GArray *values, const struct shapes *model,
+		       bool with_ids);
 /* Text only: a label, and beside it a row for each value or else "none". */
 void list_values(struct out *out, struct shapes *shapes, const char *label,
 		 struct value *const *values, size_t count);

@@ -124,7 +124,10 @@ static void print_origin(struct out *out, const struct graph *graph)
 	const struct data_file *file = graph->files->pdata[0];
 
 	out_label(out, "file", LABEL_WIDTH);
-	out_line(out, "%s, %s", file->path, bytes_word(data_file_size(file)).text);
+	if (file->unavailable)
+		out_line(out, "none: %s", file->unavailable);
+	else
+		out_line(out, "%s, %s", file->path, bytes_word(data_file_size(file)).text);
 	out_label(out, "format", LABEL_WIDTH);
 	out_text(out, STYLE_PLAIN, format_title(graph));
 	if (!strcmp(graph->format, FORMAT_NAME_PIR))

@@ -2,6 +2,13 @@
 
 #include "ir/graph/bounds.h"
 #include "ir/graph/journal.h"
+#include "ir/graph/reference.h"
+
+/* What a graph lies in. It is counted by references. */
+struct graph_box {
+	struct graph graph;
+	GPtrArray *lenders;
+};
 
 static guint op_type_hash(gconstpointer key)
 {
@@ -41,8 +48,10 @@ static gboolean op_type_equal(gconstpointer left, gconstpointer right)
 
 struct graph *graph_new(const char *format)
 {
-	struct graph *graph = g_new0(struct graph, 1);
+	struct graph_box *box = g_rc_box_new0(struct graph_box);
+	struct graph *graph = &box->graph;
 
+	box->lenders = g_ptr_array_new_with_free_func((GDestroyNotify)graph_free);
 	graph->format = format;
 	graph->nodes = g_ptr_array_new();
 	graph->values = g_ptr_array_new();
@@ -57,8 +66,11 @@ struct graph *graph_new(const char *format)
 	return graph;
 }
 
-void graph_free(struct graph *graph)
+static void graph_box_clear(void *data)
 {
+	struct graph_box *box = data;
+	struct graph *graph = &box->graph;
+
 	journal_free(graph->journal);
 	g_hash_table_unref(graph->scopes_by_path);
 	g_hash_table_unref(graph->op_types);
@@ -69,7 +81,25 @@ void graph_free(struct graph *graph)
 	g_ptr_array_unref(graph->values);
 	g_ptr_array_unref(graph->nodes);
 	arena_clear(&graph->arena);
-	g_free(graph);
+	g_ptr_array_unref(box->lenders);
+}
+
+void graph_free(struct graph *graph)
+{
+	g_rc_box_release_full(graph, graph_box_clear);
+}
+
+struct graph *graph_ref(struct graph *graph)
+{
+	return g_rc_box_acquire(graph);
+}
+
+void graph_borrow(struct graph *graph, struct graph *lender)
+{
+	GPtrArray *lenders = ((struct graph_box *)graph)->lenders;
+
+	if (!lenders->len || lenders->pdata[lenders->len - 1] != lender)
+		g_ptr_array_add(lenders, graph_ref(lender));
 }
 
 struct block *graph_new_block(struct graph *graph, struct node *owner, struct function *function)

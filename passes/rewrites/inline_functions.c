@@ -75,22 +75,6 @@ static void *begin(struct rewriter *rw)
 	return inliner_new(rw);
 }
 
-/* Whether the op means the same at this version of its domain as at the function's. */
-static bool fits_version(const struct op_type *type, int version)
-{
-	if (version == type->opset || type->op == OP_CALL)
-		return true;
-	if (type->op == OP_UNKNOWN || *op_table[type->op].domain || version < type->opset ||
-	    type->opset < OLDEST_RAISED_OPSET || version > NEWEST_OPSET)
-		return false;
-	for (const struct opset_change *change = opset_changes; change->opset; change++)
-		for (const enum op *op = change->ops; *op; op++)
-			if (*op == type->op && type->opset < change->opset &&
-			    change->opset <= version)
-				return false;
-	return true;
-}
-
 /* Adds what the block's ops need to the imports. False if an op does not fit those there are. */
 static bool add_imports(GArray *imports, const struct block *block)
 {
@@ -103,7 +87,7 @@ static bool add_imports(GArray *imports, const struct block *block)
 		if (!version && type->opset)
 			g_array_append_vals(imports, &(struct opset){ type->domain, type->opset },
 					    1);
-		else if (!fits_version(type, version))
+		else if (!op_fits_version(type, version))
 			return false;
 		for (uint32_t i = 0; (nested = node_block(node, i)); i++)
 			if (!add_imports(imports, nested))

@@ -411,3 +411,31 @@ const struct opset_change opset_changes[] = {
 	{ 21, OPS(OP_GROUP_NORMALIZATION), spread_over_channels },
 	{ 0 },
 };
+
+bool op_fits_version(const struct op_type *type, int version)
+{
+	if (version == type->opset || type->op == OP_CALL)
+		return true;
+	if (type->op == OP_UNKNOWN || *op_table[type->op].domain || version < type->opset ||
+	    type->opset < OLDEST_RAISED_OPSET || version > NEWEST_OPSET)
+		return false;
+	for (const struct opset_change *change = opset_changes; change->opset; change++)
+		for (const enum op *op = change->ops; *op; op++)
+			if (*op == type->op && type->opset < change->opset &&
+			    change->opset <= version)
+				return false;
+	return true;
+}
+
+uint32_t first_format_version(int opset)
+{
+	static const int newest_opsets[] = {
+		[3] = 8,  [4] = 9,   [5] = 10,  [6] = 11,  [7] = 14,           [8] = 18,
+		[9] = 20, [10] = 22, [11] = 23, [12] = 24, [13] = NEWEST_OPSET
+	};
+	uint32_t version = 0;
+
+	while (newest_opsets[version] < opset)
+		version++;
+	return version;
+}

@@ -2,19 +2,6 @@
 #include "ir/graph/torch.h"
 #include "passes/rewrites/opset_changes.h"
 
-static uint32_t first_format_version(int opset)
-{
-	static const int newest_opsets[] = {
-		[3] = 8,  [4] = 9,   [5] = 10,  [6] = 11,  [7] = 14,           [8] = 18,
-		[9] = 20, [10] = 22, [11] = 23, [12] = 24, [13] = NEWEST_OPSET
-	};
-	uint32_t version = 0;
-
-	while (newest_opsets[version] < opset)
-		version++;
-	return version;
-}
-
 static const char *refuse(struct rewriter *rw, const struct node *node, const char *problem)
 {
 	return rw_fail(rw, "cannot raise the %s @%u%s%s: %s", node->type->name, node->id,

@@ -1,6 +1,6 @@
 /* Claims that a script makes about a model. They compare with words, since > redirects. */
 #include "passes/flow.h"
-#include "repl/command.h"
+#include "repl/lets.h"
 #include "repl/spec.h"
 #include "views/spell.h"
 
@@ -18,14 +18,14 @@ struct claim {
 };
 
 struct lookup {
-	const struct repl *repl;
+	const struct graph *graph;
 	GArray *symbols; /* of the inputs, and of the shape that is judged */
 };
 
 static dim_t find_symbol(const char *name, void *data)
 {
 	const struct lookup *lookup = data;
-	const struct graph *graph = lookup->repl->graph;
+	const struct graph *graph = lookup->graph;
 
 	for (guint i = 0; i < lookup->symbols->len; i++) {
 		dim_t symbol = g_array_index(lookup->symbols, dim_t, i);
@@ -40,10 +40,10 @@ static dim_t find_symbol(const char *name, void *data)
 	return DIM_UNKNOWN;
 }
 
-static bool has_type(struct repl *repl, const struct fact *fact, const struct type *type)
+static bool has_type(struct shapes *shapes, const struct fact *fact, const struct type *type)
 {
 	g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(dim_t));
-	const GArray *of_inputs = shapes_input_symbols(repl->shapes);
+	const GArray *of_inputs = shapes_input_symbols(shapes);
 
 	if (fact->kind != TYPE_TENSOR || (type->dtype && type->dtype != fact->dtype) ||
 	    (type->rank >= 0 && type->rank != fact->shape.count))
@@ -58,7 +58,7 @@ static bool has_type(struct repl *repl, const struct fact *fact, const struct ty
 		dim_list_symbols(fact->shape.at[i], symbols);
 		if (wanted->name)
 			size = dim_parse(wanted->name, find_symbol,
-					 &(struct lookup){ repl, symbols });
+					 &(struct lookup){ shapes_graph(shapes), symbols });
 		if ((wanted->name || wanted->size >= 0) && !dim_same(size, fact->shape.at[i]))
 			return false;
 	}
@@ -77,14 +77,18 @@ static bool judge_type(struct claim *claim, bool of_shape, GError **err)
 	if (!of_shape && !only_dtype.dtype)
 		return fail(err, "unknown type `%s`", spec);
 	const struct type *type = of_shape ? spec_parse(spec, &arena, err) : &only_dtype;
-	g_autoptr(Selection) selection =
-		type ? args_select_some(claim->repl, claim->args, 1, count - 2, err) : NULL;
-	g_autoptr(GPtrArray) values = selection ? selection_values(selection) : NULL;
+	g_auto(MixedSelection) mixed = { 0 };
+	g_autoptr(GArray) values =
+		type && args_select_mixed(claim->repl, claim->args, 1, count - 2, true, &mixed, err)
+			? mixed_values(claim->repl, &mixed)
+			: NULL;
 
 	for (guint i = 0; values && i < values->len && !claim->finding; i++) {
-		const struct value *value = values->pdata[i];
-		const struct fact *fact = shapes_fact(claim->repl->shapes, value);
-		g_autofree char *found = has_type(claim->repl, fact, type) ? NULL : fact_text(fact);
+		struct known_value known = g_array_index(values, struct known_value, i);
+		const struct value *value = known.value;
+		const struct fact *fact = shapes_fact(known.shapes, value);
+		g_autofree char *found =
+			has_type(known.shapes, fact, type) ? NULL : fact_text(fact);
 
 		if (found)
 			claim->finding =
@@ -151,6 +155,8 @@ static bool judge(struct claim *claim, GError **err)
 
 	if (!strcmp(kind, "shape") || !strcmp(kind, "dtype"))
 		return judge_type(claim, *kind == 's', err);
+	if (!claim->repl->graph)
+		return fail(err, "no model is loaded; use `load FILE`");
 	return !strcmp(kind, "count") ? judge_count(claim, err)
 				      : judge_link(claim, *kind == 'n', err);
 }
@@ -189,7 +195,7 @@ const struct command cmd_assert = {
 		   "assert [not] linked A B     whether A's data or shape reaches B",
 	.example = "assert shape is:output is [batch,1000]",
 	.params = { { "CLAIM", ARG_CHOICE, .choices = CLAIMS },
-		    { "WORD", ARG_SELECTOR, .repeats = true, .complete = complete_claim } },
-	.traits = CMD_NEEDS_GRAPH,
+		    { "WORD", ARG_OPERAND, .repeats = true, .complete = complete_claim } },
+	.traits = CMD_NEEDS_GRAPH | CMD_TAKES_LETS,
 	.run = assert_run,
 };

@@ -3,7 +3,7 @@
 #include "ir/formats/npy.h"
 #include "ir/formats/npz_writer.h"
 #include "passes/subscript.h"
-#include "repl/command.h"
+#include "repl/lets.h"
 #include "repl/runner.h"
 #include "repl/selector.h"
 
@@ -25,7 +25,7 @@ struct item {
 
 typedef struct job {
 	struct repl *repl;
-	GPtrArray *items, *values;
+	GPtrArray *items, *values, *lets;
 	GHashTable *by_value;
 	bool (*take)(struct job *job, struct item *item, const struct literal *data,
 		     const char *remark, GError **err);
@@ -50,18 +50,24 @@ static void item_free(void *data)
 static struct job job_new(struct repl *repl)
 {
 	return (struct job){ repl, g_ptr_array_new_with_free_func(item_free), g_ptr_array_new(),
-			     g_hash_table_new(NULL, NULL) };
+			     g_ptr_array_new(), g_hash_table_new(NULL, NULL) };
 }
 
 static void job_clear(struct job *job)
 {
 	g_ptr_array_unref(job->items);
 	g_ptr_array_unref(job->values);
+	g_ptr_array_unref(job->lets);
 	g_hash_table_unref(job->by_value);
 	g_clear_pointer(&job->writer, npz_writer_free);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
+
+static gboolean has_value(const void *let, const void *value)
+{
+	return ((const struct let *)let)->value == value;
+}
 
 static void add_item(struct job *job, const struct value *value, const char *subscripts)
 {
@@ -73,16 +79,35 @@ static void add_item(struct job *job, const struct value *value, const char *sub
 	struct item item = { value, subscripts, g_strconcat(value->name, subscripts, NULL), same,
 			     .cells = g_ptr_array_new_with_free_func(g_free) };
 
-	if (!same)
+	if (!same && !g_ptr_array_find_with_equal_func(job->lets, value, has_value, NULL))
 		g_ptr_array_add(job->values, (void *)value);
 	g_ptr_array_add(job->items, g_memdup2(&item, sizeof(item)));
 	g_hash_table_insert(job->by_value, (void *)value, job->items->pdata[job->items->len - 1]);
+}
+
+/* False unless the word is a name that `let` has given, perhaps with subscripts. */
+static bool add_let(struct job *job, const char *word)
+{
+	g_autofree char *name = g_strndup(word, strcspn(word, "["));
+	struct let *let = lets_find(job->repl, word);
+
+	if (!let && !(let = lets_find(job->repl, name)))
+		return false;
+	if (!g_ptr_array_find(job->lets, let, NULL))
+		g_ptr_array_add(job->lets, let);
+	add_item(job, let->value, word + strlen(let->value->name));
+	return true;
 }
 
 /* The longest start of the word that selects something is the selector; subscripts may follow. */
 static bool add_word(struct job *job, const char *word, GError **err)
 {
 	struct repl *repl = job->repl;
+
+	if (add_let(job, word))
+		return true;
+	if (!repl->graph)
+		return lets_refuse(repl, word, err);
 	const struct node *results = &repl->graph->main->ret;
 
 	for (const char *end = word + strlen(word);;) {
@@ -135,6 +160,17 @@ static bool visit(const struct value *value, const struct literal *data, const c
 		}
 	}
 	return true;
+}
+
+static bool visit_all(struct job *job, GError **err)
+{
+	for (guint i = 0; i < job->lets->len; i++) {
+		const struct let *let = job->lets->pdata[i];
+
+		if (!visit(let->value, let->datum->leaf.data, NULL, job, err))
+			return false;
+	}
+	return !job->values->len || runner_visit(job->repl, job->values, visit, job, err);
 }
 
 static bool take_as_text(struct job *job, struct item *item, const struct literal *data,
@@ -192,7 +228,7 @@ static bool print_run(struct repl *repl, const struct args *args, GError **err)
 	job.all = args_flag(args, "all");
 	job.brief = args_flag(args, "statistics");
 	job.as_table = !job.all && job.items->len > MAX(MOST_IN_FULL, args_count(args));
-	if (!runner_visit(repl, job.values, visit, &job, err))
+	if (!visit_all(&job, err))
 		return false;
 	if (repl->out->json) {
 		out_json_list(repl->out, json_object(), "values", job.items, item_json, NULL);
@@ -220,10 +256,10 @@ const struct command cmd_print = {
 		"X may end in a subscript as in NumPy. A weight comes from the file. Any other "
 		"value is computed from the last run's inputs, or from random ones.",
 	.example = "print image[0, :, :2, -1]",
-	.params = { { "X", ARG_SELECTOR, .repeats = true } },
+	.params = { { "X", ARG_OPERAND, .repeats = true } },
 	.flags = { { "all", 'a', .summary = "show every element, with all its digits" },
 		   { "statistics", .summary = "leave out the elements" } },
-	.traits = CMD_NEEDS_GRAPH,
+	.traits = CMD_NEEDS_GRAPH | CMD_TAKES_LETS,
 	.run = print_run,
 };
 
@@ -284,8 +320,7 @@ static bool dump_run(struct repl *repl, const struct args *args, GError **err)
 			    job.items->len);
 	job.take = take_to_dump;
 	job.path = path;
-	if ((is_archive && !(job.writer = npz_writer_new(path, err))) ||
-	    !runner_visit(repl, job.values, visit, &job, err) ||
+	if ((is_archive && !(job.writer = npz_writer_new(path, err))) || !visit_all(&job, err) ||
 	    (is_archive && !npz_writer_finish(job.writer, err)))
 		return false;
 	report_dump(&job);
@@ -299,8 +334,8 @@ const struct command cmd_dump = {
 	.details = "An .npy file holds one value, and an .npz any number by name; the members of a "
 		   "list, a tuple or a dict are NAME.0 and NAME.key. Values come as for `print`.",
 	.example = "dump is:input -o inputs.npz",
-	.params = { { "SEL", ARG_SELECTOR, .repeats = true } },
+	.params = { { "SEL", ARG_OPERAND, .repeats = true } },
 	.flags = { { "output", 'o', { "FILE", ARG_FILE }, "an .npy or .npz file" } },
-	.traits = CMD_NEEDS_GRAPH,
+	.traits = CMD_NEEDS_GRAPH | CMD_TAKES_LETS,
 	.run = dump_run,
 };

@@ -41,6 +41,9 @@ static bool reload_run(struct repl *repl, const struct args *args, GError **err)
 {
 	if (!repl->graph)
 		return fail(err, "no model is loaded; use `load FILE`");
+	if (repl->is_trace)
+		return fail(err, "a trace has no file to read again%s",
+			    repl_set_aside(repl) ? "; `trace back` returns to the model" : "");
 	g_autofree char *path = g_strdup(((struct data_file *)repl->graph->files->pdata[0])->path);
 
 	return load_path(repl, path, repl->method, repl->weights, err);

@@ -1,6 +1,6 @@
 /* Looking at what the model holds. */
 #include "passes/census.h"
-#include "repl/command.h"
+#include "repl/lets.h"
 #include "repl/selector.h"
 #include "views/details.h"
 #include "views/listing.h"
@@ -23,10 +23,9 @@ const struct command cmd_info = {
 };
 
 /* An empty list is an answer, but a silent one would look like a fault. */
-static void note_if_empty(struct repl *repl, const struct args *args, const GPtrArray *found,
-			  const char *kind)
+static void note_if_empty(struct repl *repl, const struct args *args, guint found, const char *kind)
 {
-	if (found->len || repl->out->json)
+	if (found || repl->out->json)
 		return;
 	g_autofree char *hint =
 		args_count(args) ? selector_hint(repl->graph, args_word(args, 0)) : g_strdup("");
@@ -42,7 +41,7 @@ static bool nodes_run(struct repl *repl, const struct args *args, GError **err)
 		return false;
 	g_autoptr(GPtrArray) nodes = selection_nodes(selection);
 
-	note_if_empty(repl, args, nodes, "node");
+	note_if_empty(repl, args, nodes->len, "node");
 	view_nodes(repl->out, repl->shapes, nodes);
 	return true;
 }
@@ -60,14 +59,14 @@ const struct command cmd_nodes = {
 
 static bool values_run(struct repl *repl, const struct args *args, GError **err)
 {
-	g_autoptr(Selection) selection = args_select(repl, args, 0, G_MAXUINT, err);
+	g_auto(MixedSelection) mixed = { 0 };
 
-	if (!selection)
+	if (!args_select_mixed(repl, args, 0, G_MAXUINT, false, &mixed, err))
 		return false;
-	g_autoptr(GPtrArray) values = selection_values(selection);
+	g_autoptr(GArray) values = mixed_values(repl, &mixed);
 
-	note_if_empty(repl, args, values, "value");
-	view_values(repl->out, repl->shapes, values, true);
+	note_if_empty(repl, args, values->len, "value");
+	view_known_values(repl->out, values, repl->shapes, true);
 	return true;
 }
 
@@ -77,8 +76,8 @@ const struct command cmd_values = {
 	.summary = "list values with their types and shapes",
 	.details = "Inputs and weights come first, then results in program order.",
 	.example = "values is:param",
-	.params = { { "SEL", ARG_SELECTOR, .optional = true, .repeats = true } },
-	.traits = CMD_NEEDS_GRAPH,
+	.params = { { "SEL", ARG_OPERAND, .optional = true, .repeats = true } },
+	.traits = CMD_NEEDS_GRAPH | CMD_TAKES_LETS,
 	.run = values_run,
 };
 
@@ -94,12 +93,20 @@ static void point_at(struct repl *repl, const struct selection *selection)
 
 static bool show_run(struct repl *repl, const struct args *args, GError **err)
 {
-	g_autoptr(Selection) selection = args_select_some(repl, args, 0, G_MAXUINT, err);
+	g_auto(MixedSelection) mixed = { 0 };
 
-	if (!selection)
+	if (!args_select_mixed(repl, args, 0, G_MAXUINT, true, &mixed, err))
 		return false;
-	view_details(repl->out, repl->shapes, selection);
-	point_at(repl, selection);
+	g_autoptr(GArray) rows = lets_describe(mixed.lets);
+
+	if (rows->len && mixed.selection)
+		return fail(err, "show the model's values and those of `let` apart");
+	if (rows->len) {
+		view_lets(repl->out, rows);
+		return true;
+	}
+	view_details(repl->out, repl->shapes, mixed.selection);
+	point_at(repl, mixed.selection);
 	return true;
 }
 
@@ -109,8 +116,8 @@ const struct command cmd_show = {
 	.summary = "show a node or value in full",
 	.details = "Its scope, attributes, inputs and their producers, outputs and users.",
 	.example = "show /conv1/Conv",
-	.params = { { "SEL", ARG_SELECTOR, .repeats = true } },
-	.traits = CMD_NEEDS_GRAPH,
+	.params = { { "SEL", ARG_OPERAND, .repeats = true } },
+	.traits = CMD_NEEDS_GRAPH | CMD_TAKES_LETS,
 	.run = show_run,
 };
 

@@ -10,7 +10,7 @@ static void watch_own_file(struct repl *repl, const char *path)
 {
 	const struct data_file *loaded = repl->graph->files->pdata[0];
 
-	if (!same_file(loaded->path, path))
+	if (repl->is_trace || !same_file(loaded->path, path))
 		return;
 	g_clear_pointer(&repl->saved_over, data_file_free);
 	repl->saved_over = data_file_open(loaded->path);

@@ -146,7 +146,21 @@ static bool set_memory(struct repl *repl, const char *word, GError **err)
 	return true;
 }
 
-#define SETTING_NAMES "color|pager|onnxruntime|libtorch|threads|memory"
+static char *get_dialect(const struct repl *repl)
+{
+	return g_strdup(repl->dialect < 0 ? "auto" : dialect_name(repl->dialect));
+}
+
+static bool set_dialect(struct repl *repl, const char *word, GError **err)
+{
+	int choice = parse_choice(word, "auto|" DIALECT_NAMES, err);
+
+	if (choice >= 0)
+		repl->dialect = choice - 1;
+	return choice >= 0;
+}
+
+#define SETTING_NAMES "color|pager|onnxruntime|libtorch|threads|memory|dialect"
 
 /* In the order of SETTING_NAMES. */
 static const struct setting {
@@ -162,6 +176,7 @@ static const struct setting {
 	{ "libtorch", "where libtorch is", "auto", "|PATH", get_libtorch, set_libtorch },
 	{ "threads", "how many an engine computes with", "auto", "|N", get_threads, set_threads },
 	{ "memory", "the most for an engine, as 4G", "unlimited", "|SIZE", get_memory, set_memory },
+	{ "dialect", "of `let`", "auto|" DIALECT_NAMES, "", get_dialect, set_dialect },
 };
 
 static void show_settings(struct repl *repl, const char *only, bool in_text)

@@ -1,19 +1,19 @@
 /* Asking for shapes, and giving sizes to the inputs' symbols. */
 #include "ir/graph/journal.h"
 #include "ir/graph/suggest.h"
-#include "repl/command.h"
+#include "repl/lets.h"
 #include "views/listing.h"
 #include "views/overview.h"
 
 static bool shape_run(struct repl *repl, const struct args *args, GError **err)
 {
-	g_autoptr(Selection) selection = args_select_some(repl, args, 0, G_MAXUINT, err);
+	g_auto(MixedSelection) mixed = { 0 };
 
-	if (!selection)
+	if (!args_select_mixed(repl, args, 0, G_MAXUINT, true, &mixed, err))
 		return false;
-	g_autoptr(GPtrArray) values = selection_values(selection);
+	g_autoptr(GArray) values = mixed_values(repl, &mixed);
 
-	view_values(repl->out, repl->shapes, values, false);
+	view_known_values(repl->out, values, repl->shapes, false);
 	return true;
 }
 
@@ -25,8 +25,8 @@ const struct command cmd_shape = {
 		   "small "
 		   "tensor also shows its contents.",
 	.example = "shape /layer4/layer4.1/Add",
-	.params = { { "SEL", ARG_SELECTOR, .repeats = true } },
-	.traits = CMD_NEEDS_GRAPH,
+	.params = { { "SEL", ARG_OPERAND, .repeats = true } },
+	.traits = CMD_NEEDS_GRAPH | CMD_TAKES_LETS,
 	.run = shape_run,
 };
 

@@ -1,0 +1,14 @@
+/* Data that has to outlast the run or the file that it came from, and its type. */
+#pragma once
+
+#include "ir/graph/graph.h"
+
+/* A copy with its tensors in memory. NULL if one cannot be read. */
+const struct literal *data_copy(struct arena *arena, const struct literal *data, GError **err);
+/*
+ * `declared`, which may be NULL, with the sizes and members that the data has. The data becomes
+ * its sample, so a run of an input of this type starts from it.
+ */
+const struct type *data_type(struct arena *arena, const struct literal *data,
+			     const struct type *declared);
+bool data_holds_tensor(const struct literal *data);

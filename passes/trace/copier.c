@@ -1,0 +1,214 @@
+#include "passes/trace/copier.h"
+
+#include "ir/expansion/definition.h"
+#include "ir/graph/build.h"
+
+struct call {
+	const struct node *node;
+	const struct call *outer;
+	const char *prefix; /* of the names of its nodes */
+	const struct scope *scope;
+};
+
+const struct op_type *op_type_copy(struct graph *into, const struct op_type *type, int opset)
+{
+	if (type->slots)
+		return paddle_op_type(into, type->domain, type->name, *type->slots,
+				      type->definition ? OP_UNKNOWN : type->op);
+	struct op_type *copy = (struct op_type *)graph_op_type(into, type->domain, type->name,
+							       type->overload, opset);
+
+	copy->writes |= type->writes;
+	if (!copy->arguments)
+		copy->arguments = type->arguments;
+	return copy;
+}
+
+void place_node(struct node *node, struct block *block, struct node *before)
+{
+	block_link_node(block, node, before);
+	for (uint32_t i = 0; i < node->n_in; i++)
+		node_link_input(node, i);
+	for (uint32_t i = 0; i < node->n_out; i++) {
+		if (!node->out[i])
+			continue;
+		node->out[i]->kind = VALUE_RESULT;
+		node->out[i]->producer = node;
+		node->out[i]->block = block;
+	}
+}
+
+struct value *append_op(struct graph *graph, const struct op_type *type, struct value_list inputs,
+			struct attr_list attrs)
+{
+	struct node *node = graph_new_node(graph, type, "", inputs.count, 1);
+
+	for (uint32_t i = 0; i < inputs.count; i++)
+		node->in[i] = inputs.at[i];
+	node->out[0] = graph_new_value(graph, "");
+	node->n_attrs = attrs.count;
+	if (attrs.count)
+		node->attrs = arena_copy(&graph->arena, attrs.at, attrs.count * sizeof(*attrs.at));
+	place_node(node, graph->main, NULL);
+	return node->out[0];
+}
+
+void declare_type(struct graph *graph, struct value *value, const struct type *type)
+{
+	struct declaration declared = { type, value->declared ? value->declared->notes : NULL };
+
+	value->declared = type ? arena_copy(&graph->arena, &declared, sizeof(declared)) : NULL;
+}
+
+struct value *copier_read(struct copier *copier, const struct value *old)
+{
+	void *copy = NULL;
+
+	if (old && !g_hash_table_lookup_extended(copier->copies, old, NULL, &copy)) {
+		copy = copier->find(old, copier->data);
+		g_hash_table_insert(copier->copies, (void *)old, copy);
+	}
+	return copy;
+}
+
+static struct value *define(struct copier *copier, const struct value *old, struct block *block)
+{
+	struct value *value = graph_new_value(copier->into, "");
+
+	value->name = old->name;
+	value->kind = old->kind;
+	value->tensor = old->tensor;
+	value->block = block;
+	/* What a function declares of its own values need not hold in every call. */
+	if (!copier->call || old->kind == VALUE_INPUT)
+		value->declared = old->declared;
+	g_hash_table_insert(copier->copies, (void *)old, value);
+	return value;
+}
+
+static struct block *copy_block(struct copier *copier, const struct block *old, struct node *owner)
+{
+	struct arena *arena = &copier->into->arena;
+	struct block *block = graph_new_block(copier->into, owner, NULL);
+
+	block->name = old->name;
+	block->notes = old->notes;
+	block->result_declared = old->result_declared;
+	block->params = arena_new(arena, struct value *, old->n_params);
+	block->params_room = old->n_params;
+	block->inputs = arena_new(arena, struct value *, old->n_inputs);
+	for (uint32_t i = 0; i < old->n_inputs; i++)
+		if (old->inputs[i]->kind == VALUE_INPUT)
+			block->inputs[block->n_inputs++] = define(copier, old->inputs[i], block);
+	for (uint32_t i = 0; i < old->n_params; i++) {
+		if (old->params[i]->kind != VALUE_PARAM)
+			continue;
+		block->params[block->n_params] = define(copier, old->params[i], block);
+		block->params[block->n_params++]->listed = true;
+	}
+	for_each_node (node, old)
+		copier_copy(copier, node, block);
+	node_allocate_inputs(copier->into, &block->ret, old->ret.n_in);
+	for (uint32_t i = 0; i < old->ret.n_in; i++) {
+		block->ret.in[i] = copier_read(copier, old->ret.in[i]);
+		node_link_input(&block->ret, i);
+	}
+	return block;
+}
+
+/* NULL if it refers to one that neither the calls nor their functions give. */
+static const struct attr *resolve(const struct call *call, const struct attr *attr)
+{
+	if (!attr || !attr->reference || !call)
+		return attr;
+	const struct function *function = call->node->type->function;
+	const struct attr *given = resolve(call->outer, node_attr(call->node, attr->reference));
+
+	if (!given)
+		given = attrs_find(function->attrs, function->n_attrs, attr->reference);
+	return given && given->kind != ATTR_NONE ? given : NULL;
+}
+
+static void copy_attrs(struct copier *copier, const struct node *old, struct node *node)
+{
+	struct arena *arena = &copier->into->arena;
+	struct attr *attrs = arena_new(arena, struct attr, old->n_attrs);
+
+	node->attrs = attrs;
+	for (uint32_t i = 0; i < old->n_attrs; i++) {
+		const struct attr *given = resolve(copier->call, &old->attrs[i]);
+
+		if (!given)
+			continue;
+		struct attr *attr = &attrs[node->n_attrs++];
+
+		*attr = *given;
+		attr->name = old->attrs[i].name;
+		if (attr->kind != ATTR_BLOCK || !attr->count)
+			continue;
+		struct block **blocks = arena_new(arena, struct block *, attr->count);
+
+		for (uint32_t k = 0; k < attr->count; k++)
+			blocks[k] = copy_block(copier, given->blocks[k], node);
+		attr->blocks = blocks;
+		node->has_blocks = true;
+	}
+}
+
+static const char *name_of(struct copier *copier, const struct node *old)
+{
+	if (!copier->call)
+		return old->name;
+	return arena_printf(&copier->into->arena, "%s/%s", copier->call->prefix,
+			    *old->name ? old->name : old->type->name);
+}
+
+/* The engine has run the call, so it is not recursive. */
+static void copy_call(struct copier *copier, const struct node *old, struct block *block)
+{
+	const struct block *body = old->type->function->body;
+	const char *name = name_of(copier, old);
+	struct call call = { old, copier->call, *name ? name : old->type->name,
+			     copier->call ? copier->call->scope : old->scope };
+
+	for (uint32_t i = 0; i < body->n_inputs; i++)
+		g_hash_table_insert(copier->copies, body->inputs[i],
+				    copier_read(copier, node_input(old, i)));
+	copier->call = &call;
+	for (const struct node *node = body->first; node; node = node->next)
+		copier_copy(copier, node, block);
+	copier->call = call.outer;
+	for (uint32_t i = 0; i < old->n_out; i++)
+		if (old->out[i])
+			g_hash_table_insert(copier->copies, old->out[i],
+					    copier_read(copier, node_input(&body->ret, i)));
+}
+
+void copier_copy(struct copier *copier, const struct node *old, struct block *block)
+{
+	if (old->op == OP_CALL) {
+		copy_call(copier, old, block);
+		return;
+	}
+	const struct scope *scope = copier->call ? copier->call->scope : old->scope;
+
+	/* Whatever has to be made for its inputs comes before it. */
+	for (uint32_t i = 0; i < old->n_in; i++)
+		copier_read(copier, old->in[i]);
+	struct node *node = graph_new_node(copier->into, old->type, "", old->n_in, old->n_out);
+
+	node->name = name_of(copier, old);
+	node->scope = scope ? graph_scope(copier->into, scope->path) : NULL;
+	node->notes = old->notes;
+	for (uint32_t i = 0; i < old->n_in; i++)
+		node->in[i] = copier_read(copier, old->in[i]);
+	if (old->has_blocks || copier->call) {
+		copy_attrs(copier, old, node);
+	} else {
+		node->attrs = old->attrs;
+		node->n_attrs = old->n_attrs;
+	}
+	for (uint32_t i = 0; i < old->n_out; i++)
+		node->out[i] = old->out[i] ? define(copier, old->out[i], block) : NULL;
+	place_node(node, block, NULL);
+}
