@@ -66,6 +66,9 @@ struct value *recording_add_leaf(struct recording *recording, struct leaf leaf);
 void recording_add_call(struct recording *recording, struct graph *call, struct value_list inputs,
 			struct value *const *arguments, const struct literal *data,
 			struct value **results);
+/* A run whose input of this name has this data takes the value in its place. */
+void recording_lead_in(struct recording *recording, const char *input, const struct literal *data,
+		       struct value *value);
 /* The user has given it this name. */
 void recording_bind(struct recording *recording, const char *name, struct value *value);
 /* The latest of that name, the user's before a model's; or NULL. */

@@ -5,6 +5,7 @@
 #include "ir/graph/suggest.h"
 #include "passes/data_types.h"
 #include "passes/trace/copier.h"
+#include "repl/runner.h"
 
 struct datum *datum_new(struct leaf leaf, GError **err)
 {
@@ -33,6 +34,19 @@ static void datum_clear(void *data)
 void datum_unref(struct datum *datum)
 {
 	g_rc_box_release_full(datum, datum_clear);
+}
+
+struct value *datum_taped(struct repl *repl, struct datum *datum)
+{
+	if (datum->taped_in == repl->n_recordings)
+		return datum->taped;
+	datum->taped_in = repl->n_recordings;
+	datum->taped = datum->source && runner_is_recorded(repl)
+			       ? recording_snapshot(repl->recording, datum->source, datum->is_held)
+			       : NULL;
+	if (!datum->taped)
+		datum->taped = recording_add_leaf(repl->recording, datum->leaf);
+	return datum->taped;
 }
 
 static void let_free(void *data)
@@ -108,8 +122,8 @@ static struct let *let_new(const char *name, struct datum *datum, const char *te
 		main->inputs = list;
 		main->n_inputs = 1;
 	}
-	struct let let = { g_rc_box_acquire(datum), g_strdup(text), false, graph, shapes_new(graph),
-			   value };
+	struct let let = { g_rc_box_acquire(datum), g_strdup(text), false, graph,
+			   shapes_new(graph),       value };
 
 	return g_memdup2(&let, sizeof(let));
 }
@@ -132,8 +146,9 @@ GArray *lets_describe(const GPtrArray *lets)
 		const struct let *let = lets->pdata[i];
 
 		if (!let->is_hidden)
-		g_array_append_vals(rows,
-				    &(struct let_row){ { let->value, let->shapes }, let->text }, 1);
+			g_array_append_vals(
+				rows, &(struct let_row){ { let->value, let->shapes }, let->text },
+				1);
 	}
 	return rows;
 }

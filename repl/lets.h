@@ -1,4 +1,5 @@
-/* The values that `let` has named. They outlast the model. Of two with one name, the later counts. */
+/* The values that `let` has named. They outlast the model. Of two with one name, the later counts.
+ */
 #pragma once
 
 #include "passes/recording.h"
@@ -20,10 +21,12 @@ struct datum {
 /* Copies the data, but for a weight. NULL if it cannot be read. */
 struct datum *datum_new(struct leaf leaf, GError **err);
 void datum_unref(struct datum *datum);
+/* What stands for it in the recording that is under way, to which it is added if need be. */
+struct value *datum_taped(struct repl *repl, struct datum *datum);
 
 struct let {
 	struct datum *datum;
-	char *text; /* what it was given as */
+	char *text;     /* what it was given as */
 	bool is_hidden; /* by a value of a graph that was opened later */
 	/* A graph of one value, with the name and the type, for the views. */
 	struct graph *graph;

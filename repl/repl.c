@@ -224,7 +224,8 @@ bool repl_load(struct repl *repl, const char *path, const char *method, const ch
 	const struct let *hidden = lets_give_way(repl);
 
 	if (hidden)
-		repl_note(repl, "%s now means the model's value, and not that of `let`", hidden->value->name);
+		repl_note(repl, "%s now means the model's value, and not that of `let`",
+			  hidden->value->name);
 	note_missing_parts(repl);
 	note_choices(repl, libraries_before);
 	return true;

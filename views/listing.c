@@ -96,14 +96,6 @@ void view_known_values(struct out *out, const GArray *values, const struct shape
 		out_json_list(out, json_object(), "values", items, known_json, NULL);
 }
 
-void view_values(struct out *out, struct shapes *shapes, const GPtrArray *values, bool with_ids)
-{
-	if (out->json)
-		out_json_list(out, json_object(), "values", values, value_json, shapes);
-	else
-		value_rows(out, shapes, VALUES_OF(values), with_ids);
-}
-
 void list_values(struct out *out, struct shapes *shapes, const char *label,
 		 struct value *const *values, size_t count)
 {

@@ -5,7 +5,6 @@
 #include "views/out.h"
 
 void view_nodes(struct out *out, struct shapes *shapes, const GPtrArray *nodes);
-void view_values(struct out *out, struct shapes *shapes, const GPtrArray *values, bool with_ids);
 
 /* A value, with the analysis that knows it. */
 struct known_value {

@@ -383,10 +383,12 @@ static void name_temporaries(struct maker *maker)
 		for (uint32_t id = 0; id < maker->graph->values->len; id++) {
 			struct value *value = graph_value(maker->graph, id);
 
-			if ((value->kind == VALUE_PARAM) != are_params || g_hash_table_contains(maker->named, value))
+			if ((value->kind == VALUE_PARAM) != are_params ||
+			    g_hash_table_contains(maker->named, value))
 				continue;
 			do
-				g_string_printf(name, "%s%" G_GUINT64_FORMAT, maker->request.prefix, count++);
+				g_string_printf(name, "%s%" G_GUINT64_FORMAT, maker->request.prefix,
+						count++);
 			while (g_hash_table_contains(maker->names, name->str));
 			give_name(maker, value, name->str);
 		}
@@ -461,6 +463,17 @@ static void declare_values(struct maker *maker)
 				types[value->id] = type_to_declare(maker, old->out[i],
 								   shapes_fact(shapes, value));
 		}
+	}
+	/* The engine shows no constant, and nothing within a function. */
+	for (uint32_t id = 0; id < graph->values->len; id++) {
+		const struct value *value = graph_value(graph, id);
+		const struct fact *fact = value->producer && value->block == graph->main &&
+							  !types[id] && !value->declared
+						  ? shapes_fact(shapes, value)
+						  : &fact_unknown;
+
+		if (fact->kind == TYPE_TENSOR && fact->dtype && dims_all_const(fact->shape))
+			types[id] = declarable_type(&graph->arena, fact);
 	}
 	for (uint32_t i = 0; i < ret->n_in; i++)
 		if (!types[ret->in[i]->id] && !ret->in[i]->declared)
@@ -552,7 +565,7 @@ bool recording_finish(struct recording *recording, struct trace_request request,
 	if (recording->census.failure)
 		return fail(err, "the recording is of no use, as %s; `trace reset` discards it",
 			    recording->census.failure);
-	if (!recording->census.ops)
+	if (!recording->census.ops && !recording->census.runs)
 		return fail(err,
 			    "nothing has been recorded; `run` and `let` record ops, and `trace "
 			    "reset` ends the recording");

@@ -168,6 +168,13 @@ void recording_add_call(struct recording *recording, struct graph *call, struct 
 	recording_count(recording, call);
 }
 
+void recording_lead_in(struct recording *recording, const char *input, const struct literal *data,
+		       struct value *value)
+{
+	g_hash_table_insert(recording->leaves, leaf_key((struct leaf){ LEAF_INPUT, input, data }),
+			    value);
+}
+
 void recording_bind(struct recording *recording, const char *name, struct value *value)
 {
 	struct offer offer = { { value, arena_strdup(&recording->tape->arena, name) }, true };

@@ -504,6 +504,7 @@ static void take_input(struct replay *replay, const struct value *old, const str
 				   add_leaf(replay, LEAF_INPUT, old, data) };
 
 	set_value(replay, old, input.value);
+	taped(recording, input.value)->is_taken_up |= input.value->producer != NULL;
 	if (!value_is_model_input(old))
 		return;
 	taped(recording, input.value)->has_fixed_sizes = has_fixed_sizes(value_declared_type(old));

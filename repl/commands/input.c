@@ -2,9 +2,10 @@
 #include "ir/formats/tensor_file.h"
 #include "ir/graph/journal.h"
 #include "ir/graph/torch.h"
+#include "passes/data_types.h"
 #include "passes/inputs.h"
 #include "passes/inputs/usage.h"
-#include "repl/command.h"
+#include "repl/lets.h"
 #include "repl/selector.h"
 #include "repl/spec.h"
 #include "views/overview.h"
@@ -134,6 +135,20 @@ static const struct tensor *text_value(const char *word, struct arena *arena)
 	return arena_copy(arena, &tensor, sizeof(tensor));
 }
 
+static bool sample_of_let(const struct request *request, const struct let *let,
+			  struct given_sample *sample, GError **err)
+{
+	struct repl *repl = request->repl;
+	const struct literal *data = data_copy(request->arena, let->datum->leaf.data, err);
+
+	if (data && data->kind != LITERAL_TENSOR)
+		return fail(err, "%s is no tensor", let->value->name);
+	if (data && repl->recording)
+		recording_lead_in(repl->recording, request->input->name, data,
+				  datum_taped(repl, let->datum));
+	return data && sample_of_data(data->tensor, let->value->name, request->arena, sample);
+}
+
 static bool read_sample(const struct request *request, guint index, const struct type *old,
 			struct given_sample *sample, GError **err)
 {
@@ -144,6 +159,8 @@ static bool read_sample(const struct request *request, guint index, const struct
 
 	if (old->kind == TYPE_OPAQUE)
 		return sample_of_data(text_value(word, arena), NULL, arena, sample);
+	if (lets_find(request->repl, word))
+		return sample_of_let(request, lets_find(request->repl, word), sample, err);
 	if (old->spelling && !is_file)
 		return sample_of_data(parse_value(request, word, old, err), NULL, arena, sample);
 	if ((sample->type = spec_parse(word, arena, NULL)))

@@ -54,19 +54,6 @@ static struct datum **evaluate(struct evaluation *evaluation, struct assignment 
 	return evaluate_term(evaluation, term, DTYPE_UNKNOWN, err) ? &term->datum : NULL;
 }
 
-static struct value *taped_value(struct repl *repl, struct datum *datum)
-{
-	if (datum->taped_in == repl->n_recordings)
-		return datum->taped;
-	datum->taped_in = repl->n_recordings;
-	datum->taped = datum->source && runner_is_recorded(repl)
-			       ? recording_snapshot(repl->recording, datum->source, datum->is_held)
-			       : NULL;
-	if (!datum->taped)
-		datum->taped = recording_add_leaf(repl->recording, datum->leaf);
-	return datum->taped;
-}
-
 static void record_op(struct repl *repl, const struct typed_op *op)
 {
 	g_autofree struct value **arguments = g_new(struct value *, op->arguments->len + 1);
@@ -74,7 +61,7 @@ static void record_op(struct repl *repl, const struct typed_op *op)
 	g_autofree struct literal *data = g_new(struct literal, op->results->len);
 
 	for (guint i = 0; i < op->arguments->len; i++)
-		arguments[i] = taped_value(repl, op->arguments->pdata[i]);
+		arguments[i] = datum_taped(repl, op->arguments->pdata[i]);
 	for (guint i = 0; i < op->results->len; i++)
 		data[i] = *((const struct datum *)op->results->pdata[i])->leaf.data;
 	recording_add_call(
@@ -132,7 +119,7 @@ static const struct let *bind_name(struct repl *repl, const char *name, struct d
 	if (datum->leaf.kind != LEAF_WEIGHT && !has_name(repl, datum))
 		datum->leaf.name = arena_strdup(&datum->home->arena, name);
 	if (repl->recording)
-		recording_bind(repl->recording, name, taped_value(repl, datum));
+		recording_bind(repl->recording, name, datum_taped(repl, datum));
 	return lets_bind(repl, name, datum, text);
 }
 

@@ -178,8 +178,8 @@ static bool bind_overload(struct binder *binder, const struct literal *schema, s
 	unsigned n_bound = 0;
 
 	for_each_item (argument, literal_field(schema, "arguments")) {
-		struct formal formal = { text_of(argument, "name"), flag_of(argument, "is_written"), !n_bound,
-					 literal_field(argument, "length")->integer };
+		struct formal formal = { text_of(argument, "name"), flag_of(argument, "is_written"),
+					 !n_bound, literal_field(argument, "length")->integer };
 		struct term *term =
 			next && !next->keyword && !flag_of(argument, "needs_name") ? next : NULL;
 		struct literal literal;
