@@ -24,7 +24,7 @@ double default_rtol(enum dtype dtype)
 	case DTYPE_BFLOAT16:
 		return 1.5e-1;
 	default:
-		return dtype_is_float(dtype) ? 0.5 : 0;
+		return dtype_is_float(dtype) ? 0.3 : 0;
 	}
 }
 

@@ -5,8 +5,8 @@
 #include "ir/graph/neighbours.h"
 #include "passes/difference.h"
 
-/* Eight-bit integers with a good scale keep about as many digits. */
-#define QUANTIZED_PRECISION DTYPE_BFLOAT16
+/* Eight-bit integers lose about as much. */
+#define QUANTIZED_PRECISION DTYPE_FLOAT8_E4M3FN
 
 static bool packs(const struct node *node)
 {
@@ -133,7 +133,9 @@ static void pass_on(struct anatomy *anatomy, const struct step *step)
 	if (!step->passes_on)
 		return;
 	role->base = from->base;
-	if (kind_is_among(step->kind, " cast dequantize "))
+	if (!strcmp(step->kind, "dequantize") ||
+	    (!strcmp(step->kind, "cast") &&
+	     dtype_of(anatomy, result) != dtype_of(anatomy, step->reads.at[0])))
 		role_of(anatomy, role->base)->rounded =
 			g_slist_prepend(role_of(anatomy, role->base)->rounded, (void *)result);
 }

@@ -45,7 +45,11 @@ static bool outlasts_fusion(const struct anatomy *anatomy, const struct value *v
 		return true;
 	if (value->block->owner || kind_is_among(role->step->kind, " pad transpose "))
 		return false;
-	for (const GSList *each = role->readers; each && !role->rounded; each = each->next) {
+	const struct role *base = role_of(anatomy, role->base);
+
+	if (base->rounded ? strcmp(role->step->kind, "dequantize") != 0 : role != base)
+		return false;
+	for (const GSList *each = base->readers; each; each = each->next) {
 		const struct step *reader = each->data;
 
 		if (reader->is_layer && kind_is_among(reader->kind, " conv matmul "))
@@ -140,29 +144,31 @@ static void forget_tainted(struct work *work)
 	}
 }
 
-/* One that differs throughout may have been rearranged, unless an error arises where it is read. */
-static bool is_at_fault(const struct comparison *comparison, const struct weight_proposal *weight)
+static bool introduces_error(const struct comparison *comparison, const struct proposal *proposal)
 {
-	const struct proposal *witness = weight->witness;
-
-	if (weight->is_changed)
-		return true;
-	return differs(&weight->pair.difference) && witness && !witness->is_dropped &&
-	       (&witness->pair == comparison->first ||
-		(witness->pair.has_local && differs(&witness->pair.local)));
+	return proposal && !proposal->is_dropped &&
+	       (&proposal->pair == comparison->first ||
+		(proposal->pair.has_local && differs(&proposal->pair.local)));
 }
 
-static void list_weights(struct work *work)
+/* One that differs throughout may have been rearranged, unless an error arises where it is read. */
+static bool list_weights(struct work *work, GError **err)
 {
 	g_autoptr(Bitset) seen = bitset_new(work->anatomies[OURS]->graph->values->len);
 
 	for (guint i = 0; i < work->weights->len; i++) {
 		struct weight_proposal *weight = work->weights->pdata[i];
 
-		if (is_at_fault(work->comparison, weight) &&
-		    bitset_add(seen, weight->pair.values[OURS]->id))
+		if (!weight->is_changed && differs(&weight->pair.difference) &&
+		    introduces_error(work->comparison, weight->witness)) {
+			weight->is_changed = !weight->may_be_scaled;
+			if (weight->may_be_scaled && !compare_unscaled(work, weight, err))
+				return false;
+		}
+		if (weight->is_changed && bitset_add(seen, weight->pair.values[OURS]->id))
 			g_ptr_array_add(work->comparison->weights, &weight->pair);
 	}
+	return true;
 }
 
 static void list_unpaired(struct work *work, int side)
@@ -287,9 +293,8 @@ struct comparison *compare(const struct compare_request *request, GError **err)
 			      .weights = g_ptr_array_new() };
 
 	if (!find_pairs(&work, err) || !compare_weights(&work, err) ||
-	    !find_differences(&work, err))
+	    !find_differences(&work, err) || !list_weights(&work, err))
 		return NULL;
-	list_weights(&work);
 	for (int side = 0; side < SIDES && work.anatomies[side]; side++)
 		list_unpaired(&work, side);
 	remark_on_chance(&work);

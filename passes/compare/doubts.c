@@ -9,7 +9,7 @@
 /* Relative errors, and factors between them. */
 #define JUMP 3    /* from the error before a pair to one that needs an explanation */
 #define FADING 20 /* the most that a gross error shrinks from one pair to the next */
-#define NOISE 1e-6
+#define FLOAT32_NOISE 1e-5
 #define UNKNOWN (-1.0)
 
 struct sweep {
@@ -19,6 +19,7 @@ struct sweep {
 	/* By our ids: the error of the nearest pairs before it that agree, and of those after it.
 	 */
 	double *calm, *after;
+	GHashTable *doubted; /* the proposals whose error does not go on */
 };
 
 static const struct difference *found_for(const struct sweep *sweep,
@@ -34,13 +35,28 @@ static double error_of(const struct difference *found)
 	return found->max_abs == INFINITY || isnan(found->relative) ? 2 : found->relative;
 }
 
+/* As much as rounding may account for. */
+static bool is_noise(const struct sweep *sweep, const struct proposal *proposal)
+{
+	double rtol = default_rtol(proposal_precision(sweep->work, proposal));
+
+	return error_of(found_for(sweep, proposal)) <=
+	       (rtol > default_rtol(DTYPE_FLOAT32) ? rtol / JUMP : FLOAT32_NOISE);
+}
+
+bool are_rivals(const struct work *work, const struct proposal *a, const struct proposal *b,
+		int side)
+{
+	return base_of(work->anatomies[!side], a->pair.values[!side]) !=
+	       base_of(work->anatomies[!side], b->pair.values[!side]);
+}
+
 static bool are_strangers(const struct difference *found)
 {
 	return found->mismatch == MISMATCH_KIND ||
 	       !default_rtol(found->dtypes[OURS]) != !default_rtol(found->dtypes[THEIRS]);
 }
 
-/* Whether the value has a partner that is closer, and not just a copy of the same. */
 static bool has_better(const struct sweep *sweep, const struct proposal *proposal, int side)
 {
 	const struct work *work = sweep->work;
@@ -51,10 +67,16 @@ static bool has_better(const struct sweep *sweep, const struct proposal *proposa
 		const struct proposal *rival = each->data;
 		const struct difference *closer = found_for(sweep, rival);
 
-		if (closer && !are_strangers(closer) &&
-		    base_of(work->anatomies[!side], rival->pair.values[!side]) !=
-			    base_of(work->anatomies[!side], proposal->pair.values[!side]) &&
-		    (rival->is_firm || error_of(closer) < error_of(found)))
+		if (!closer || are_strangers(closer) || !are_rivals(work, proposal, rival, side))
+			continue;
+		/* Past a fault, which is closer is a matter of chance. */
+		bool is_blurred = differs(closer) && differs(found) &&
+				  rival->is_sound != proposal->is_sound &&
+				  MAX(error_of(closer), error_of(found)) <
+					  JUMP * MIN(error_of(closer), error_of(found));
+
+		if (rival->is_firm ||
+		    (is_blurred ? rival->is_sound : error_of(closer) < error_of(found)))
 			return true;
 	}
 	return false;
@@ -76,7 +98,7 @@ static void find_calm(struct sweep *sweep, const struct step *step)
 		     each = each->next) {
 			const struct difference *found = found_for(sweep, each->data);
 
-			if (found && !differs(found))
+			if (found && (!differs(found) || is_noise(sweep, each->data)))
 				sweep->calm[value->id] = MAX(error_of(found), before / 2);
 		}
 	}
@@ -88,14 +110,15 @@ static bool holds(const struct sweep *sweep, const struct proposal *proposal)
 	uint32_t id = proposal->pair.values[OURS]->id;
 	double error = error_of(found), calm = sweep->calm[id], after = sweep->after[id];
 
-	if (proposal->is_firm || (sweep->local && proposal->is_fed) || !differs(found))
+	if (proposal->is_firm || (sweep->local && proposal->is_fed) || !differs(found) ||
+	    is_noise(sweep, proposal))
 		return true;
 	if (after == UNKNOWN)
-		return sweep->local || proposal->is_named || proposal->is_sound;
+		return sweep->local || proposal->is_likely;
 	if (found->mismatch == MISMATCH_SHAPE)
-		return after == INFINITY && (proposal->is_named || proposal->is_sound);
+		return after == INFINITY && proposal->is_likely;
 	return error < JUMP * calm || (after > error / FADING && after > 2 * calm) ||
-	       (error < RESEMBLING && after > 30 * calm && after > NOISE);
+	       ((error < RESEMBLING || proposal->is_likely) && after > FADING * calm);
 }
 
 static void judge(struct sweep *sweep, const struct step *step)
@@ -111,9 +134,14 @@ static void judge(struct sweep *sweep, const struct step *step)
 			struct proposal *proposal = each->data;
 			const struct difference *found = found_for(sweep, proposal);
 
-			if (found && !(proposal->is_dropped = !holds(sweep, proposal)))
-				own = MAX(own, found->mismatch == MISMATCH_SHAPE ? INFINITY
-										 : error_of(found));
+			if (!found)
+				continue;
+			if (!holds(sweep, proposal))
+				g_hash_table_add(sweep->doubted, proposal);
+			else if (found->mismatch == MISMATCH_SHAPE)
+				own = INFINITY;
+			else
+				own = MAX(own, is_noise(sweep, proposal) ? 0 : error_of(found));
 		}
 		if (value)
 			after = MAX(after, own == UNKNOWN ? sweep->after[value->id] : own);
@@ -122,6 +150,33 @@ static void judge(struct sweep *sweep, const struct step *step)
 		double *known = &sweep->after[step->reads.at[i]->id];
 
 		*known = MAX(*known, after);
+	}
+}
+
+/* An error that fades at once needs no explanation if it was inherited. */
+static void drop_unexplained(struct sweep *sweep, const struct step *step, double *errors)
+{
+	double before = 0;
+
+	for (uint32_t i = 0; i < step->reads.count; i++)
+		before = MAX(before, errors[step->reads.at[i]->id]);
+	for (uint32_t i = 0; i < step->node->n_out; i++) {
+		const struct value *value = step->node->out[i];
+
+		if (value)
+			errors[value->id] = before;
+		for (GSList *each = value ? sweep->work->by_value[OURS][value->id] : NULL; each;
+		     each = each->next) {
+			struct proposal *proposal = each->data;
+			const struct difference *found = found_for(sweep, proposal);
+
+			if (found && g_hash_table_contains(sweep->doubted, proposal))
+				proposal->is_dropped = sweep->local ||
+						       found->mismatch == MISMATCH_SHAPE ||
+						       error_of(found) >= JUMP * before;
+			if (found && !proposal->is_dropped)
+				errors[value->id] = error_of(found);
+		}
 	}
 }
 
@@ -147,7 +202,9 @@ void drop_wrong_pairs(struct work *work, bool local)
 	uint32_t n_values = anatomy->graph->values->len;
 	g_autofree double *calm = g_new0(double, n_values + 1),
 			  *after = g_new(double, n_values + 1);
-	struct sweep sweep = { work, anatomy, local, calm, after };
+	g_autofree double *errors = g_new0(double, n_values + 1);
+	g_autoptr(GHashTable) doubted = g_hash_table_new(NULL, NULL);
+	struct sweep sweep = { work, anatomy, local, calm, after, doubted };
 
 	for (uint32_t id = 0; id < n_values; id++)
 		after[id] = UNKNOWN;
@@ -156,4 +213,6 @@ void drop_wrong_pairs(struct work *work, bool local)
 		find_calm(&sweep, anatomy->steps->pdata[i]);
 	for (guint i = anatomy->steps->len; i-- > 0;)
 		judge(&sweep, anatomy->steps->pdata[i]);
+	for (guint i = 0; i < anatomy->steps->len; i++)
+		drop_unexplained(&sweep, anatomy->steps->pdata[i], errors);
 }

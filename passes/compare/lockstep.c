@@ -14,6 +14,7 @@
 
 #define MOST_WAITING (256 << 20) /* bytes in memory */
 #define KEEN_RTOL 1e-5
+#define QUANTIZED_STEPS 24
 #define QUIET_MICROSECONDS 500000
 #define TICK_MICROSECONDS 100000
 
@@ -148,10 +149,9 @@ static struct tolerance tolerance_for(const struct lockstep *state, const struct
 	const struct work *work = state->work;
 	struct tolerance tolerance = work->request->tolerance;
 
-	for (int side = 0; side < SIDES && proposal->pair.values[side]; side++)
-		tolerance.precision = dtype_coarser(
-			tolerance.precision,
-			role_of(work->anatomies[side], proposal->pair.values[side])->precision);
+	tolerance.precision = proposal_precision(work, proposal);
+	enum dtype dtype =
+		shapes_fact(work->anatomies[OURS]->shapes, proposal->pair.values[OURS])->dtype;
 	bool is_exact = runs_alike(work) && (state->is_local || !state->have_parted);
 
 	if (!tolerance.has_atol && !tolerance.has_rtol &&
@@ -160,6 +160,11 @@ static struct tolerance tolerance_for(const struct lockstep *state, const struct
 		return (struct tolerance){
 			.has_rtol = true, .rtol = MIN(KEEN_RTOL, default_rtol(tolerance.precision))
 		};
+	/* Quantized integers are off by some steps where the numbers behind them are off a little.
+	 */
+	if (!tolerance.has_atol && !tolerance.has_rtol && dtype_bits(tolerance.precision) == 8 &&
+	    (dtype == DTYPE_INT8 || dtype == DTYPE_UINT8))
+		return (struct tolerance){ .has_atol = true, .atol = QUANTIZED_STEPS };
 	return tolerance;
 }
 
@@ -186,6 +191,16 @@ static bool is_unshared(const struct anatomy *anatomy, const struct value *value
 	}
 }
 
+static bool has_rival(const struct work *work, const struct proposal *proposal)
+{
+	for (int side = 0; side < SIDES; side++)
+		for (GSList *each = work->by_value[side][proposal->pair.values[side]->id]; each;
+		     each = each->next)
+			if (are_rivals(work, proposal, each->data, side))
+				return true;
+	return false;
+}
+
 /* Data that may be a stranger's would make all that follows seem at fault. */
 static bool feed(struct lockstep *state, struct proposal *proposal, const struct literal **data,
 		 struct arena *arena, GError **err)
@@ -194,8 +209,8 @@ static bool feed(struct lockstep *state, struct proposal *proposal, const struct
 	const struct value *value = proposal->pair.values[state->fed];
 	const struct literal *own = data[state->fed], *given = data[!state->fed];
 	bool is_trusted = proposal->is_firm || proposal->is_sound ||
-			  &proposal->pair == state->work->comparison->first ||
-			  local->relative < RESEMBLING;
+			  &proposal->pair == state->work->comparison->first || !differs(local) ||
+			  (local->relative < RESEMBLING && !has_rival(state->work, proposal));
 
 	proposal->is_fed = !local->max_abs;
 	if (proposal->is_fed || !is_trusted || local->mismatch > MISMATCH_ELEMENTS ||

@@ -39,6 +39,17 @@ struct weight_proposal *propose_weights(struct work *work, const struct value *o
 	return proposal;
 }
 
+enum dtype proposal_precision(const struct work *work, const struct proposal *proposal)
+{
+	enum dtype precision = DTYPE_UNKNOWN;
+
+	for (int side = 0; side < SIDES && proposal->pair.values[side]; side++)
+		precision = dtype_coarser(
+			precision,
+			role_of(work->anatomies[side], proposal->pair.values[side])->precision);
+	return precision;
+}
+
 static bool is_paired_by_name(const struct anatomy *anatomy, const struct value *value)
 {
 	return role_of(anatomy, value)->step || role_of(anatomy, value)->weight == value;
@@ -138,7 +149,7 @@ static void pair_by_name(struct work *work, const struct value **namesakes)
 		struct proposal *proposal = propose(work, value, namesake);
 
 		proposal->is_firm |= work->are_alike;
-		proposal->is_named = step->kind == other->step->kind;
+		proposal->is_likely = step->kind == other->step->kind;
 	}
 }
 
@@ -167,7 +178,7 @@ static void pair_inner_outputs(struct work *work, int side, GPtrArray *left)
 			is_part(work, side, output) ? work->by_value[side][output->id]->data : NULL;
 
 		if (named &&
-		    (named->is_named ||
+		    (named->is_likely ||
 		     role_of(work->anatomies[!side], named->pair.values[!side])->is_output))
 			named->is_firm = true;
 		else

@@ -74,6 +74,7 @@ static struct proposal *join(struct linking *linking, const struct value *ours,
 struct stage {
 	const struct value *end;
 	const struct value *far_end; /* also after those that are single numbers */
+	bool scales;
 	uint32_t n_weights;
 	const struct value *weights[MOST_IN_STAGE];
 };
@@ -106,6 +107,7 @@ static struct stage stage_of(const struct anatomy *anatomy, const struct step *s
 			     k < step->weights.count && stage.n_weights < MOST_IN_STAGE; k++)
 				stage.weights[stage.n_weights++] = step->weights.at[k];
 		}
+		stage.scales |= kind_is_among(step->kind, " batchnorm mul div ");
 		stage.far_end = step->node->out[0];
 		step = affine_reader(anatomy, stage.far_end);
 	}
@@ -138,15 +140,23 @@ static void join_layers(struct linking *linking, struct step *ours, struct step 
 	if (ours->data.count && theirs->data.count)
 		join(linking, ours->data.at[0], theirs->data.at[0]);
 	join(linking, our.far_end, their.far_end);
+	if (end) {
+		end->is_likely = true;
+		end->is_sound = correspond(our_weights, their_weights);
+	}
 	if (!correspond(our_weights, their_weights)) {
-		propose_weights(linking->work, our.weights[0], their.weights[0], NULL);
+		propose_weights(linking->work, our.weights[0], their.weights[0], end)
+			->may_be_scaled =
+			our.scales || their.scales || !kind_is_among(ours->kind, " conv matmul ");
 		return;
 	}
-	if (end)
-		end->is_sound = true;
-	if (correspond(ours->weights, theirs->weights))
-		pair_weights(linking, ours->weights, theirs->weights,
-			     join(linking, ours->node->out[0], theirs->node->out[0]));
+	if (correspond(ours->weights, theirs->weights)) {
+		struct proposal *head = join(linking, ours->node->out[0], theirs->node->out[0]);
+
+		if (head)
+			head->is_likely = true;
+		pair_weights(linking, ours->weights, theirs->weights, head);
+	}
 	pair_weights(linking, our_weights, their_weights, end);
 }
 
@@ -293,6 +303,8 @@ static void join_twins(struct linking *linking, struct step *ours, struct step *
 	struct proposal *first = join(linking, ours->node->out[0], theirs->node->out[0]);
 
 	ours->is_taken = theirs->is_taken = true;
+	if (first && node_traits(ours->node)->family != FAMILY_MOVEMENT)
+		first->is_likely = true;
 	for (uint32_t i = 1; i < ours->node->n_out && ours->node->n_out == theirs->node->n_out; i++)
 		join(linking, ours->node->out[i], theirs->node->out[i]);
 	if (correspond(ours->weights, theirs->weights))

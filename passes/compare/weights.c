@@ -1,6 +1,7 @@
 /* Compares weights, which an exporter may have reshaped, transposed or rounded. */
 #include "ir/graph/error.h"
 #include "passes/compare/work.h"
+#include "passes/reals.h"
 
 enum {
 	WINDOW = 1 << 17, /* bytes */
@@ -177,6 +178,63 @@ static bool measure(struct work *work, struct weight_proposal *weight, GError **
 				     &pair->difference, err);
 }
 
+static bool few_differ(const struct difference *found)
+{
+	return dtype_is_float(found->dtypes[OURS]) && found->count >= 8 && found->beyond &&
+	       found->beyond <= 1 + found->count / FEW;
+}
+
+/* The median of a few ratios, which one changed element does not move. */
+static double factor_between(const double *ours, const double *theirs, int64_t count)
+{
+	double ratios[3] = { 1, 1, 1 };
+
+	for (int64_t i = 0, found = 0; i < count && found < 3; i++)
+		if (ours[i] && theirs[i])
+			ratios[found++] = ours[i] / theirs[i];
+	return MAX(MIN(ratios[0], ratios[1]), MIN(MAX(ratios[0], ratios[1]), ratios[2]));
+}
+
+bool compare_unscaled(struct work *work, struct weight_proposal *weight, GError **err)
+{
+	const struct tensor *ours = value_constant(weight->pair.values[OURS]);
+	const struct tensor *theirs = value_constant(weight->pair.values[THEIRS]);
+
+	if (ours->rank < 3 || !ours->count || ours->count > INT_MAX || !dtype_is_float(ours->dtype))
+		return true;
+	g_autoptr(GBytes) our_bytes = tensor_read(ours, err);
+	g_autoptr(GBytes) their_bytes = our_bytes ? tensor_read(theirs, err) : NULL;
+
+	if (!their_bytes)
+		return false;
+	int width = (int)(ours->count / ours->dims[0]);
+	g_autofree double *channel = g_new(double, width), *elements = g_new(double, ours->count);
+	struct tensor unscaled = { .dtype = DTYPE_FLOAT64,
+				   .rank = ours->rank,
+				   .dims = ours->dims,
+				   .count = ours->count,
+				   .data = elements,
+				   .length = ours->count * sizeof(double) };
+
+	for (int64_t first = 0; first < ours->count; first += width) {
+		reals_load(ours->dtype, g_bytes_get_data(our_bytes, NULL), first, width, channel);
+		reals_load(theirs->dtype, g_bytes_get_data(their_bytes, NULL), first, width,
+			   elements + first);
+		double factor = factor_between(channel, elements + first, width);
+
+		for (int i = 0; i < width; i++)
+			elements[first + i] *= factor;
+	}
+	if (!difference_of_tensors(ours, &unscaled,
+				   weight_tolerance(work, ours->dtype, theirs->dtype),
+				   &weight->pair.difference, err))
+		return false;
+	weight->is_changed = few_differ(&weight->pair.difference);
+	g_strlcpy(weight->pair.difference.types[THEIRS], weight->pair.difference.types[OURS],
+		  sizeof(weight->pair.difference.types[THEIRS]));
+	return true;
+}
+
 static void mark_readers(struct work *work, const struct bitset *changed)
 {
 	const struct anatomy *anatomy = work->anatomies[OURS];
@@ -214,14 +272,12 @@ bool compare_weights(struct work *work, GError **err)
 		latest[ours->id] = weight;
 		if (weight->is_measured && ours->kind == VALUE_PARAM)
 			bitset_add(measured, ours->id);
-		weight->is_changed = differs(found) &&
-				     (is_certain(work, weight) ||
-				      (dtype_is_float(found->dtypes[OURS]) && found->count >= 8 &&
-				       found->beyond <= 1 + found->count / FEW));
+		weight->is_changed =
+			differs(found) && (is_certain(work, weight) || few_differ(found));
 		if (!weight->is_changed)
 			continue;
 		bitset_add(changed, ours->id);
-		if (weight->witness)
+		if (weight->witness && !weight->may_be_scaled)
 			weight->witness->reads_changed_weight = weight->witness->is_firm = true;
 	}
 	mark_readers(work, changed);

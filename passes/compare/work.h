@@ -15,7 +15,8 @@ struct proposal {
 	const struct member *member; /* of an .npz */
 	bool is_firm;                /* beyond doubt, whatever the data */
 	bool is_sound;               /* both end layers whose weights correspond one to one */
-	bool is_named;               /* alike, and computed by the same kind of op */
+	bool is_likely; /* the same kind of op computes both, in the same place or by the same name
+			 */
 	bool reads_changed_weight;
 	bool is_measured, is_dropped;
 	bool is_fed; /* in the second runs, one side went on with the other's data */
@@ -24,8 +25,9 @@ struct proposal {
 struct weight_proposal {
 	struct pair pair;
 	const struct member *member;
-	/* Where a real change would show; NULL if the two need not be equal. */
+	/* Where a real change would show; NULL if only the names say that they are one. */
 	struct proposal *witness;
+	bool may_be_scaled; /* by what one side has folded into it */
 	bool is_measured, is_changed;
 };
 
@@ -46,6 +48,8 @@ struct work {
 struct proposal *propose(struct work *work, const struct value *ours, const struct value *theirs);
 struct weight_proposal *propose_weights(struct work *work, const struct value *ours,
 					const struct value *theirs, struct proposal *witness);
+/* The coarsest type that either value has been through. */
+enum dtype proposal_precision(const struct work *work, const struct proposal *proposal);
 void pair_models(struct work *work);
 
 /* structure.c */
@@ -63,6 +67,8 @@ const struct tensor *saved_tensor(const struct work *work, const struct member *
 /* The same for a weight that was transposed or rounded to float16. Free it. */
 char *weight_glimpse(const struct tensor *tensor);
 bool compare_weights(struct work *work, GError **err);
+/* Looks again, but lets each output channel have a factor of its own. */
+bool compare_unscaled(struct work *work, struct weight_proposal *weight, GError **err);
 
 /* lockstep.c */
 
@@ -72,6 +78,9 @@ bool measure_local_differences(struct work *work, GError **err);
 
 /* doubts.c */
 
+/* Of two that share this side's value: whether its partners are more than copies of each other. */
+bool are_rivals(const struct work *work, const struct proposal *a, const struct proposal *b,
+		int side);
 /* Drops the proposals that the differences, or the local ones, show to be wrong. */
 void drop_wrong_pairs(struct work *work, bool local);
 
