@@ -72,6 +72,16 @@ bool paddle_constant_node(struct rewriter *rw, const struct tensor *tensor, stru
 	return true;
 }
 
+bool paddle_can_store(struct rewriter *rw, const struct tensor *tensor)
+{
+	struct new_node spec;
+
+	for (guint i = 0; i < rw->graph->files->len; i++)
+		if (((const struct data_file *)rw->graph->files->pdata[i])->unavailable)
+			return paddle_constant_node(rw, tensor, &spec);
+	return true;
+}
+
 struct value *paddle_add_constant(struct rewriter *rw, const char *role,
 				  const struct tensor *tensor)
 {

@@ -89,6 +89,23 @@ void append_node_line(GString *text, const struct node *node)
 	g_string_append_c(text, ')');
 }
 
+const char *with_quiet_changes(struct diff *diff, const char *line, const struct node *before,
+			       const struct node *after)
+{
+	for (uint32_t i = 0; i < after->n_attrs; i++) {
+		const struct attr *attr = &after->attrs[i], *old = node_attr(before, attr->name);
+
+		if (!attr_is_usual_in_paddle(after, attr))
+			continue;
+		g_autofree char *was = old ? attr_text(after, old) : NULL;
+		g_autofree char *is = attr_text(after, attr);
+
+		if (g_strcmp0(was, is) != 0)
+			line = arena_printf(&diff->texts, "%s, now %s=%s", line, attr->name, is);
+	}
+	return line;
+}
+
 void append_value_line(GString *text, const struct value *value)
 {
 	g_string_append_printf(text, "%s = %s", value->name, value_role(value));
@@ -200,6 +217,11 @@ static void tell_hidden_change(struct diff *diff, struct diff_entry *subject, st
 	struct hidden is = hidden_part(subject);
 	const struct value *result = subject->node ? node_output(subject->node, 0) : NULL;
 
+	if (was.attrs != is.attrs)
+		subject->after = with_quiet_changes(
+			diff, subject->after,
+			&(struct node){ .attrs = was.attrs, .n_attrs = was.n_attrs },
+			subject->node);
 	if (!strcmp(subject->before, subject->after) && data_differs(subject, was, is))
 		subject->after = arena_printf(&diff->texts, "%s, with other data", subject->after);
 	/* A node that is called as its result is has the new name in its line already. */

@@ -32,6 +32,9 @@ struct diff *diff_of_models(const struct graph *before, const struct graph *afte
 
 /* The lines that a diff is made of. y = Conv(x, w, strides=[2, 2]); w = parameter float32[8, 3] */
 void append_node_line(GString *text, const struct node *node);
+/* Adds the changes of Paddle's attributes that the line of `after` leaves out. */
+const char *with_quiet_changes(struct diff *diff, const char *line, const struct node *before,
+			       const struct node *after);
 void append_value_line(GString *text, const struct value *value);
 void append_model_line(GString *text, const struct graph *graph);
 

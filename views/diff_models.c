@@ -88,7 +88,10 @@ static void compare_node(struct comparer *comparer, const struct node *after)
 	    !wired_the_same(comparer, before, after))
 		add(comparer,
 		    (struct diff_entry){ after, NULL, line_of(comparer, before, NULL),
-					 line_of(comparer, after, NULL) },
+					 before ? with_quiet_changes(comparer->diff,
+								     line_of(comparer, after, NULL),
+								     before, after)
+						: line_of(comparer, after, NULL) },
 		    before && has_large_constant(before, after));
 	for (uint32_t i = 0; before && i < after->n_attrs; i++)
 		compare_results(comparer, attr_block(node_attr(before, after->attrs[i].name)),

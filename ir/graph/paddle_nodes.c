@@ -35,35 +35,27 @@ static bool is_off(const struct attr *attr)
 {
 	struct literal item = attr_length(attr) ? attr_item(attr, 0) : literal_none();
 
-	return item.kind == LITERAL_FLOAT ? item.number.real == 0
-					  : !literal_as_int(&item, 0) && !*literal_as_string(&item, "");
+	return item.kind == LITERAL_FLOAT
+		       ? item.number.real == 0
+		       : !literal_as_int(&item, 0) && !*literal_as_string(&item, "");
 }
 
 bool paddle_attr_is_noise(const struct node *node, const struct attr *attr)
 {
 	static const char *const parts[] = { "mkldnn", "onednn", "cudnn", "Scale_" };
-	static const char *const names[] = { "exhaustive_search",
-					     "force_cpu",
-					     "force_fp32_output",
-					     "infer_flags",
-					     "fix_seed",
-					     "momentum",
-					     "place",
-					     "place_type",
-					     "use_addto",
-					     "use_quantizer",
-					     "workspace_size_MB",
-					     "x_data_format",
-					     "y_data_format",
-					     "is_sparse",
-					     "is_distributed",
-					     "remote_prefetch",
-					     NULL };
+	static const char *const names[] = {
+		"exhaustive_search", "force_cpu",       "fuse_brelu_threshold",
+		"force_fp32_output", "infer_flags",     "fix_seed",
+		"momentum",          "place",           "place_type",
+		"use_addto",         "use_quantizer",   "workspace_size_MB",
+		"x_data_format",     "y_data_format",   "is_sparse",
+		"is_distributed",    "remote_prefetch", NULL
+	};
 
 	if (!op_type_is_paddle(node->type))
 		return false;
-	if (g_str_has_prefix(attr->name, "fuse_"))
-		return is_off(attr);
+	if (g_str_has_prefix(attr->name, "fuse_") && is_off(attr))
+		return true;
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		if (strstr(attr->name, parts[i]))
 			return true;

@@ -127,8 +127,11 @@ static uint32_t report(struct contradictions *found, const struct value *value,
 	format_declared(text, type);
 	g_string_append(text, " but is ");
 	fact_format(text, value_state(found->shapes, value)->fact);
-	problems_add(found->problems, verdict == FIXES_SIZE ? SEVERITY_WARNING : SEVERITY_ERROR,
-		     "declared", value->producer, "%s", text->str);
+	/* Paddle works shapes out again as it runs, and itself declares some wrongly. */
+	bool is_harmless = verdict == FIXES_SIZE || graph_is_paddle(found->shapes->graph);
+
+	problems_add(found->problems, is_harmless ? SEVERITY_WARNING : SEVERITY_ERROR, "declared",
+		     value->producer, "%s", text->str);
 	g_array_append_val(found->causes, cause);
 	if (!found->cause_of)
 		found->cause_of = g_new0(uint32_t, found->shapes->graph->values->len);

@@ -1,6 +1,7 @@
 #include "passes/rewrites/folding.h"
 
 #include "ir/graph/paddle.h"
+#include "passes/paddle_edits.h"
 
 /* A value with more uses is taken to stay, which keeps a sweep linear. */
 enum {
@@ -108,6 +109,9 @@ bool fold_from_facts(struct rewriter *rw, struct node *node)
 	for (uint32_t i = 0; i < node->n_out; i++)
 		if (node->out[i] && node->out[i]->uses &&
 		    !(tensors[i] = tensor_of_fact(rw, rw_fact(rw, node->out[i]))))
+			return false;
+	for (uint32_t i = 0; i < node->n_out && graph_is_paddle(rw->graph); i++)
+		if (tensors[i] && !paddle_can_store(rw, tensors[i]))
 			return false;
 	rw_replace_with_constants(rw, node, tensors);
 	return true;

@@ -257,8 +257,9 @@ bool paddle_fold(struct rewriter *rw, struct node *node, int64_t room)
 		tensors[i] =
 			array ? rw_new_tensor(rw, array->dtype, array->rank, array->dims, &data)
 			      : NULL;
-		if ((is_done = tensors[i]))
+		if (tensors[i])
 			memcpy(data, array->data, array_bytes(array));
+		is_done = tensors[i] && paddle_can_store(rw, tensors[i]);
 	}
 	arena_clear(&work.arena);
 	if (is_done)

@@ -100,10 +100,21 @@ def test_views_name_slots_and_hide_noise(file, tmp_path):
     assert "Filter = conv2d_0.w_0" in shown and "padding_algorithm" in shown
     line = say(model, "edit @0 groups=3")
     assert "groups=3" in line and "padding_algorithm" not in line
+    assert say(model, "edit @0 use_cudnn=false").endswith(", now use_cudnn=False\n")
     say(model, f"render op:pool2d~1 -o {tmp_path}/near.dot")
     picture = (tmp_path / "near.dot").read_text()
     assert "pooling_type" in picture
     assert not any(word in picture for word in ("full_int_array", "cudnn", "mkldnn", "NCHW"))
+
+
+def test_constants_fold_as_paddle_computes_them(file, tmp_path):
+    model = paddle_case("flow", f"one_sided/{file}")
+    inputs = members(model.with_name("inputs.npz"))
+    constants = [f"edit {name} {str(data.tolist()).replace(' ', '')}" for name, data in inputs.items()]
+    ops = ask(model, *constants, "pass simplify", f"dump is:output -o {tmp_path}/y.npz", "info")["ops"]
+    assert not ops.keys() & {"if", "conditional_block", "mean", "reduce_mean", "cast"}
+    wanted = list(members(model.with_name("outputs.npz")).values())
+    assert_same(list(members(tmp_path / "y.npz").values()), wanted, 1e-5)
 
 
 def test_a_run_steps_through_paddle_ops(file):

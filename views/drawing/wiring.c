@@ -1,6 +1,7 @@
 #include "views/drawing/wiring.h"
 
 #include "ir/graph/error.h"
+#include "ir/graph/paddle.h"
 
 struct wiring {
 	struct picture *picture;
@@ -332,6 +333,9 @@ static void wire_loose_value(struct wiring *wiring, const struct value *value)
 	const struct node *owner = value->block ? value->block->owner : NULL;
 	bool is_read = outline_reads(wiring->outline, value);
 
+	/* Paddle's loops have no round or condition to read: only our form of them has. */
+	if (owner && !is_read && op_type_is_paddle(owner->type))
+		return;
 	if (owner && (is_read || outline_draws(wiring->outline, owner)) &&
 	    !g_hash_table_contains(wiring->clusters, value->block))
 		return;
