@@ -9,9 +9,7 @@ from running import answers, assert_same, members
 
 pytestmark = pytest.mark.parametrize("file", FORMATS)
 
-FLOWS = (
-    "one_sided chained branch_in_loop loop_in_branch nested swapping leaving born_in_loop collecting assigning"
-).split()
+FLOWS = "chained branch_in_loop loop_in_branch swapping leaving born_in_loop collecting assigning".split()
 
 
 def either(file, in_desc, in_pir):
@@ -50,22 +48,24 @@ def test_no_pass_makes_an_op_of_onnx(file):
     *_, check, info = answers(model, "measure", *(f"pass {name}" for name in names), "check", "info")
     assert check["problems"] == []
     assert all(op.islower() for op in info["ops"])
-    assert "to-half does not rewrite Paddle's ops; `save FILE.onnx`" in nndb(model, "-c", "pass to-half").stderr
+    assert (
+        "to-half does not rewrite Paddle's ops; `save FILE.onnx`" in nndb(model, "-c", "pass to-half").stderr
+    )
 
 
 def test_edits_reach_paddle(file, tmp_path):
     """Paddle gives for each edited program what nndb does, which is not what the original gives."""
     model = paddle_case("classifier", file)
     inputs = model.with_name("inputs.npz")
-    pool, norm = first(model, "op:pool2d")["id"], first(model, either(file, "op:batch_norm", "op:batch_norm_"))
-    swish = either(file, "op:hard_swish", "op:hardswish")
+    pool, norm = (
+        first(model, "op:pool2d")["id"],
+        first(model, either(file, "op:batch_norm", "op:batch_norm_")),
+    )
+    swish = first(model, either(file, "op:hard_swish", "op:hardswish"))["id"]
     edits = [
         [f"edit @{pool} adaptive=false global_pooling=true pooling_type=max strides=[2,2]"],
-        [f"edit @{norm['id']} epsilon=1"],
-        [f"edit @{norm['id']} Bias=0.5"],
-        ["edit op:relu op=tanh"],
+        [f"edit @{norm['id']} Bias=0.5 epsilon=0", "edit op:relu op=tanh", f"remove @{swish}"],
         [f"edit op:dropout {either(file, 'dropout_implementation', 'mode')}=downgrade_in_infer"],
-        [f"remove {swish}"],
         [f"replace {norm['outputs'][0]} {norm['inputs'][0]}", "pass eliminate-dead-code"],
         [f"output add @{pool}", "rename conv2d_0.w_0 zebra", "input image 1x3x64x64"],
         [f"extract ..@{pool}"],

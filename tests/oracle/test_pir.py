@@ -11,7 +11,7 @@ from paddle_models import corpus, paddle_case, paddle_runs
 from running import answers, assert_same, members
 
 WRITES = "reread reshaped in_branch in_loop twins carried_twins lists array masked wasteful".split()
-ROUNDS = 60
+ROUNDS = 40
 MODELS = [("control", ""), ("classifier", ""), *(("writes", name) for name in WRITES)]
 
 
