@@ -1,6 +1,7 @@
 #include "ir/expansion/convert.h"
 
 #include "ir/expansion/expansion.h"
+#include "ir/graph/bounds.h"
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
 #include "ir/shapes/declared.h"
@@ -172,6 +173,21 @@ static bool convert_expanded(struct converter *converter, const struct node *nod
 static bool convert_block(struct converter *converter, const struct block *block,
 			  struct block *into);
 
+/* ONNX wants what a variable holds before its first write to be of the type that it has after. */
+static struct value *retyped_if_unset(struct converter *converter, const struct value *value,
+				      const struct value *later)
+{
+	static const int64_t zeros[MAX_RANK];
+	const struct fact *fact = value && later && shapes_fact(converter->shapes, value)->is_unset
+					  ? shapes_fact(converter->shapes, later)
+					  : &fact_unknown;
+
+	if (fact->kind != TYPE_TENSOR || !dtype_bits(fact->dtype))
+		return copy_of(converter, value, "");
+	return shared_constant(converter, tensor_new(&converter->onnx->arena, fact->dtype,
+						     MAX(fact->shape.count, 0), zeros, zeros));
+}
+
 static bool convert_owner(struct converter *converter, const struct node *node, struct block *into)
 {
 	bool is_call = node->op == OP_PRIM_CALL, is_converted = true;
@@ -182,6 +198,11 @@ static bool convert_owner(struct converter *converter, const struct node *node, 
 
 	if (is_call)
 		g_hash_table_add(converter->onnx->op_types, (void *)node->type);
+	const struct block *rounds = node->op == OP_LOOP ? node_block(node, 0) : NULL;
+
+	for (uint32_t i = 1; rounds && i < node->n_in; i++)
+		copy->in[i] =
+			retyped_if_unset(converter, node->in[i], node_input(&rounds->ret, i - 1));
 	copy->attrs = attrs;
 	copy->n_attrs = 0;
 	copy->has_blocks = true;
@@ -296,7 +317,12 @@ static bool convert_results(struct converter *converter, const struct block *blo
 		if (!result || result->kind == VALUE_UNDEFINED)
 			return fail(converter->err, "nothing defines the result %s",
 				    result ? result->name : "of a block");
-		into->ret.in[i] = own_result(converter, copy_of(converter, result, ""), into);
+		const struct value *output = block->owner && block->owner->op == OP_IF
+						     ? node_output(block->owner, i)
+						     : NULL;
+
+		into->ret.in[i] =
+			own_result(converter, retyped_if_unset(converter, result, output), into);
 		node_link_input(&into->ret, i);
 		if (!block->owner)
 			declared[i] = declare_fact(converter->onnx,

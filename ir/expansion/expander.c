@@ -1,6 +1,7 @@
 /* Runs a definition's expansion, and infers each of its nodes as it is made. */
 #include "ir/expansion/state.h"
 #include "ir/graph/error.h"
+#include "ir/graph/uninitialized.h"
 #include "ir/shapes/analysis.h"
 
 struct expansion_order {
@@ -196,6 +197,18 @@ static struct expansion needed_nodes(const struct expander *ex)
 	return kept;
 }
 
+static const struct fact *fact_of_output(const struct expander *ex, uint32_t index)
+{
+	const struct fact *fact = ex_fact(ex->outputs[index]);
+
+	if (fact->kind != TYPE_TENSOR || !value_is_uninitialized(ex->source->out[index]))
+		return fact;
+	struct fact unset = fact_tensor(fact->dtype, fact->shape);
+
+	unset.is_unset = true;
+	return infer_intern(ex->cx, &unset);
+}
+
 bool infer_expanded(struct infer *cx)
 {
 	struct expansion_order *order = cx->shapes->order;
@@ -220,7 +233,7 @@ bool infer_expanded(struct infer *cx)
 		return infer_lose(cx, ex.cause);
 	for (uint32_t i = 0; i < cx->node->n_out; i++)
 		if (ex.outputs[i])
-			infer_output(cx, i, ex_fact(ex.outputs[i]));
+			infer_output(cx, i, fact_of_output(&ex, i));
 	return true;
 }
 

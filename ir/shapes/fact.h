@@ -55,6 +55,8 @@ struct fact {
 	/* Row-major, one for each element; NULL unless the shape is all numbers and small. */
 	const struct element *contents;
 	int n_contents;
+	/* Of what a Paddle variable holds before its first write. A join takes the other fact. */
+	bool is_unset;
 	const struct extremes *extremes; /* may be NULL */
 
 	/* Of a sequence, an optional or a map: what holds for every member. May be NULL. */

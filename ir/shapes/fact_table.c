@@ -38,7 +38,7 @@ static bool same_fact(const struct fact *a, const struct fact *b)
 {
 	if (a->kind != b->kind || a->dtype != b->dtype || a->shape.count != b->shape.count ||
 	    a->n_contents != b->n_contents || a->member != b->member || a->length != b->length ||
-	    a->keys != b->keys || a->text != b->text)
+	    a->keys != b->keys || a->text != b->text || a->is_unset != b->is_unset)
 		return false;
 	for (int i = 0; i < a->shape.count; i++)
 		if (a->shape.at[i] != b->shape.at[i])
@@ -134,6 +134,7 @@ static const struct fact *intern_tensor(struct fact_table *table, const struct f
 	}
 	if (extremes && (extremes->least != DIM_UNKNOWN || extremes->greatest != DIM_UNKNOWN))
 		plain.extremes = extremes;
+	plain.is_unset = fact->is_unset;
 	return find_or_add(table, &plain);
 }
 

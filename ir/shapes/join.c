@@ -59,8 +59,10 @@ static const struct fact *as_optional(struct infer *cx, const struct fact *fact)
 
 const struct fact *fact_join(struct infer *cx, const struct fact *a, const struct fact *b)
 {
-	if (a == b)
+	if (a == b || b->is_unset)
 		return a;
+	if (a->is_unset)
+		return b;
 	/* In TorchScript, any value passes for an optional that holds it. */
 	if (cx->shapes->is_torch && a->kind && b->kind &&
 	    (a->kind == TYPE_OPTIONAL) != (b->kind == TYPE_OPTIONAL))
@@ -99,6 +101,8 @@ dim_t dim_without_locals(const struct locals *locals, dim_t dim)
 static const struct fact *tensor_without_locals(struct infer *cx, const struct locals *locals,
 						const struct fact *fact)
 {
+	if (fact->is_unset)
+		return fact;
 	struct fact lasting = fact_tensor(fact->dtype, fact->shape);
 	struct element contents[MAX_INT_CONTENTS];
 	dim_t sizes[MAX_RANK];

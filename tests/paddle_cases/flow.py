@@ -55,7 +55,9 @@ def nested(self, x, n):
 def swapping(self, x, n):
     a, b = x, self.step(x)
     for _ in range(n):
-        a, b = b, a + b
+        c = a + b
+        a = b
+        b = c
     return a, b
 
 
@@ -89,6 +91,30 @@ def assigning(self, x, n):
     return table
 
 
+def born_in_branch(self, x, n):
+    if x.mean() > 0:
+        y = self.step(x)
+    if x.mean() > 0:
+        x = x + y
+    return x + n.astype("float32")
+
+
+def other_type_in_loop(self, x, n):
+    for _ in range(n + 1):
+        best = self.step(x).argmax(1)
+        x = x * -2
+    return best + 1
+
+
+def collecting_in_branch(self, x, n):
+    states = [x]
+    for _ in range(n):
+        x = self.step(x) - x
+        if x.mean() > 0:
+            states.append(x)
+    return paddle.concat(states)
+
+
 paddle.seed(2)
 random = np.random.default_rng(2)
 for forward in [
@@ -102,6 +128,9 @@ for forward in [
     born_in_loop,
     collecting,
     assigning,
+    born_in_branch,
+    other_type_in_loop,
+    collecting_in_branch,
 ]:
     layer = type("Flow", (paddle.nn.Layer,), {"forward": forward})()
     layer.step = paddle.nn.Linear(4, 4)

@@ -1,6 +1,5 @@
 /* What goes with the branches and loops of a ProgramDesc. */
 #include "ir/expansion/expander.h"
-#include "ir/expansion/expansion.h"
 #include "ir/graph/uninitialized.h"
 
 static void expand_uninitialized(struct expander *ex)
@@ -28,7 +27,7 @@ static struct value *only_sound(struct value_list choices)
 	struct value *sound = NULL;
 
 	for (uint32_t i = 0; i < choices.count; i++) {
-		if (value_is_uninitialized(piece_of(choices.at[i])->outer))
+		if (ex_fact(choices.at[i])->is_unset)
 			continue;
 		if (sound)
 			return NULL;

@@ -1,5 +1,4 @@
 /* If. */
-#include "ir/graph/uninitialized.h"
 #include "ir/shapes/rules/body.h"
 
 static const char *const branch_names[] = { "then_branch", "else_branch" };
@@ -80,9 +79,9 @@ static bool output_either(struct infer *cx, dim_t condition, const struct body *
 	for (int i = 0; i < infer_output_count(cx); i++) {
 		const struct fact *a = branches[0].results[i], *b = branches[1].results[i];
 
-		if (value_is_uninitialized(branches[0].block->ret.in[i]))
+		if (a->is_unset)
 			a = b;
-		else if (value_is_uninitialized(branches[1].block->ret.in[i]))
+		else if (b->is_unset)
 			b = a;
 		if (a->kind == TYPE_TENSOR && b->kind == TYPE_TENSOR && a->dtype && b->dtype &&
 		    a->dtype != b->dtype)

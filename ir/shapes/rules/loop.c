@@ -3,7 +3,7 @@
  * condition, the carried values and a slice of each scan output. That of prim::Loop takes no
  * condition and gives no slices.
  */
-#include "ir/graph/uninitialized.h"
+#include "ir/graph/paddle.h"
 #include "ir/shapes/changes.h"
 #include "ir/shapes/rules/body.h"
 
@@ -30,7 +30,10 @@ static const struct fact *single(struct infer *cx, const struct loop *loop, int 
 {
 	const struct type *type = value_declared_type(loop->body.block->inputs[arg]);
 	struct element element = element_of_dim(content);
-	struct fact fact = fact_tensor(dtype, type && type->rank > 0 ? DIMS(1) : DIMS_SCALAR);
+	bool is_list = type ? type->rank > 0
+			    : op_type_is_paddle(cx->node->type) && infer_has_input(cx, arg) &&
+				       infer_input_shape(cx, arg).count > 0;
+	struct fact fact = fact_tensor(dtype, is_list ? DIMS(1) : DIMS_SCALAR);
 
 	fact.contents = &element;
 	fact.n_contents = 1;
@@ -211,8 +214,7 @@ static const struct fact *output_after(struct infer *cx, const struct body *body
 	if (index < body->n_carried) {
 		const struct fact *initial = first_carried(cx, index);
 
-		if (rounds != 0 &&
-		    value_is_uninitialized(node_input(cx->node, FIRST_CARRIED + index)))
+		if (rounds != 0 && initial->is_unset)
 			return body_result(cx, body, body->first_result + index);
 		return rounds == 0 ? initial : body_final(cx, body, index, initial, rounds);
 	}

@@ -25,6 +25,12 @@ bool desc_goes_on(struct desc_reader *reader)
 	return !reader->error && keep_going(&reader->error);
 }
 
+void desc_allocate_results(struct graph *graph, struct block *block, uint32_t count)
+{
+	node_allocate_inputs(graph, &block->ret, count);
+	block->result_declared = arena_new(&graph->arena, const struct declaration *, count);
+}
+
 bool desc_starts_with(const void *head, size_t size)
 {
 	const uint8_t *at = head, *end = at + size;
@@ -187,7 +193,7 @@ static void set_ports(struct desc_reader *reader)
 	main->inputs = arena_new(&graph->arena, struct value *, main->n_inputs);
 	for (uint32_t i = 0; i < main->n_inputs; i++)
 		main->inputs[i] = g_array_index(reader->feeds, struct port, i).value;
-	node_allocate_inputs(graph, &main->ret, reader->fetches->len);
+	desc_allocate_results(graph, main, reader->fetches->len);
 	for (uint32_t i = 0; i < main->ret.n_in; i++) {
 		main->ret.in[i] = g_array_index(reader->fetches, struct port, i).value;
 		node_link_input(&main->ret, i);

@@ -4,6 +4,7 @@
  */
 #include "ir/formats/paddle/desc/reader.h"
 #include "ir/graph/group.h"
+#include "ir/graph/uninitialized.h"
 
 static struct block *open_block(struct desc_reader *reader, struct desc_block *source,
 				struct node *owner)
@@ -98,7 +99,7 @@ static void read_body(struct desc_reader *reader, struct desc_block *body, struc
 	if (condition->value == block->inputs[1])
 		condition->value = block->owner->in[1];
 	desc_read_ops(reader, body);
-	node_allocate_inputs(reader->graph, &block->ret, inputs.count - 1);
+	desc_allocate_results(reader->graph, block, inputs.count - 1);
 	for (uint32_t i = 1; i < inputs.count; i++)
 		set_result(block, i - 1, desc_value_of(reader, body, inputs.at[i].variable));
 	leave_block(body);
@@ -148,8 +149,8 @@ void desc_read_branch(struct desc_reader *reader, struct desc_block *in, const s
 	add_block_attr(graph, node, attrs, "then_branch", then);
 	add_block_attr(graph, node, attrs, "else_branch", otherwise);
 	desc_read_ops(reader, body);
-	node_allocate_inputs(graph, &then->ret, outputs.count);
-	node_allocate_inputs(graph, &otherwise->ret, outputs.count);
+	desc_allocate_results(graph, then, outputs.count);
+	desc_allocate_results(graph, otherwise, outputs.count);
 	for (uint32_t i = 0; i < outputs.count; i++) {
 		struct variable *variable = outputs.at[i].variable;
 
@@ -197,7 +198,7 @@ void desc_read_engine(struct desc_reader *reader, struct desc_block *in, const s
 	graph->n_live_nodes++;
 	body->block = engine_body(engine);
 	desc_read_ops(reader, body);
-	node_allocate_inputs(graph, &body->block->ret, op->outputs.count);
+	desc_allocate_results(graph, body->block, op->outputs.count);
 	for (uint32_t i = 0; i < op->outputs.count; i++)
 		set_result(body->block, i, desc_value_of(reader, body, op->outputs.at[i].variable));
 	leave_block(body);
@@ -208,6 +209,51 @@ void desc_read_engine(struct desc_reader *reader, struct desc_block *in, const s
 	engine->out = arena_new(&graph->arena, struct value *, engine->n_out);
 	for (uint32_t i = 0; i < engine->n_out; i++)
 		desc_set_output(reader, engine, i, op->outputs.at[i].variable);
+}
+
+/* The bool that the mask was cast from; or NULL. */
+static struct value *truth_behind(const struct value *mask)
+{
+	const struct node *cast = mask ? mask->producer : NULL;
+
+	return node_is_desc_op(cast, "cast") && cast->n_in == 1 &&
+			       attr_int(node_attr(cast, "in_dtype"), -1) ==
+				       dtype_to_paddle(DTYPE_BOOL)
+		       ? cast->in[0]
+		       : NULL;
+}
+
+/* No op of ONNX's chooses between sequences. */
+bool desc_read_choice_of_arrays(struct desc_reader *reader, struct desc_block *in,
+				const struct desc_op *op)
+{
+	static const char *const names[] = { "then_branch", "else_branch" };
+	struct graph *graph = reader->graph;
+	const struct operand *inputs = op->inputs.at;
+
+	if (!desc_op_is(op->proto, "select_input") || op->inputs.count != 3 ||
+	    op->outputs.count != 1 || !variable_is_array(op->outputs.at->variable) ||
+	    strcmp(inputs[1].slot, "X") != 0 || strcmp(inputs[2].slot, "Mask") != 0 ||
+	    !truth_behind(inputs[2].variable->value))
+		return false;
+	struct value *choices[] = { desc_value_of(reader, in, inputs[1].variable),
+				    desc_value_of(reader, in, inputs[0].variable) };
+	struct node *node =
+		desc_add_node(reader, in, op, (struct operands){ 1, &(struct operand){ "Mask" } },
+			      op->outputs, OP_IF);
+	struct attr *attrs = desc_read_attrs(reader, op->proto, node, 2);
+
+	node->in[0] = truth_behind(inputs[2].variable->value);
+	node_link_input(node, 0);
+	for (int i = 0; i < 2; i++) {
+		struct block *block = graph_new_block(graph, node, NULL);
+
+		add_block_attr(graph, node, attrs, names[i], block);
+		desc_allocate_results(graph, block, 1);
+		set_result(block, 0, choices[i]);
+	}
+	desc_set_output(reader, node, 0, op->outputs.at->variable);
+	return true;
 }
 
 /* The op may read any variable of the block, so each that it has written is a result. */
@@ -232,7 +278,7 @@ static struct block *read_other_block(struct desc_reader *reader, struct desc_bl
 			if (((struct variable *)reader->variable_of->pdata[node->out[i]->id])
 				    ->value == node->out[i])
 				g_ptr_array_add(results, node->out[i]);
-	node_allocate_inputs(graph, &block->ret, results->len);
+	desc_allocate_results(graph, block, results->len);
 	for (guint i = 0; i < results->len; i++)
 		set_result(block, i, results->pdata[i]);
 	for (guint i = 0; i < source->written->len; i++)

@@ -228,7 +228,8 @@ void desc_read_ops(struct desc_reader *reader, struct desc_block *block)
 			desc_read_engine(reader, block, op);
 			break;
 		case FORM_PLAIN:
-			read_plain(reader, block, op);
+			if (!desc_read_choice_of_arrays(reader, block, op))
+				read_plain(reader, block, op);
 		}
 	}
 }

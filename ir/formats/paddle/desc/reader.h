@@ -90,6 +90,8 @@ void desc_refuse(struct desc_reader *reader, const char *format, ...) G_GNUC_PRI
 /* False once there is an error, or Ctrl-C. */
 bool desc_goes_on(struct desc_reader *reader);
 
+void desc_allocate_results(struct graph *graph, struct block *block, uint32_t count);
+
 /* survey.c */
 
 void desc_survey(struct desc_reader *reader);
@@ -137,6 +139,9 @@ struct attr *desc_read_attrs(struct desc_reader *reader, const Paddle__Op *op, s
 void desc_read_loop(struct desc_reader *reader, struct desc_block *in, const struct desc_op *op);
 void desc_read_branch(struct desc_reader *reader, struct desc_block *in, const struct desc_op *op);
 void desc_read_engine(struct desc_reader *reader, struct desc_block *in, const struct desc_op *op);
+/* False, with nothing done, unless the op is a select_input that only a branch can stand for. */
+bool desc_read_choice_of_arrays(struct desc_reader *reader, struct desc_block *in,
+				const struct desc_op *op);
 /* Adds an attribute for each that names blocks of an op whose meaning we do not know. */
 void desc_read_other_blocks(struct desc_reader *reader, const struct desc_op *op, struct node *node,
 			    struct attr *attrs);

@@ -217,8 +217,10 @@ void desc_write_branch(struct desc_writer *writer, struct out_block *into, const
 			keep(&control, node->out[i] ? node->out[i] : then->ret.in[i],
 			     is_idle ? otherwise->ret.in[i] : NULL, writer->end[node->id]);
 	struct place *opposite = is_idle ? NULL : write_negation(&control, node->in[0]);
+	const Paddle__Op *old =
+		node_is_desc_op(node, "select_input") ? NULL : desc_old_op(writer, node);
 
-	write_arm(&control, then, desc_old_op(writer, node), place_find(writer, node->in[0]));
+	write_arm(&control, then, old, place_find(writer, node->in[0]));
 	if (opposite)
 		write_arm(&control, otherwise, NULL, opposite);
 	hold_outputs(&control, control.kept);
