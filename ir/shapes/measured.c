@@ -2,6 +2,7 @@
 
 #include "ir/graph/error.h"
 #include "ir/graph/measurement.h"
+#include "ir/graph/paddle.h"
 
 /* The inputs' symbols, with the size of each in each sample. */
 struct sample_size {
@@ -327,6 +328,9 @@ void measured_check(struct shapes *shapes, struct problems *problems)
 	for_each_graph_node (node, graph) {
 		bool follows = false;
 
+		/* A branch or a loop of a ProgramDesc may leave a variable unset, with no shape to hold. */
+		if (node->has_blocks && !strcmp(node->type->domain, DOMAIN_PADDLE))
+			continue;
 		for (uint32_t i = 0; i < node->n_in; i++)
 			follows |= node->in[i] && is_wrong[node->in[i]->id];
 		for (uint32_t i = 0; i < node->n_out; i++) {
