@@ -1,13 +1,11 @@
-/* Copies what is needed of the tape into a graph of its own, and names and declares its values. */
+/* Copies what is needed of the tape into a graph of its own. */
 #include "ir/expansion/definition.h"
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
 #include "ir/graph/reference.h"
 #include "ir/graph/torch.h"
-#include "ir/shapes/declared.h"
-#include "passes/data_types.h"
 #include "passes/rewrites/opset_changes.h"
-#include "passes/trace/tape.h"
+#include "passes/trace/maker.h"
 
 #include <fcntl.h>
 
@@ -15,19 +13,6 @@ enum {
 	/* Before this version of the format, each weight had to be an input too. */
 	OLDEST_IR_VERSION = 4
 };
-
-typedef struct maker {
-	const struct recording *recording;
-	struct trace_request request;
-	struct needs needs;
-	enum dialect dialect;
-	struct graph *graph;
-	struct copier copier;
-	GPtrArray *params;
-	GHashTable *names; /* that are taken -> how often each has been asked for again */
-	GHashTable *named; /* the values that have their names */
-	GError *error;
-} Maker;
 
 static void maker_clear(struct maker *maker)
 {
@@ -67,14 +52,6 @@ static bool choose_dialect(struct maker *maker, GError **err)
 		maker->dialect = dialect_of_op(type);
 	}
 	return true;
-}
-
-static const struct op_type *own_op(struct maker *maker, enum op op)
-{
-	if (maker->dialect == DIALECT_TORCH)
-		return torch_op_type(maker->graph, op_table[op].name);
-	return graph_op_type(maker->graph, DOMAIN_ONNX, op_table[op].name, "",
-			     graph_opset(maker->graph, DOMAIN_ONNX));
 }
 
 /* Each domain gets the highest version that any of its ops has. */
@@ -134,130 +111,6 @@ static void open_graph(struct maker *maker)
 	}
 }
 
-static const char *free_name(struct maker *maker, const char *wish)
-{
-	g_autofree char *name = g_strdup(wish);
-	void *taken, *asked;
-
-	if (g_hash_table_lookup_extended(maker->names, wish, &taken, &asked)) {
-		guint count = GPOINTER_TO_UINT(asked);
-
-		do {
-			g_free(name);
-			name = g_strdup_printf("%s_%u", wish, ++count);
-		} while (g_hash_table_contains(maker->names, name));
-		g_hash_table_insert(maker->names, taken, GUINT_TO_POINTER(count));
-	}
-	char *kept = arena_strdup(&maker->graph->arena, name);
-
-	g_hash_table_insert(maker->names, kept, NULL);
-	return kept;
-}
-
-static void give_name(struct maker *maker, struct value *value, const char *name)
-{
-	value->name = arena_strdup(&maker->graph->arena, name);
-	g_hash_table_insert(maker->names, (char *)value->name, NULL);
-	g_hash_table_add(maker->named, value);
-}
-
-static struct value *store_tensor(struct maker *maker, const char *name,
-				  const struct tensor *tensor)
-{
-	struct value *param = graph_new_value(maker->graph, name);
-
-	param->kind = VALUE_PARAM;
-	param->tensor = tensor;
-	param->block = maker->graph->main;
-	param->listed = true;
-	if (maker->dialect == DIALECT_TORCH)
-		declare_type(maker->graph, param, torch_type(&maker->graph->arena, "Tensor"));
-	g_ptr_array_add(maker->params, param);
-	return param;
-}
-
-static struct value *store(struct maker *maker, const char *name, const struct literal *data,
-			   const struct type *type);
-
-static struct value *store_members(struct maker *maker, const char *name,
-				   const struct literal *data, const struct type *type)
-{
-	static const enum op makers[] = { [LITERAL_LIST] = OP_PRIM_LIST_CONSTRUCT,
-					  [LITERAL_TUPLE] = OP_PRIM_TUPLE_CONSTRUCT,
-					  [LITERAL_DICT] = OP_PRIM_DICT_CONSTRUCT };
-	struct arena *arena = &maker->graph->arena;
-	struct value **members = arena_new(arena, struct value *, data->count);
-	uint32_t step = data->kind == LITERAL_DICT ? 2 : 1;
-
-	for (uint32_t i = 0; i < data->count; i++) {
-		bool is_typed = i % step == step - 1 && i / step < type->n_members;
-
-		members[i] = store(maker, *name ? arena_printf(arena, "%s_%u", name, i / step) : "",
-				   &data->items[i],
-				   is_typed ? type->members[i / step]
-					    : data_type(arena, &data->items[i], NULL));
-	}
-	return append_op(maker->graph,
-			 own_op(maker, maker->dialect == DIALECT_TORCH ? makers[data->kind]
-								       : OP_SEQUENCE_CONSTRUCT),
-			 (struct value_list){ data->count, members }, (struct attr_list){ 0 });
-}
-
-/* Data that is not fed. */
-static struct value *store(struct maker *maker, const char *name, const struct literal *data,
-			   const struct type *type)
-{
-	bool is_torch = maker->dialect == DIALECT_TORCH;
-	struct value *value;
-
-	if (data->kind == LITERAL_TENSOR && (is_torch || type->kind != TYPE_OPTIONAL))
-		return store_tensor(maker, name, data->tensor);
-	if (!is_torch && (maker->dialect != DIALECT_ONNX || type->kind != TYPE_SEQUENCE ||
-			  !data_holds_tensor(data))) {
-		if (!maker->error)
-			error_set(&maker->error, "%s is no tensor, so it cannot be stored; feed it",
-				  *name ? name : "an argument");
-		return graph_new_value(maker->graph, name);
-	}
-	if (data_holds_tensor(data))
-		value = store_members(maker, name, data,
-				      type->kind == TYPE_OPTIONAL ? type->element : type);
-	else
-		value = append_op(maker->graph, own_op(maker, OP_PRIM_CONSTANT),
-				  (struct value_list){ 0 },
-				  ATTRS({ "value", ATTR_LITERAL, .count = 1, .literal = data }));
-	if (is_torch)
-		declare_type(maker->graph, value,
-			     torch_type(&maker->graph->arena,
-					type->spelling ? type->spelling : "List[Tensor]"));
-	return value;
-}
-
-static struct value *store_leaf(const struct value *leaf, void *data)
-{
-	struct maker *maker = data;
-	const struct taped *known = taped(maker->recording, leaf);
-
-	return store(maker, leaf->name, known->data, known->actual);
-}
-
-static const struct type *plain_type(struct maker *maker, const struct value *old)
-{
-	const struct type *declared = value_declared_type(old);
-	const struct type *actual = taped(maker->recording, old)->actual;
-
-	if (maker->dialect == DIALECT_TORCH && declared && declared->spelling)
-		return torch_type(&maker->graph->arena, declared->spelling);
-	if (!actual || actual->kind == TYPE_TENSOR)
-		return actual ? actual : maker->dialect == DIALECT_TORCH ? declared : NULL;
-	if (!actual->n_members)
-		return declared;
-	struct type sequence = *actual, member = { TYPE_TENSOR, actual->members[0]->dtype, -1 };
-
-	sequence.element = arena_copy(&maker->graph->arena, &member, sizeof(member));
-	return arena_copy(&maker->graph->arena, &sequence, sizeof(sequence));
-}
-
 static void add_inputs(struct maker *maker)
 {
 	struct block *main = maker->graph->main;
@@ -278,10 +131,21 @@ static void add_inputs(struct maker *maker)
 	}
 }
 
+/* Until its sizes are declared, a value has only the type that TorchScript needs. */
+static void declare_kind(struct maker *maker, struct value *value, const struct value *old)
+{
+	const struct type *type = value_declared_type(old);
+
+	value->declared = NULL;
+	if (maker->dialect == DIALECT_TORCH)
+		declare_type(maker->graph, value,
+			     torch_type(&maker->graph->arena,
+					type && type->spelling ? type->spelling : "Tensor"));
+}
+
 static void add_nodes(struct maker *maker)
 {
 	struct block *main = maker->graph->main;
-	bool is_torch = maker->dialect == DIALECT_TORCH;
 	g_autoptr(GHashTable) inputs = g_hash_table_new(NULL, NULL);
 
 	for_each_port(feed, maker->request.feeds)
@@ -294,18 +158,8 @@ static void add_nodes(struct maker *maker)
 		for (uint32_t i = 0; i < old->n_out; i++) {
 			struct value *fed = g_hash_table_lookup(inputs, old->out[i]);
 
-			if (old->out[i]) {
-				main->last->out[i]->declared = NULL;
-				if (is_torch)
-					declare_type(
-						maker->graph, main->last->out[i],
-						value_declared_type(old->out[i]) &&
-								value_declared_type(old->out[i])
-									->spelling
-							? plain_type(maker, old->out[i])
-							: torch_type(&maker->graph->arena,
-								     "Tensor"));
-			}
+			if (old->out[i])
+				declare_kind(maker, main->last->out[i], old->out[i]);
 			if (fed)
 				g_hash_table_insert(maker->copier.copies, old->out[i], fed);
 		}
@@ -316,23 +170,20 @@ static struct value *add_identity(struct maker *maker, struct value *value)
 {
 	const struct type *type = value_declared_type(value);
 	bool is_pir = maker->dialect == DIALECT_PIR;
-	struct op_slots slots = { { 1, (const char *[]){ is_pir ? "x" : "X" } },
-				  { 1, (const char *[]){ is_pir ? "out" : "Out" } } };
+	struct op_slots slots = { { 1, (const char *[]){ "X" } },
+				  { 1, (const char *[]){ "Out" } } };
 	const struct op_type *op;
 
 	if (maker->dialect == DIALECT_TORCH)
-		op = own_op(maker, type && type->spelling ? OP_PRIM_CAST : OP_ATEN_ALIAS);
+		op = maker_op(maker, type && type->spelling ? OP_PRIM_CAST : OP_ATEN_ALIAS);
 	else if (maker->dialect == DIALECT_ONNX)
-		op = own_op(maker, OP_IDENTITY);
+		op = maker_op(maker, OP_IDENTITY);
 	else
 		op = paddle_op_type(maker->graph, is_pir ? DOMAIN_PIR : DOMAIN_PADDLE, "assign",
 				    slots, OP_UNKNOWN);
 	struct value *same = append_op(maker->graph, op, VALUES(value), (struct attr_list){ 0 });
 
-	if (maker->dialect == DIALECT_TORCH)
-		declare_type(maker->graph, same,
-			     torch_type(&maker->graph->arena,
-					type && type->spelling ? type->spelling : "Tensor"));
+	declare_kind(maker, same, value);
 	return same;
 }
 
@@ -354,48 +205,6 @@ static void add_results(struct maker *maker)
 	}
 }
 
-static void name_params(struct maker *maker)
-{
-	g_autoptr(GPtrArray) displaced = g_ptr_array_new();
-
-	for (guint i = 0; i < maker->params->len; i++) {
-		struct value *param = maker->params->pdata[i];
-
-		if (*param->name && g_hash_table_contains(maker->names, param->name))
-			g_ptr_array_add(displaced, param);
-		else if (*param->name)
-			give_name(maker, param, param->name);
-	}
-	for (guint i = 0; i < displaced->len; i++) {
-		struct value *param = displaced->pdata[i];
-
-		give_name(maker, param, free_name(maker, param->name));
-	}
-}
-
-/* What is computed comes first, and then the literals. */
-static void name_temporaries(struct maker *maker)
-{
-	g_autoptr(GString) name = g_string_new(NULL);
-	uint64_t count = 0;
-
-	for (int are_params = 0; are_params < 2; are_params++) {
-		for (uint32_t id = 0; id < maker->graph->values->len; id++) {
-			struct value *value = graph_value(maker->graph, id);
-
-			if ((value->kind == VALUE_PARAM) != are_params ||
-			    g_hash_table_contains(maker->named, value))
-				continue;
-			do
-				g_string_printf(name, "%s%" G_GUINT64_FORMAT, maker->request.prefix,
-						count++);
-			while (g_hash_table_contains(maker->names, name->str));
-			give_name(maker, value, name->str);
-		}
-	}
-}
-
-/* A node keeps its name, so that it can be found in the model. */
 static bool adopt_nodes(struct maker *maker, GError **err)
 {
 	struct graph *graph = maker->graph;
@@ -404,7 +213,6 @@ static bool adopt_nodes(struct maker *maker, GError **err)
 		const struct op_type *type = node->type;
 		int version = maker->dialect == DIALECT_ONNX ? graph_opset(graph, type->domain)
 							     : type->opset;
-		const struct value *output = node_output(node, 0);
 
 		if (!op_fits_version(type, version))
 			return fail(
@@ -413,91 +221,9 @@ static bool adopt_nodes(struct maker *maker, GError **err)
 				"other ops in the recording",
 				type->name, type->opset, version);
 		node->type = op_type_copy(graph, type, version);
-		if (!*node->name && output && maker->dialect == DIALECT_TORCH)
-			node->name = output->name;
-		else if (*node->name && (!output || strcmp(node->name, output->name) != 0))
-			node->name = free_name(maker, node->name);
 		graph->n_live_nodes++;
 	}
 	return true;
-}
-
-/* A size that other data could change is declared only if inference shows that it cannot. */
-static const struct type *type_to_declare(struct maker *maker, const struct value *old,
-					  const struct fact *fact)
-{
-	struct arena *arena = &maker->graph->arena;
-	const struct type *actual = taped(maker->recording, old)->actual;
-	bool is_tensor = actual && actual->kind == TYPE_TENSOR && fact->kind <= TYPE_TENSOR;
-
-	if (!is_tensor)
-		return NULL;
-	struct declared_dim *dims = arena_new(arena, struct declared_dim, actual->rank);
-	bool varies = bitset_has(maker->needs.varying, old->id) && fact->kind == TYPE_TENSOR &&
-		      old->producer && old->producer->op != OP_UNKNOWN;
-
-	for (int i = 0; i < actual->rank; i++) {
-		bool is_sure = fact->shape.count == actual->rank && dim_is_const(fact->shape.at[i]);
-
-		dims[i].size = varies && !is_sure ? -1 : actual->dims[i].size;
-	}
-	return arena_copy(arena, &(struct type){ TYPE_TENSOR, actual->dtype, actual->rank, dims },
-			  sizeof(struct type));
-}
-
-static void declare_values(struct maker *maker)
-{
-	struct graph *graph = maker->graph;
-	const struct node *ret = &graph->main->ret;
-	g_autofree const struct type **types = g_new0(const struct type *, graph->values->len + 1);
-	struct shapes *shapes = shapes_new(graph);
-
-	for_each_bit (id, maker->needs.nodes) {
-		const struct node *old = graph_node(maker->recording->tape, id);
-
-		for (uint32_t i = 0; i < old->n_out; i++) {
-			struct value *value = copier_read(&maker->copier, old->out[i]);
-			const struct type *declared = value ? value_declared_type(value) : NULL;
-
-			if (value && value->producer && !(declared && declared->spelling))
-				types[value->id] = type_to_declare(maker, old->out[i],
-								   shapes_fact(shapes, value));
-		}
-	}
-	/* The engine shows no constant, and nothing within a function. */
-	for (uint32_t id = 0; id < graph->values->len; id++) {
-		const struct value *value = graph_value(graph, id);
-		const struct fact *fact = value->producer && value->block == graph->main &&
-							  !types[id] && !value->declared
-						  ? shapes_fact(shapes, value)
-						  : &fact_unknown;
-
-		if (fact->kind == TYPE_TENSOR && fact->dtype && dims_all_const(fact->shape))
-			types[id] = declarable_type(&graph->arena, fact);
-	}
-	for (uint32_t i = 0; i < ret->n_in; i++)
-		if (!types[ret->in[i]->id] && !ret->in[i]->declared)
-			types[ret->in[i]->id] =
-				declarable_type(&graph->arena, shapes_fact(shapes, ret->in[i]));
-	shapes_free(shapes);
-	for (uint32_t id = 0; id < graph->values->len; id++)
-		if (types[id])
-			declare_type(graph, graph_value(graph, id), types[id]);
-}
-
-/* ONNX declares an output in one place only. */
-static void declare_results(struct maker *maker)
-{
-	struct block *main = maker->graph->main;
-	const struct declaration **declared =
-		arena_new(&maker->graph->arena, const struct declaration *, main->ret.n_in);
-
-	for (uint32_t i = 0; i < main->ret.n_in; i++) {
-		declared[i] = main->ret.in[i]->declared;
-		if (maker->dialect == DIALECT_ONNX && main->ret.in[i]->producer)
-			main->ret.in[i]->declared = NULL;
-	}
-	main->result_declared = declared;
 }
 
 static GPtrArray *list_remarks(const struct maker *maker)
@@ -526,42 +252,122 @@ static GPtrArray *list_remarks(const struct maker *maker)
 	return remarks;
 }
 
+static void list_params(struct maker *maker)
+{
+	struct block *main = maker->graph->main;
+
+	main->n_params = main->params_room = maker->params->len;
+	main->params = arena_copy(&maker->graph->arena, maker->params->pdata,
+				  maker->params->len * sizeof(void *));
+}
+
 static bool make_graph(struct maker *maker, GError **err)
 {
+	if (!choose_dialect(maker, err))
+		return false;
 	open_graph(maker);
 	add_inputs(maker);
 	add_nodes(maker);
 	if (!keep_going(err))
 		return false;
 	add_results(maker);
-	if (maker->error)
-		return fail(err, "%s", maker->error->message);
-	struct block *main = maker->graph->main;
+	list_params(maker);
+	return !maker->error || fail(err, "%s", maker->error->message);
+}
 
-	main->n_params = main->params_room = maker->params->len;
-	main->params = arena_copy(&maker->graph->arena, maker->params->pdata,
-				  maker->params->len * sizeof(void *));
-	name_params(maker);
-	name_temporaries(maker);
-	if (!adopt_nodes(maker, err))
-		return false;
-	declare_values(maker);
-	declare_results(maker);
-	return keep_going(err);
+static void maker_open(struct maker *maker, const struct recording *recording,
+		       struct trace_request request)
+{
+	*maker = (struct maker){
+		recording,
+		request,
+		.copier = { NULL, g_hash_table_new(NULL, NULL), store_leaf, maker },
+		.params = g_ptr_array_new(),
+		.names = g_hash_table_new(g_str_hash, g_str_equal),
+		.named = g_hash_table_new(NULL, NULL),
+	};
+}
+
+static bool follows_from_sizes(struct maker *maker, struct shapes *shapes,
+			       const struct decision *decision)
+{
+	for (guint i = 0; i < decision->conditions->len; i++) {
+		const struct value *old = decision->conditions->pdata[i];
+		const struct value *value = g_hash_table_lookup(maker->copier.copies, old);
+		const struct fact *fact = value ? shapes_fact(shapes, value) : NULL;
+
+		/* A leaf that has no copy is not fed. */
+		if (fact &&
+		    !(decision->by_length ? dims_all_const(fact->shape) : fact_is_constant(fact)))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Traits say only that data may reach a condition. If inference knows the condition in a graph with
+ * the feeds' sizes, data cannot change it.
+ */
+static void clear_of_data(const struct recording *recording, struct trace_request request,
+			  struct needs *with_conditions, GArray *suspects)
+{
+	struct suspect *all = (struct suspect *)suspects->data;
+	g_auto(Maker) maker;
+	bool suspects_data = false;
+
+	maker_open(&maker, recording, request);
+	maker.needs = *with_conditions;
+	*with_conditions = (struct needs){ 0 };
+	for (guint i = 0; i < suspects->len; i++)
+		suspects_data |= all[i].dependence == ON_DATA;
+	if (!suspects_data || !make_graph(&maker, NULL))
+		return;
+	g_autoptr(Shapes) shapes = shapes_new(maker.graph);
+
+	for (guint i = 0; i < suspects->len; i++)
+		if (all[i].dependence == ON_DATA &&
+		    follows_from_sizes(&maker, shapes, all[i].decision))
+			all[i].dependence = ports_vary_in_size(recording, request.feeds)
+						    ? ON_SIZES
+						    : ON_NOTHING;
+}
+
+/* A node that decided many times is listed once. */
+static GArray *list_frozen(const GArray *suspects)
+{
+	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL); /* by node, from 1 */
+	GArray *list = g_array_new(false, false, sizeof(struct frozen));
+
+	for (guint i = 0; i < suspects->len; i++) {
+		struct suspect suspect = g_array_index(suspects, struct suspect, i);
+		const struct decision *decision = suspect.decision;
+		guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, decision->node));
+
+		if (!suspect.dependence || (decision->is_guard && suspect.dependence == ON_SIZES))
+			continue;
+		if (!place) {
+			place = g_array_append_val(list, decision->frozen)->len;
+			g_hash_table_insert(places, (void *)decision->node,
+					    GUINT_TO_POINTER(place));
+		} else {
+			g_array_index(list, struct frozen, place - 1).times++;
+			g_array_index(list, struct frozen, place - 1).amount +=
+				decision->frozen.amount;
+		}
+		struct frozen *frozen = &g_array_index(list, struct frozen, place - 1);
+
+		frozen->dependence = MAX(frozen->dependence, suspect.dependence);
+	}
+	return list;
 }
 
 bool recording_finish(struct recording *recording, struct trace_request request,
 		      struct trace *trace, GError **err)
 {
-	g_auto(Maker) maker = {
-		recording,
-		request,
-		.copier = { NULL, g_hash_table_new(NULL, NULL), store_leaf, &maker },
-		.params = g_ptr_array_new(),
-		.names = g_hash_table_new(g_str_hash, g_str_equal),
-		.named = g_hash_table_new(NULL, NULL),
-	};
+	g_auto(Needs) with_conditions = { 0 };
+	g_auto(Maker) maker;
 
+	maker_open(&maker, recording, request);
 	if (recording->census.failure)
 		return fail(err, "the recording is of no use, as %s; `trace reset` discards it",
 			    recording->census.failure);
@@ -572,10 +378,19 @@ bool recording_finish(struct recording *recording, struct trace_request request,
 	if (!ports_settle(recording, request, err))
 		return false;
 	maker.needs = needs_find(recording, request);
-	trace->frozen = needs_find_frozen(recording, request, &maker.needs);
-	if (!choose_dialect(&maker, err) || !make_graph(&maker, err))
+	g_autoptr(GArray) suspects =
+		needs_find_suspects(recording, request, &maker.needs, &with_conditions);
+
+	if (!make_graph(&maker, err))
 		return false;
-	trace->remarks = list_remarks(&maker);
-	trace->graph = g_steal_pointer(&maker.graph);
+	give_names(&maker);
+	if (!adopt_nodes(&maker, err))
+		return false;
+	declare_values(&maker);
+	clear_of_data(recording, request, &with_conditions, suspects);
+	if (!keep_going(err))
+		return false;
+	*trace = (struct trace){ maker.graph, list_frozen(suspects), list_remarks(&maker) };
+	maker.graph = NULL;
 	return true;
 }

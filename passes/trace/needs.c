@@ -6,6 +6,11 @@
 #include "ir/graph/neighbours.h"
 #include "passes/trace/tape.h"
 
+/* An enum dependence for each aspect of a value. A list's shape is that of its members too. */
+struct reach {
+	uint8_t contents, shape, length;
+};
+
 typedef struct walk {
 	const struct recording *recording;
 	struct aliases *aliases; /* NULL without PyTorch's ops */
@@ -17,9 +22,9 @@ typedef struct walk {
 	struct bitset *read_regions;
 	bool needs_chance, writes_what_is_read;
 
-	/* Forwards: an enum dependence for each value, and for each region. */
-	uint8_t *of_contents, *of_shape, *of_region;
-	enum dependence written;
+	/* Forwards. */
+	struct reach *of_values, *of_regions;
+	struct reach written;
 } Walk;
 
 static struct walk walk_open(const struct recording *recording, struct trace_request request,
@@ -34,9 +39,8 @@ static struct walk walk_open(const struct recording *recording, struct trace_req
 			     g_ptr_array_new(),
 			     needs,
 			     bitset_new(n_regions),
-			     .of_contents = g_malloc0(tape->values->len + 1),
-			     .of_shape = g_malloc0(tape->values->len + 1),
-			     .of_region = g_malloc0(n_regions + 1) };
+			     .of_values = g_new0(struct reach, tape->values->len + 1),
+			     .of_regions = g_new0(struct reach, n_regions + 1) };
 
 	*needs = (struct needs){ bitset_new(tape->nodes->len), bitset_new(tape->values->len),
 				 bitset_new(tape->values->len),
@@ -51,9 +55,8 @@ static void walk_clear(struct walk *walk)
 	g_ptr_array_unref(walk->reads);
 	g_free(walk->fed);
 	g_free(walk->read_regions);
-	g_free(walk->of_contents);
-	g_free(walk->of_shape);
-	g_free(walk->of_region);
+	g_free(walk->of_values);
+	g_free(walk->of_regions);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, walk_clear)
 
@@ -166,75 +169,96 @@ struct needs needs_find(const struct recording *recording, struct trace_request 
 	return needs;
 }
 
-static enum dependence contents_dependence(const struct walk *walk, const struct value *value)
+static struct reach join(struct reach a, struct reach b)
+{
+	return (struct reach){ MAX(a.contents, b.contents), MAX(a.shape, b.shape),
+			       MAX(a.length, b.length) };
+}
+
+/* With all that has been written to it so far. */
+static struct reach reach_of(const struct walk *walk, const struct value *value)
 {
 	struct regions parts = written_parts(walk, value);
-	enum dependence most = walk->of_contents[value->id];
+	struct reach reach = walk->of_values[value->id];
 
 	for (uint32_t i = 0; i < parts.count; i++)
-		most = MAX(most, walk->of_region[parts.at[i]]);
-	return most;
+		reach = join(reach, walk->of_regions[parts.at[i]]);
+	return reach;
 }
 
-static void note_dependent_write(region_t region, enum write write, void *data)
+static void note_write(region_t region, enum write write, void *data)
 {
 	struct walk *walk = data;
+	struct reach written =
+		write == WRITE_SHAPE ? walk->written : (struct reach){ walk->written.contents };
 
-	walk->of_region[region] = MAX(walk->of_region[region], walk->written);
-}
-
-/* The length of a list is what has been written to it. */
-static enum dependence shape_dependence(const struct walk *walk, const struct value *value)
-{
-	bool is_reshaped = walk->aliases && aliases_write(walk->aliases, value) == WRITE_SHAPE;
-	const struct type *type = value_declared_type(value);
-
-	return is_reshaped && type && type->kind == TYPE_TENSOR && !type->spelling
-		       ? MAX(walk->of_shape[value->id], contents_dependence(walk, value))
-		       : walk->of_shape[value->id];
-}
-
-static bool tells_sizes(const struct node *node)
-{
-	return node->op == OP_PRIM_SIZE || node->op == OP_SHAPE;
+	walk->of_regions[region] = join(walk->of_regions[region], written);
 }
 
 /* A rank counts as part of the type, as no model takes any that it is given. */
-static void visit_forwards(struct walk *walk, const struct node *node)
+static bool reads_only_types(const struct node *node)
+{
+	return node->op == OP_PRIM_DIM || node->op == OP_PRIM_IS || node->op == OP_PRIM_IS_NOT ||
+	       node->op == OP_PRIM_IS_INSTANCE;
+}
+
+static struct reach reach_from_inputs(struct walk *walk, const struct node *node)
 {
 	const struct op_traits *traits = node_traits(node);
 	bool is_torch = dialect_of_op(node->type) == DIALECT_TORCH;
-	enum dependence contents = node_is_random(node) ? ON_DATA : ON_NOTHING, shape = ON_NOTHING;
+	struct reach reach = { node_is_random(node) ? ON_DATA : ON_NOTHING };
 
 	g_ptr_array_set_size(walk->reads, 0);
 	if (node->has_blocks)
 		node_reads(node, walk->reads);
-	else
-		for (uint32_t i = 0; i < node->n_in; i++)
-			g_ptr_array_add(walk->reads, node->in[i]);
-	for (uint32_t i = 0; i < walk->reads->len && node->op != OP_PRIM_DIM; i++) {
-		const struct value *input = walk->reads->pdata[i];
+	for (uint32_t i = 0; i < MAX(walk->reads->len, node->n_in) && !reads_only_types(node);
+	     i++) {
+		const struct value *input =
+			i < walk->reads->len ? walk->reads->pdata[i] : node->in[i];
 		uint32_t place = is_torch ? torch_input_place(node, i) : i;
 
-		if (!input || input_set_has(traits->type_only, place) || node->op == OP_PRIM_IS ||
-		    node->op == OP_PRIM_IS_NOT || node->op == OP_PRIM_IS_INSTANCE)
+		if (!input || input_set_has(traits->type_only, place))
 			continue;
-		shape = MAX(shape, shape_dependence(walk, input));
+		struct reach given = reach_of(walk, input);
+
 		if (input_set_has(traits->shape_only, place))
-			continue;
-		contents = MAX(contents, contents_dependence(walk, input));
-		if (input_set_has(traits->sizing, place))
-			shape = MAX(shape, contents_dependence(walk, input));
+			given.contents = ON_NOTHING;
+		if (input_set_has(traits->sizing, place) && node->op != OP_PRIM_DICT_VIEW)
+			given.shape = MAX(given.shape, given.contents);
+		reach = join(reach, given);
 	}
-	walk->written = MAX(contents, shape);
-	for (uint32_t i = 0; i < node->n_out; i++) {
-		if (!node->out[i] || bitset_has(walk->fed, node->out[i]->id))
-			continue;
-		walk->of_contents[node->out[i]->id] = walk->written;
-		walk->of_shape[node->out[i]->id] = tells_sizes(node) ? ON_NOTHING : shape;
+	reach.contents = MAX(reach.contents, reach.shape);
+	return reach;
+}
+
+/* Where the op's own arguments do not decide how many members its result has, its shape does. */
+static struct reach reach_of_results(struct walk *walk, const struct node *node)
+{
+	struct reach reach = reach_from_inputs(walk, node);
+	uint8_t length = node_input(node, 0) ? reach_of(walk, node->in[0]).length : ON_NOTHING;
+
+	switch (node->op) {
+	case OP_PRIM_LEN:
+	case OP_SEQUENCE_LENGTH:
+		return (struct reach){ length };
+	case OP_PRIM_SIZE:
+	case OP_SHAPE:
+		return (struct reach){ reach.contents };
+	case OP_PRIM_DICT_CONSTRUCT:
+	case OP_PRIM_LIST_CONSTRUCT:
+	case OP_PRIM_TUPLE_CONSTRUCT:
+	case OP_SEQUENCE_CONSTRUCT:
+		return (struct reach){ reach.contents, reach.shape };
+	case OP_PRIM_APPEND:
+	case OP_PRIM_DICT_VALUES:
+	case OP_PRIM_DICT_VIEW:
+	case OP_PRIM_INSERT:
+	case OP_PRIM_SET_ITEM:
+	case OP_SEQUENCE_INSERT:
+		return (struct reach){ reach.contents, reach.shape, length };
+	default:
+		return (struct reach){ reach.contents, reach.shape, reach.shape };
 	}
-	if (walk->aliases)
-		aliases_for_writes(walk->aliases, node, note_dependent_write, walk);
 }
 
 static void find_dependences(struct walk *walk, struct bitset *varying)
@@ -242,15 +266,23 @@ static void find_dependences(struct walk *walk, struct bitset *varying)
 	const struct graph *tape = walk->recording->tape;
 
 	for_each_bit (id, walk->fed) {
-		walk->of_contents[id] = ON_DATA;
-		if (!taped(walk->recording, graph_value(tape, id))->has_fixed_sizes)
-			walk->of_shape[id] = ON_SIZES;
+		bool is_fixed = taped(walk->recording, graph_value(tape, id))->has_fixed_sizes;
+
+		walk->of_values[id] = is_fixed ? (struct reach){ ON_DATA }
+					       : (struct reach){ ON_DATA, ON_SIZES, ON_SIZES };
 	}
-	for_each_node (node, tape->main)
-		visit_forwards(walk, node);
-	for (uint32_t id = 0; id < tape->values->len; id++)
-		if (walk->of_shape[id] == ON_DATA)
-			bitset_add(varying, id);
+	for_each_node (node, tape->main) {
+		walk->written = reach_of_results(walk, node);
+		for (uint32_t i = 0; i < node->n_out; i++) {
+			if (!node->out[i] || bitset_has(walk->fed, node->out[i]->id))
+				continue;
+			walk->of_values[node->out[i]->id] = walk->written;
+			if (walk->written.shape == ON_DATA)
+				bitset_add(varying, node->out[i]->id);
+		}
+		if (walk->aliases)
+			aliases_for_writes(walk->aliases, node, note_write, walk);
+	}
 }
 
 static void need_conditions(struct walk *walk, const struct decision *decision, GHashTable *matter)
@@ -297,45 +329,27 @@ static enum dependence dependence_of(const struct walk *walk, const struct decis
 	enum dependence most = ON_NOTHING;
 
 	for (guint i = 0; i < decision->conditions->len; i++) {
-		const struct value *condition = decision->conditions->pdata[i];
+		struct reach reach = reach_of(walk, decision->conditions->pdata[i]);
 
-		most = MAX(most, decision->by_length ? shape_dependence(walk, condition)
-						     : contents_dependence(walk, condition));
+		most = MAX(most, decision->by_length ? reach.shape : reach.contents);
 	}
-	return decision->is_guard && most == ON_SIZES ? ON_NOTHING : most;
+	return most;
 }
 
-GArray *needs_find_frozen(const struct recording *recording, struct trace_request request,
-			  struct needs *needs)
+GArray *needs_find_suspects(const struct recording *recording, struct trace_request request,
+			    struct needs *needs, struct needs *wider)
 {
-	g_auto(Needs) wider = { 0 };
-	g_auto(Walk) walk = walk_open(recording, request, &wider);
+	g_auto(Walk) walk = walk_open(recording, request, wider);
 	g_autoptr(GHashTable) matter = find_what_matters(&walk, request, needs->runs);
-	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL); /* by node, from 1 */
-	GArray *list = g_array_new(false, false, sizeof(struct frozen));
+	GArray *suspects = g_array_new(false, false, sizeof(struct suspect));
 
 	find_dependences(&walk, needs->varying);
 	for (guint i = 0; i < recording->decisions->len; i++) {
-		const struct decision *decision = recording->decisions->pdata[i];
-		enum dependence dependence = g_hash_table_contains(matter, decision)
-						     ? dependence_of(&walk, decision)
-						     : 0;
-		guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, decision->node));
+		struct suspect suspect = { recording->decisions->pdata[i] };
 
-		if (!dependence)
-			continue;
-		if (!place) {
-			place = g_array_append_val(list, decision->frozen)->len;
-			g_hash_table_insert(places, (void *)decision->node,
-					    GUINT_TO_POINTER(place));
-		} else {
-			g_array_index(list, struct frozen, place - 1).times++;
-			g_array_index(list, struct frozen, place - 1).amount +=
-				decision->frozen.amount;
-		}
-		struct frozen *frozen = &g_array_index(list, struct frozen, place - 1);
-
-		frozen->dependence = MAX(frozen->dependence, dependence);
+		if (g_hash_table_contains(matter, suspect.decision) &&
+		    (suspect.dependence = dependence_of(&walk, suspect.decision)))
+			g_array_append_val(suspects, suspect);
 	}
-	return list;
+	return suspects;
 }

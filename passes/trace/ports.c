@@ -135,3 +135,9 @@ bool ports_settle(const struct recording *recording, struct trace_request reques
 		feed_obvious(recording, request);
 	return check_ports(request, err);
 }
+
+bool ports_vary_in_size(const struct recording *recording, const GArray *ports)
+{
+	for_each_port(port, ports) if (!taped(recording, port->value)->has_fixed_sizes) return true;
+	return false;
+}

@@ -86,9 +86,16 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Needs, needs_clear)
 
 /* What it takes to compute the fetches from the feeds. */
 struct needs needs_find(const struct recording *recording, struct trace_request request);
-/* Fills in `varying`, and lists the decisions that other feeds could change. */
-GArray *needs_find_frozen(const struct recording *recording, struct trace_request request,
-			  struct needs *needs);
+
+/* A decision that matters to the fetches, and that other feeds could change. */
+struct suspect {
+	const struct decision *decision;
+	enum dependence dependence;
+};
+
+/* Lists them and fills in `varying`. `wider` gets what it takes to compute their conditions too. */
+GArray *needs_find_suspects(const struct recording *recording, struct trace_request request,
+			    struct needs *needs, struct needs *wider);
 
 #define for_each_port(each, ports)                                                                 \
 	for (struct port *each = (struct port *)(ports)->data;                                     \
@@ -98,3 +105,5 @@ GArray *needs_find_frozen(const struct recording *recording, struct trace_reques
 
 /* Gives the obvious ports where the request has none, and checks the others. */
 bool ports_settle(const struct recording *recording, struct trace_request request, GError **err);
+/* Whether any of them could be given other sizes than it had. */
+bool ports_vary_in_size(const struct recording *recording, const GArray *ports);

@@ -1,6 +1,7 @@
 /* A Paddle op as it is typed: its slots by position or by name, and its attributes by name. */
 #include "ir/expansion/definition.h"
 #include "repl/let/evaluation.h"
+#include "repl/let/pir_defaults.h"
 #include "repl/typed.h"
 
 struct filler {
@@ -29,6 +30,36 @@ static bool names_slot(const struct filler *filler, const struct term *term, con
 	       (!g_ascii_strcasecmp(term->keyword, slot) && names_data(filler->evaluation, term));
 }
 
+static bool is_given(const struct filler *filler, const struct term *call, const struct term *usual)
+{
+	struct slot_list slots = definition_inputs(filler->definition);
+	uint32_t place = 0;
+
+	for_each_term(term, call)
+	{
+		for (uint32_t i = 0; i < slots.count; i++)
+			if (names_slot(filler, usual, slots.at[i].name) &&
+			    (term->keyword ? names_slot(filler, term, slots.at[i].name)
+					   : i == place))
+				return true;
+		if (!g_strcmp0(term->keyword, usual->keyword))
+			return true;
+		place++;
+	}
+	return false;
+}
+
+static void add_defaults(const struct filler *filler, const struct term *call, GPtrArray *rest)
+{
+	g_autofree char *text =
+		g_strdup_printf("_ = op(%s)", pir_defaults(filler->definition->name));
+	struct assignment defaults;
+
+	assignment_parse(text, &filler->op->graph->arena, &defaults, NULL);
+	for_each_term(usual, defaults.term) if (!is_given(filler, call, usual))
+		g_ptr_array_add(rest, usual);
+}
+
 /* `rest` gets the terms that are attributes. */
 static bool fill_slots(struct filler *filler, struct term *call, GPtrArray *rest, GError **err)
 {
@@ -36,6 +67,8 @@ static bool fill_slots(struct filler *filler, struct term *call, GPtrArray *rest
 	struct term *next = call->first;
 
 	for_each_term(term, call) if (term->keyword) g_ptr_array_add(rest, term);
+	if (!strcmp(filler->definition->domain, DOMAIN_PIR))
+		add_defaults(filler, call, rest);
 	for (const struct slot *slot = slots.at; slot < slots.at + slots.count; slot++) {
 		struct term *term = next && !next->keyword ? next : NULL;
 
@@ -63,7 +96,7 @@ static bool fill_slots(struct filler *filler, struct term *call, GPtrArray *rest
 	}
 	return !next || next->keyword ||
 	       fail(err, "%s takes only the inputs %s; an attribute needs its name", call->text,
-		    *filler->definition->inputs ? filler->definition->inputs : "that it has not");
+		    *filler->definition->inputs ? filler->definition->inputs : "(none)");
 }
 
 static bool counts(const struct filler *filler, const char *slot)
@@ -110,10 +143,10 @@ static bool is_float_attr(const char *name)
 
 static bool is_list_attr(const char *name)
 {
-	return has_word(
-		"axes dilations dim dims ends ksize paddings perm repeat_times sections shape "
-		"starts strides",
-		name);
+	return has_word("axes dilations dim dims ends kernel_size ksize paddings perm repeat_times "
+			"sections shape "
+			"starts strides",
+			name);
 }
 
 static bool take_attr(struct graph *graph, const struct term *term, struct attr *attr, GError **err)

@@ -122,7 +122,7 @@ def test_only_what_other_feeds_could_change_is_warned_of(tmp_path):
     assert frozen(traced(tmp_path, model, data, stop="--fetch early")[0]) == []
     assert frozen(traced(tmp_path, model, data, stop="--feed x")[0]) == []
     text = nndb(model, *flags(["trace start", "run in.npz", "trace stop"]), cwd=tmp_path).stderr
-    assert "warning: the branch @4 if4 (If) depends on data, and is frozen as false" in text
+    assert "warning: the branch @6 if4 (If) depends on data, and is frozen as false" in text
 
 
 def test_a_function_is_replaced_by_its_body(tmp_path):

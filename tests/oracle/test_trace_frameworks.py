@@ -53,7 +53,8 @@ def torch_traces(tmp_path_factory):
     ]
     given = answers("--no-init", *commands, cwd=folder)
     stops = [i for i, command in enumerate(commands) if command.startswith("trace stop")]
-    assert all(given[i + 2]["problems"] == [] for i in stops)
+    problems = [problem["message"] for i in stops for problem in given[i + 2]["problems"]]
+    assert problems == ["nothing reads the input rounds"]
     facts = run_in_torch(folder, [(folder / f"{i}.pt", data) for i, (_, data) in enumerate(scripts.values())])
     traces = {
         key: (given[i], given[i + 1], fact["outputs"])

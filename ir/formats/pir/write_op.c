@@ -101,6 +101,10 @@ static GArray *find_places(struct pir_writer *writer, const struct node *node, b
 
 		members->form = form_of(*members, i < slots.count ? &slots.at[i] : NULL,
 					json_array_get(noted, i));
+		/* In a list of sizes, Paddle takes one from each member. */
+		if (!noted && are_inputs && members->count == 1 &&
+		    input_set_has(node_traits(node)->sizing, members->at - values))
+			members->form = FORM_SINGLE;
 	}
 	return places;
 }
