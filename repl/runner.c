@@ -354,6 +354,7 @@ bool runner_start(struct repl *repl, struct run_start start, GError **err)
 						    : repl->recording        ? RUN_BY_NODE
 									     : RUN_AT_SPEED);
 
+	request.enters_calls = repl->recording;
 	if (goal.alarms && !may_pause && !repl->recording && !graph_is_torch(repl->graph) &&
 	    !try_watched(repl, goal, err))
 		return false;

@@ -23,21 +23,54 @@ bool run_enters(const struct block *block)
 	return !block->function;
 }
 
-/* Random nodes get their seeds only where they are kernels of their own. */
-bool compile_enters(const struct compiler *compiler, const struct node *node)
-{
-	if (compiler->is_torch)
-		return node->has_blocks || node->op == OP_CALL;
-	return node->op == OP_IF || node->op == OP_PRIM_CALL ||
-	       (run_repeats(node) && (compiler->enters_loops || node_is_random(node)));
-}
-
 static bool all_given(struct value *const *values, uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)
 		if (!values[i])
 			return false;
 	return true;
+}
+
+/* `goes_deeper` tells whether it has a branch, a loop or a call. */
+static bool needs_no_caller(const struct graph *graph, const struct block *block, bool *goes_deeper)
+{
+	for_each_node (node, block) {
+		const struct block *nested;
+
+		*goes_deeper |= node->has_blocks || node->op == OP_CALL;
+		if (node->op != OP_CALL &&
+		    node->type->opset != graph_opset(graph, node->type->domain))
+			return false;
+		for (uint32_t i = 0; i < node->n_attrs; i++)
+			if (node->attrs[i].reference)
+				return false;
+		for (uint32_t i = 0; (nested = node_block(node, i)); i++)
+			if (!needs_no_caller(graph, nested, goes_deeper))
+				return false;
+	}
+	return true;
+}
+
+/* The nodes of an ONNX function can run by themselves unless the call has a say in them. */
+static bool enters_call(const struct compiler *compiler, const struct node *node)
+{
+	const struct block *body = node->type->function->body;
+	bool goes_deeper = false;
+
+	return compiler->request->enters_calls && node->n_in == body->n_inputs &&
+	       all_given(node->in, node->n_in) &&
+	       needs_no_caller(compiler->request->graph, body, &goes_deeper) && goes_deeper;
+}
+
+/* Random nodes get their seeds only where they are kernels of their own. */
+bool compile_enters(const struct compiler *compiler, const struct node *node)
+{
+	if (compiler->is_torch)
+		return node->has_blocks || node->op == OP_CALL;
+	if (node->op == OP_CALL)
+		return enters_call(compiler, node);
+	return node->op == OP_IF || node->op == OP_PRIM_CALL ||
+	       (run_repeats(node) && (compiler->enters_loops || node_is_random(node)));
 }
 
 static bool check_block(struct compiler *compiler, const struct node *node,

@@ -38,6 +38,9 @@ struct run_request {
 	run_receiver receive;
 	void *context;
 
+	bool enters_calls; /* of ONNX functions too, so that their branches and loops show in a log
+			    */
+
 	/* Each weight is read just before its first use, and dropped after its last. */
 	bool frugal;
 	/* ONNX Runtime gets as many nodes at once as it can, and rewrites them as it likes. */

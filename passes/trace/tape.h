@@ -69,7 +69,7 @@ void recording_fail(struct recording *recording, const char *format, ...) G_GNUC
 /* Notes the nodes that the graph has added to the tape. */
 void recording_count(struct recording *recording, const struct graph *graph);
 
-/* replay.c */
+/* following.c */
 
 void replay_free(struct replay *replay);
 

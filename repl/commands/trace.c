@@ -161,12 +161,20 @@ static void warn(struct repl *repl, const struct trace *trace)
 	enum {
 		MOST_WARNINGS = 8
 	};
+	guint n_shown = 0;
 
-	for (guint i = 0; i < MIN(trace->frozen->len, MOST_WARNINGS); i++) {
-		g_autofree char *text =
-			frozen_text(&g_array_index(trace->frozen, struct frozen, i));
+	for (enum dependence dependence = ON_DATA; dependence; dependence--) {
+		for (guint i = 0; i < trace->frozen->len && n_shown < MOST_WARNINGS; i++) {
+			const struct frozen *frozen =
+				&g_array_index(trace->frozen, struct frozen, i);
 
-		repl_warn(repl, text);
+			if (frozen->dependence != dependence)
+				continue;
+			g_autofree char *text = frozen_text(frozen);
+
+			repl_warn(repl, text);
+			n_shown++;
+		}
 	}
 	if (trace->frozen->len > MOST_WARNINGS)
 		repl_note(repl, "%u more are frozen; --json lists them all",

@@ -24,7 +24,7 @@ static const struct {
 	{ " embedding ", "padding_idx=-1, sparse=false" },
 	{ " flatten ", "start_axis=0, stop_axis=-1" },
 	{ " full full_with_tensor ", "dtype=float32" },
-	{ " full_like ", "dtype=Undefined" },
+	{ " full_like ", "dtype=\"Undefined(ALL_DTYPE)\"" },
 	{ " gather ", "axis=0" },
 	{ " gelu ", "approximate=false" },
 	{ " group_norm ", "epsilon=1e-5, data_format=NCHW" },
@@ -43,7 +43,7 @@ static const struct {
 	{ " scale ", "scale=1, bias=0, bias_after_scale=true" },
 	{ " slice ", "infer_flags=[], decrease_axis=[]" },
 	{ " softplus ", "beta=1, threshold=20" },
-	{ " sum ", "axis=[], dtype=Undefined, keepdim=false" },
+	{ " sum ", "axis=[], dtype=\"Undefined(ALL_DTYPE)\", keepdim=false" },
 	{ " topk ", "axis=-1, largest=true, sorted=true" },
 	{ " tril triu ", "diagonal=0" },
 };

@@ -141,6 +141,16 @@ def test_a_function_is_replaced_by_its_body(tmp_path):
     assert ops(saved) == ["LeakyRelu"] * 2 and not saved.functions
 
 
+def test_a_branch_within_a_function_is_resolved_at_each_call(tmp_path):
+    g, body = Graph(), Graph(prefix="f")
+    result = branch(body, body.Greater(body.ReduceSum("a", keepdims=0), body.Constant(value_float=0.0)), "a")
+    g.functions.append(helper.make_function("my", "F", ["a"], [result], body.nodes, [helper.make_opsetid("", 21)]))
+    g.F(g.F(g.input("x", [2, 3]), domain="my"), domain="my")
+    answer, saved = traced(tmp_path, g.save(tmp_path), {"x": -abs(X)})
+    assert_like_model(saved, tmp_path / "model.onnx", {"x": -2 * abs(X)})
+    assert ops(saved) == ["Neg", "Relu"] and frozen(answer) == [("If", "data", 1)]
+
+
 def test_sequences_blocks_that_run_whole_and_sizes_that_follow_data(tmp_path):
     g, body = Graph(), Graph(prefix="b")
     x = g.input("x", [2, 3])

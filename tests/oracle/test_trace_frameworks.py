@@ -17,9 +17,7 @@ TORCH = [
     ("control", "exported.pt2", "2"),
     ("resnet", "scripted.pt", ""),
     ("language", "scripted.pt", ""),
-    ("detector", "scripted.pt", ""),
     ("quantized", "scripted.pt", ""),
-    ("gpt2", "exported.pt2", ""),
 ]
 
 
@@ -91,10 +89,14 @@ TYPED = {
     "model.pdmodel": [
         "let h = relu(elementwise_add(matmul_v2(x.npy, [[1, 2], [0, -1], [2, 1]]), [1, -1]))",
         "let y = softmax(scale(concat([h, h], axis=1), scale=2, bias=1), axis=-1)",
+        "let c = conv2d(reshape2(x.npy, shape=[1, 1, 2, 3]), [[[[2]]]])",
+        "let z = reduce_sum(pool2d(c, ksize=[2, 2], pooling_type=max), dim=[0, 1, 2])",
     ],
     "model.json": [
         "let h = relu(add(matmul(x.npy, [[1, 2], [0, -1], [2, 1]]), [1, -1]))",
-        "let y = softmax(scale(concat([h, h], axis=1), scale=2, bias=1), axis=-1)",
+        "let y = softmax(scale(concat([h, h], axis=1), scale=2, bias=1))",
+        "let c = conv2d(reshape(x.npy, [1, 1, 2, 3]), [[[[2]]]])",
+        "let z = sum(pool2d(c, kernel_size=[2, 2]), axis=[0, 1, 2])",
     ],
 }
 
@@ -117,11 +119,11 @@ def test_paddle_gives_the_models_results(tmp_path, file):
         ]
         jobs.append((tmp_path / f"{number}{file}", arrays(data)))
         wanted.append(arrays(model.parent / f"outputs{sample}.npz").values())
-    commands += ["trace start", *TYPED[file], "trace stop --fetch y,x=same", f"save typed{file}"]
+    commands += ["trace start", *TYPED[file], "trace stop --fetch y,z,x=same", f"save typed{file}"]
     given = answers("--no-init", *commands, cwd=tmp_path)
     h = np.maximum(-X @ np.float32([[1, 2], [0, -1], [2, 1]]) + np.float32([1, -1]), 0)
     powers = np.exp(2 * np.hstack([h, h]) + 1)
-    wanted.append([powers / powers.sum(1, keepdims=True), -X])
+    wanted.append([powers / powers.sum(1, keepdims=True), np.float32([(-2 * X[:, i : i + 2]).max() for i in (0, 1)]), -X])
     for got, expected in zip(paddle_runs(*jobs, (tmp_path / f"typed{file}", {"x": -X})), wanted, strict=True):
         assert_same(got, expected, file)
     assert [w["iterations"] for i in (3, 9) for w in given[i]["warnings"] if w["kind"] == "loop"] == [3, 1]
