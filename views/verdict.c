@@ -111,6 +111,9 @@ static json_t *verdict_json(const struct verdict *verdict)
 		json_object_set_new(at_first, "node",
 				    first->value->producer ? node_json(first->value->producer, NULL)
 							   : json_null());
+	if (first->value)
+		json_object_set_new(at_first, "iteration",
+				    verdict->round < 0 ? json_null() : json_integer(verdict->round));
 	for (int i = 0; i < verdict->count; i++)
 		json_array_append_new(runs, outcome_json(&verdict->outcomes[i]));
 	return json_pack("{sb so so so so}", "agrees", verdict->agrees, "first", at_first,
@@ -177,12 +180,15 @@ static void print_outcome(struct out *out, const struct outcome *outcome)
 	out_newline(out);
 }
 
-static void print_first(struct out *out, const struct compared_value *first)
+static void print_first(struct out *out, const struct compared_value *first, int64_t round)
 {
 	g_autofree char *how = difference_text(&first->difference);
 	g_autoptr(GString) line = g_string_new(NULL);
 
-	print_labelled(out, "first", STYLE_BOLD, first->name);
+	g_string_assign(line, first->name);
+	if (round >= 0)
+		g_string_append_printf(line, ", in iteration %" PRId64, round);
+	print_labelled(out, "first", STYLE_BOLD, line->str);
 	if (first->value->producer) {
 		g_string_printf(line, "@%u  ", first->value->producer->id);
 		append_node_line(line, first->value->producer);
@@ -216,7 +222,7 @@ void view_verdict(struct out *out, const struct verdict *verdict)
 	if (verdict->weights->len)
 		print_weights(out, verdict->weights);
 	if (verdict->first.value)
-		print_first(out, &verdict->first);
+		print_first(out, &verdict->first, verdict->round);
 	if (verdict->agrees) {
 		out_text(out, STYLE_GOOD, "the graph agrees with the one that was loaded");
 		out_newline(out);

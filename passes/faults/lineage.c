@@ -70,6 +70,68 @@ static void redo_entry(struct lineage *lineage, struct graph *graph, size_t at)
 		follow_outputs(lineage, edit);
 }
 
+/*
+ * A pass may change what a node gives and make up for that in all its users, as when a weight takes
+ * over the scale of a normalization. Handing a node another value that was there changes nothing.
+ */
+static void drop_redefined(struct lineage *lineage, const struct graph *graph, size_t start)
+{
+	g_autoptr(GHashTable) made = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) altered = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) edited = g_ptr_array_new();
+
+	for (size_t at = start; at < journal_position(graph); at++) {
+		const struct edit *edit = journal_entry(graph, at);
+		const struct value *read = edit->kind == EDIT_INPUT ? node_input(edit->node, edit->index) : NULL;
+
+		if (edit->kind == EDIT_DEFINITION)
+			g_hash_table_add(made, edit->value);
+		else if (edit->kind == EDIT_PLACE_NODE)
+			g_hash_table_add(made, edit->node);
+		else if ((edit->kind == EDIT_INPUTS || edit->kind == EDIT_ATTRS ||
+			  edit->kind == EDIT_OP_TYPE ||
+			  (read && (g_hash_table_contains(made, read) ||
+				    g_hash_table_contains(made, read->producer)))) &&
+			 edit->node->op != OP_RETURN && g_hash_table_add(altered, edit->node))
+			g_ptr_array_add(edited, edit->node);
+	}
+	for (guint i = 0; i < edited->len; i++) {
+		const struct node *node = edited->pdata[i];
+
+		for (uint32_t k = 0; node->attached && k < node->n_out; k++) {
+			bool is_redefined = node->out[k] && node->out[k]->uses;
+
+			if (is_redefined)
+				for_each_use (use, node->out[k])
+					is_redefined &= g_hash_table_contains(altered, use->node) ||
+							g_hash_table_contains(made, use->node);
+			if (!is_redefined)
+				continue;
+			bitset_remove(lineage->existed, node->out[k]->id);
+			g_hash_table_remove(lineage->heirs, node->out[k]);
+		}
+	}
+}
+
+static void redo_until(struct lineage *lineage, struct graph *graph, size_t end)
+{
+	while (journal_position(graph) < end)
+		redo_entry(lineage, graph, journal_position(graph));
+}
+
+static void redo_passes(struct lineage *lineage, struct graph *graph, const struct change *change,
+			size_t now)
+{
+	for (guint i = 0; change->runs->len && i < change->done; i++) {
+		size_t start = change_position(change, i), end = change_position(change, i + 1);
+
+		if (start < journal_position(graph) || end > now)
+			continue;
+		redo_until(lineage, graph, end);
+		drop_redefined(lineage, graph, start);
+	}
+}
+
 /* Callers ask for outputs by name, except in PyTorch. */
 static void pair_by_name(struct lineage *lineage, const struct node *ret)
 {
@@ -87,8 +149,9 @@ static void pair_by_name(struct lineage *lineage, const struct node *ret)
 			lineage->outputs->pdata[i] = g_hash_table_lookup(by_name, ret->in[i]->name);
 }
 
-struct lineage *lineage_trace(struct graph *graph, size_t since)
+struct lineage *lineage_trace(const struct history *history, size_t since)
 {
+	struct graph *graph = history->graph;
 	struct lineage *lineage = g_new(struct lineage, 1);
 	const struct node *ret = &graph->main->ret;
 	size_t now = journal_position(graph);
@@ -113,8 +176,9 @@ struct lineage *lineage_trace(struct graph *graph, size_t since)
 		g_array_append_val(lineage->old_outputs, output);
 		g_ptr_array_add(lineage->outputs, ret->in[i]);
 	}
-	for (size_t at = since; at < now; at++)
-		redo_entry(lineage, graph, at);
+	for (guint number = 1; number <= history->done + (history->open != NULL); number++)
+		redo_passes(lineage, graph, history_numbered(history, number), now);
+	redo_until(lineage, graph, now);
 	if (!graph_is_torch(graph))
 		pair_by_name(lineage, ret);
 	return lineage;

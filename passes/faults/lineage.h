@@ -5,7 +5,7 @@
 #pragma once
 
 #include "ir/graph/bitset.h"
-#include "ir/graph/graph.h"
+#include "passes/history.h"
 
 struct named_value {
 	const struct value *value;
@@ -13,7 +13,7 @@ struct named_value {
 };
 
 typedef struct lineage {
-	struct bitset *existed; /* the values that were live */
+	struct bitset *existed; /* the values that were live, and still mean the same */
 	struct bitset *stored;  /* those of them that were constants or inputs of the model */
 	GHashTable *heirs;      /* a newer value -> the one whose name and users it has taken */
 	GArray *old_outputs;    /* struct named_value */
@@ -22,7 +22,7 @@ typedef struct lineage {
 } Lineage;
 
 /* From that position of the journal to the present one. */
-struct lineage *lineage_trace(struct graph *graph, size_t since);
+struct lineage *lineage_trace(const struct history *history, size_t since);
 void lineage_free(struct lineage *lineage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lineage, lineage_free)
 

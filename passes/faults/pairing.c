@@ -196,8 +196,9 @@ static void pair_outputs(struct pairing *pairing, const struct graph *graph)
 	}
 }
 
-struct pairing *pairing_new(struct graph *graph, struct shapes *shapes, size_t since)
+struct pairing *pairing_new(const struct history *history, struct shapes *shapes, size_t since)
 {
+	struct graph *graph = history->graph;
 	struct pairing *pairing = g_new0(struct pairing, 1);
 	size_t position = journal_position(graph);
 
@@ -205,7 +206,7 @@ struct pairing *pairing_new(struct graph *graph, struct shapes *shapes, size_t s
 	g_auto(Survey) earlier = survey_of(graph, shapes);
 
 	journal_seek(graph, position);
-	pairing->lineage = lineage_trace(graph, since);
+	pairing->lineage = lineage_trace(history, since);
 	g_auto(Survey) now = survey_of(graph, shapes);
 
 	pairing->outputs = g_array_new(false, false, sizeof(struct value_pair));

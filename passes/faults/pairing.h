@@ -20,7 +20,7 @@ typedef struct pairing {
 	struct bitset *unsteady;
 } Pairing;
 
-struct pairing *pairing_new(struct graph *graph, struct shapes *shapes, size_t since);
+struct pairing *pairing_new(const struct history *history, struct shapes *shapes, size_t since);
 void pairing_free(struct pairing *pairing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pairing, pairing_free)
 

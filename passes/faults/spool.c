@@ -133,3 +133,50 @@ bool spool_fill(struct spool *spool, struct run_request request, const GPtrArray
 			add_entry(spool, graph_value(request.graph, id), (struct entry){ -1 });
 	return done;
 }
+
+static void take_outputs(struct spool *spool, struct run *run, const struct node *node)
+{
+	for (uint32_t i = 0; i < node->n_out; i++) {
+		g_auto(Arena) arena = { 0 };
+		bool changed;
+		const struct literal *data =
+			node->out[i] ? run_fetch(run, node->out[i], &arena, &changed, NULL) : NULL;
+
+		if (data)
+			spool_put(spool, node->out[i], data, NULL);
+	}
+}
+
+void spool_fill_round(struct spool *spool, struct run_request request, const GPtrArray *values,
+		      int64_t round)
+{
+	g_autoptr(Bitset) stops = bitset_new(request.graph->nodes->len);
+	struct run_goal goal = { UINT64_MAX, stops };
+
+	for (guint i = 0; i < values->len; i++) {
+		const struct node *node = ((const struct value *)values->pdata[i])->producer;
+
+		if (node && !node->has_blocks)
+			bitset_add(stops, node->id);
+	}
+	request.grain = RUN_TO_DEBUG;
+	g_autoptr(Run) run = run_new(&request, NULL);
+
+	while (run && run_resume(run, goal, NULL) && run_state(run)->halt == HALT_STOP) {
+		const struct run_state *state = run_state(run);
+		const struct node *node = state->next;
+		int64_t now = state->rounds->len ? g_array_index(state->rounds, int64_t, 0) : -1;
+
+		if (now > round || (now == round && !run_resume(run, (struct run_goal){ 1 }, NULL)))
+			break;
+		goal.leaves_stop = now < round;
+		if (now < round)
+			continue;
+		take_outputs(spool, run, node);
+		bitset_remove(stops, node->id);
+		if (state->halt == HALT_END || !bitset_count(stops))
+			break;
+	}
+	if (run)
+		g_free(run_take_output(run));
+}

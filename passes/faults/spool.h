@@ -24,3 +24,6 @@ const struct literal *spool_get(const struct spool *spool, const struct value *v
  */
 bool spool_fill(struct spool *spool, struct run_request request, const GPtrArray *values,
 		bool whole, GError **err);
+/* Learns them as they first are in this round of the outermost loop, as far as a run gets. */
+void spool_fill_round(struct spool *spool, struct run_request request, const GPtrArray *values,
+		      int64_t round);

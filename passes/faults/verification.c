@@ -11,6 +11,7 @@
 enum {
 	FIRST_STRETCH = 64,
 	LONGEST_STRETCH = 1024,
+	LATEST_ROUND = 255, /* of a loop that is looked at by itself */
 };
 
 struct verifier {
@@ -19,6 +20,7 @@ struct verifier {
 	struct shapes *shapes;
 	size_t base;
 	struct tolerance tolerance;
+	const struct history *history;
 	struct samples samples;
 
 	/* Of the earlier state, for each sample. */
@@ -109,7 +111,7 @@ struct verifier *verifier_new(struct engines *engines, const struct sample_reque
 	size_t now = journal_position(request->graph);
 
 	*verifier = (struct verifier){ engines, request->graph, request->shapes, request->base,
-				       tolerance };
+				       tolerance, request->history };
 	bool done = samples_choose(&verifier->samples, request, err);
 
 	journal_seek(request->graph, request->base);
@@ -130,9 +132,9 @@ static struct run_request request_for(const struct verifier *verifier, const str
 				     verifier->pairing->precision ? RUN_BY_NODE : RUN_AT_SPEED };
 }
 
-static bool run_earlier(struct verifier *verifier, int sample, struct spool *spool,
-			const GPtrArray *values, GError **err)
+static bool run_earlier(struct verifier *verifier, int sample, const GPtrArray *values, GError **err)
 {
+	struct spool *spool = verifier->results[sample];
 	size_t now = journal_position(verifier->graph);
 	bool knows_all = true;
 
@@ -200,7 +202,7 @@ static bool try_sample(struct verifier *verifier, int sample, bool any_size,
 	g_clear_pointer(&outcome->skipped, g_free);
 	if (!any_size && !verifier->is_declared[sample])
 		outcome->skipped = g_strdup("the earlier graph is declared for other sizes");
-	else if (!run_earlier(verifier, sample, verifier->results[sample], needs, &error))
+	else if (!run_earlier(verifier, sample, needs, &error))
 		outcome->skipped =
 			g_strconcat("the earlier graph does not run: ", error->message, NULL);
 	else if (!(feed = make_feed(verifier, sample, &error)))
@@ -244,6 +246,7 @@ static struct verdict *verdict_new(const struct verifier *verifier)
 	g_autoptr(GPtrArray) needs = list_needs(verifier);
 	guint cuts = needs->len - pairing->outputs->len;
 
+	verdict->round = -1;
 	verdict->weights = g_ptr_array_new();
 	verdict->remarks = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_extend(verdict->remarks, verifier->samples.remarks, copy_text, NULL);
@@ -268,7 +271,7 @@ static struct verdict *verdict_new(const struct verifier *verifier)
 struct verdict *verifier_judge(struct verifier *verifier, GError **err)
 {
 	g_clear_pointer(&verifier->pairing, pairing_free);
-	verifier->pairing = pairing_new(verifier->graph, verifier->shapes, verifier->base);
+	verifier->pairing = pairing_new(verifier->history, verifier->shapes, verifier->base);
 	const GPtrArray *remarks = verifier->pairing->remarks;
 	g_autoptr(Verdict) verdict = verdict_new(verifier);
 
@@ -317,27 +320,88 @@ static void list_weights(const struct verifier *verifier, GPtrArray *names)
 	}
 }
 
+/* Where the first value that differs is sought. */
+struct stretch {
+	int sample;
+	const struct feed *feed;
+	const struct value_pair *pairs;
+	guint count;
+	int64_t round; /* of the loop around them; negative for the last */
+};
+
 /* A run that fails has still given the values before that. */
-static bool search_stretch(struct verifier *verifier, int sample, const struct feed *feed,
-			   const struct value_pair *pairs, guint count, struct verdict *verdict,
-			   GError **err)
+static void fill(const struct verifier *verifier, struct stretch stretch, bool earlier,
+		 struct spool *spool)
 {
-	g_autoptr(GPtrArray) ours = one_side(pairs, count, false);
-	g_autoptr(GPtrArray) theirs = one_side(pairs, count, true);
+	g_autoptr(GPtrArray) values = one_side(stretch.pairs, stretch.count, earlier);
+	struct run_request request =
+		request_for(verifier, earlier ? verifier->feeds[stretch.sample] : stretch.feed);
+	size_t now = journal_position(verifier->graph);
+
+	journal_seek(verifier->graph, earlier ? verifier->base : now);
+	if (stretch.round < 0)
+		spool_fill(spool, request, values, false, NULL);
+	else
+		spool_fill_round(spool, request, values, stretch.round);
+	journal_seek(verifier->graph, now);
+}
+
+/* Sets `first` only if one differs. `is_over` tells whether one does, or else no pair had data. */
+static bool search_stretch(const struct verifier *verifier, struct stretch stretch,
+			   struct verdict *verdict, bool *is_over, GError **err)
+{
 	g_autoptr(Spool) now = spool_new(), earlier = spool_new();
 
-	spool_fill(now, request_for(verifier, feed), ours, false, NULL);
-	run_earlier(verifier, sample, earlier, theirs, NULL);
-	for (guint i = 0; i < count && !verdict->first.value; i++) {
+	fill(verifier, stretch, false, now);
+	fill(verifier, stretch, true, earlier);
+	*is_over = true;
+	for (guint i = 0; i < stretch.count; i++) {
 		struct compared_value compared;
 		bool both;
 
-		if (!compare_pair(verifier, pairs[i], now, earlier, &compared, &both, err))
+		if (!compare_pair(verifier, stretch.pairs[i], now, earlier, &compared, &both, err))
 			return false;
-		if (both && differs(&compared.difference))
+		*is_over &= !both;
+		if (both && differs(&compared.difference)) {
 			verdict->first = compared;
+			verdict->round = stretch.round;
+			return *is_over = true;
+		}
 	}
 	return keep_going(err);
+}
+
+static const struct node *outermost_loop(const struct value *value)
+{
+	const struct node *loop = NULL;
+
+	for (const struct block *block = value->block; block->owner; block = block->owner->block)
+		loop = run_repeats(block->owner) ? block->owner : loop;
+	return loop;
+}
+
+/* By a loop's last round a difference has gone all the way round, so seek the round of its birth. */
+static bool search_rounds(const struct verifier *verifier, struct stretch stretch, const GArray *pairs,
+			  struct verdict *verdict, GError **err)
+{
+	const struct node *loop = outermost_loop(verdict->first.value);
+	g_autoptr(GArray) inside = g_array_new(false, false, sizeof(struct value_pair));
+	int64_t good = -1, over = LATEST_ROUND + 1;
+
+	for (guint i = 0; loop && i < pairs->len; i++)
+		if (outermost_loop(g_array_index(pairs, struct value_pair, i).now) == loop)
+			g_array_append_val(inside, g_array_index(pairs, struct value_pair, i));
+	stretch.pairs = (struct value_pair *)inside->data;
+	stretch.count = inside->len;
+	while (loop && over - good > 1) {
+		bool is_over;
+
+		stretch.round = MIN(MAX(2 * good + 1, 0), good + (over - good) / 2);
+		if (!search_stretch(verifier, stretch, verdict, &is_over, err))
+			return false;
+		*(is_over ? &over : &good) = stretch.round;
+	}
+	return true;
 }
 
 bool verifier_explain(struct verifier *verifier, struct verdict *verdict, GError **err)
@@ -359,14 +423,21 @@ bool verifier_explain(struct verifier *verifier, struct verdict *verdict, GError
 	g_autoptr(Bitset) causes = fallback ? flow_ancestors(verifier->graph, wrong) : NULL;
 	g_autoptr(GArray) pairs = pairing_list_computed(verifier->pairing, verifier->graph, causes);
 	g_autoptr(Feed) feed = make_feed(verifier, sample, err);
+	struct stretch stretch = { sample, feed, .round = -1 };
+	bool is_over;
 
-	for (guint at = 0, count = FIRST_STRETCH; feed && at < pairs->len && !verdict->first.value;
-	     at += count, count = MIN(4 * count, LONGEST_STRETCH))
-		if (!search_stretch(verifier, sample, feed,
-				    &g_array_index(pairs, struct value_pair, at),
-				    MIN(count, pairs->len - at), verdict, err))
+	if (!feed)
+		return false;
+	for (guint at = 0, count = FIRST_STRETCH; at < pairs->len && !verdict->first.value;
+	     at += count, count = MIN(4 * count, LONGEST_STRETCH)) {
+		stretch.pairs = &g_array_index(pairs, struct value_pair, at);
+		stretch.count = MIN(count, pairs->len - at);
+		if (!search_stretch(verifier, stretch, verdict, &is_over, err))
 			return false;
-	if (!verdict->first.value && fallback)
+	}
+	if (verdict->first.value)
+		return search_rounds(verifier, stretch, pairs, verdict, err);
+	if (fallback)
 		verdict->first = *fallback;
-	return feed;
+	return true;
 }
