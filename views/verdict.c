@@ -113,7 +113,8 @@ static json_t *verdict_json(const struct verdict *verdict)
 							   : json_null());
 	if (first->value)
 		json_object_set_new(at_first, "iteration",
-				    verdict->round < 0 ? json_null() : json_integer(verdict->round));
+				    verdict->round < 0 ? json_null()
+						       : json_integer(verdict->round));
 	for (int i = 0; i < verdict->count; i++)
 		json_array_append_new(runs, outcome_json(&verdict->outcomes[i]));
 	return json_pack("{sb so so so so}", "agrees", verdict->agrees, "first", at_first,

@@ -82,7 +82,8 @@ static void drop_redefined(struct lineage *lineage, const struct graph *graph, s
 
 	for (size_t at = start; at < journal_position(graph); at++) {
 		const struct edit *edit = journal_entry(graph, at);
-		const struct value *read = edit->kind == EDIT_INPUT ? node_input(edit->node, edit->index) : NULL;
+		const struct value *read =
+			edit->kind == EDIT_INPUT ? node_input(edit->node, edit->index) : NULL;
 
 		if (edit->kind == EDIT_DEFINITION)
 			g_hash_table_add(made, edit->value);

@@ -110,8 +110,8 @@ struct verifier *verifier_new(struct engines *engines, const struct sample_reque
 	g_autoptr(Verifier) verifier = g_new(struct verifier, 1);
 	size_t now = journal_position(request->graph);
 
-	*verifier = (struct verifier){ engines, request->graph, request->shapes, request->base,
-				       tolerance, request->history };
+	*verifier = (struct verifier){ engines,       request->graph, request->shapes,
+				       request->base, tolerance,      request->history };
 	bool done = samples_choose(&verifier->samples, request, err);
 
 	journal_seek(request->graph, request->base);
@@ -132,7 +132,8 @@ static struct run_request request_for(const struct verifier *verifier, const str
 				     verifier->pairing->precision ? RUN_BY_NODE : RUN_AT_SPEED };
 }
 
-static bool run_earlier(struct verifier *verifier, int sample, const GPtrArray *values, GError **err)
+static bool run_earlier(struct verifier *verifier, int sample, const GPtrArray *values,
+			GError **err)
 {
 	struct spool *spool = verifier->results[sample];
 	size_t now = journal_position(verifier->graph);
@@ -380,9 +381,10 @@ static const struct node *outermost_loop(const struct value *value)
 	return loop;
 }
 
-/* By a loop's last round a difference has gone all the way round, so seek the round of its birth. */
-static bool search_rounds(const struct verifier *verifier, struct stretch stretch, const GArray *pairs,
-			  struct verdict *verdict, GError **err)
+/* By a loop's last round a difference has gone all the way round, so seek the round of its birth.
+ */
+static bool search_rounds(const struct verifier *verifier, struct stretch stretch,
+			  const GArray *pairs, struct verdict *verdict, GError **err)
 {
 	const struct node *loop = outermost_loop(verdict->first.value);
 	g_autoptr(GArray) inside = g_array_new(false, false, sizeof(struct value_pair));

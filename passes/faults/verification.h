@@ -31,7 +31,7 @@ typedef struct verdict {
 
 	/* After verifier_explain. */
 	struct compared_value first; /* the earliest computed value that differs, or none */
-	int64_t round; /* of the loop around it, in which it first does; or -1 */
+	int64_t round;               /* of the loop around it, in which it first does; or -1 */
 	GPtrArray *weights;          /* the names of those whose data has been changed */
 } Verdict;
 

@@ -200,9 +200,9 @@ char *criterion_line(const struct criterion *criterion, const char *model, const
 		criterion->line, (struct run_start){ inputs, criterion->start.seed });
 	GString *line = g_string_new("nndb");
 
-	append_word(line, model);
-	append_word(line, "-c");
-	append_word(line, text);
+	append_shell_word(line, model);
+	append_shell_word(line, "-c");
+	append_shell_word(line, text);
 	return g_string_free(line, false);
 }
 

@@ -31,12 +31,22 @@ bool finding_is_like(const struct finding *finding, const struct finding *origin
 						g_str_equal, NULL);
 }
 
-void append_word(GString *line, const char *word)
+static void append(GString *line, const char *word, bool is_plain)
 {
-	size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,:/@%");
-	g_autofree char *quoted = *word && !word[plain] ? NULL : g_shell_quote(word);
+	g_autofree char *quoted = *word && is_plain ? NULL : g_shell_quote(word);
 
 	if (line->len && line->str[line->len - 1] != ' ')
 		g_string_append_c(line, ' ');
 	g_string_append(line, quoted ? quoted : word);
+}
+
+void append_word(GString *line, const char *word)
+{
+	append(line, word, !strpbrk(word, " \t\n\r\f\v;>|#'\"\\$[("));
+}
+
+void append_shell_word(GString *line, const char *word)
+{
+	append(line, word,
+	       !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,:/@%")]);
 }

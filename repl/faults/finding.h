@@ -43,5 +43,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_free)
 void finding_set(struct finding *finding, enum result result, char *message);
 bool finding_is_like(const struct finding *finding, const struct finding *original);
 
-/* Appends the word, in quotes if a shell or nndb would take it apart. */
+/* These append the word, in quotes if nndb, or a shell, would read it otherwise. */
 void append_word(GString *line, const char *word);
+void append_shell_word(GString *line, const char *word);

@@ -90,7 +90,7 @@ char *program_check_line(const struct program_check *check, const char *model, c
 	GString *line = g_string_new(NULL);
 
 	for (char **word = arguments; *word; word++)
-		append_word(line, *word);
+		append_shell_word(line, *word);
 	return g_string_free(line, false);
 }
 
@@ -148,16 +148,29 @@ static char *read_output(int fd)
 	return g_strchomp(g_utf8_make_valid(bytes, MAX(got, 0)));
 }
 
+/* Python exits with status 1 whatever has been raised, so the class of that tells failures apart.
+ */
+static char *python_exception(const char *output)
+{
+	const char *at = g_strrstr(output, "Traceback (most recent call last):");
+
+	while (at && (at = strchr(at, '\n')) && *++at == ' ')
+		continue;
+	return g_strndup(at ? at : "", at ? strcspn(at, ":\n") : 0);
+}
+
 static void judge_status(const char *program, int status, struct finding *finding)
 {
 	const char *last_break = strrchr(finding->output, '\n');
 	const char *last_line = last_break ? last_break + 1 : finding->output;
-	char *sign = WIFSIGNALED(status)
-			     ? g_strdup_printf("was stopped (%s)", g_strsignal(WTERMSIG(status)))
-			     : g_strdup_printf("exited with status %d", WEXITSTATUS(status));
+	g_autofree char *exception = python_exception(finding->output);
+	g_autofree char *sign =
+		WIFSIGNALED(status)
+			? g_strdup_printf("was stopped (%s)", g_strsignal(WTERMSIG(status)))
+			: g_strdup_printf("exited with status %d", WEXITSTATUS(status));
 	bool is_untestable = WIFEXITED(status) && WEXITSTATUS(status) == STATUS_UNTESTABLE;
 
-	g_ptr_array_add(finding->signs, sign);
+	g_ptr_array_add(finding->signs, g_strconcat(sign, exception, NULL));
 	finding->is_about_model = true;
 	if (status)
 		finding_set(finding, is_untestable ? RESULT_UNTESTABLE : RESULT_FAILS,

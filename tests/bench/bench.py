@@ -11,6 +11,7 @@ import sys
 import onnx
 from measure import MODELS, NNDB, TOOLS, WORK, Cost, big, heading, measure, peer, row, times_faster
 from peers import INFERRERS, SIMPLIFIERS
+from reducing import reduce
 from runs import runs
 from tui import tui
 
@@ -112,7 +113,7 @@ def partition(whole: bool) -> None:
 
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (accuracy, shapes, zoo, simplify, simplify_speed, partition, runs, tui)
+    for part in (accuracy, shapes, zoo, simplify, simplify_speed, partition, runs, reduce, tui)
 }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 
 import numpy as np
 import onnx
@@ -12,6 +13,7 @@ from driver import NNDB, ROOT, ask, nndb, refusal
 from faults import BIRTH, chain, middle_sum, outputs_of, program, with_nan_after
 from graphs import Graph
 from judge import session
+from paddle_models import paddle_case, paddle_runs
 from running import answers, members, stop_of
 from torch_models import ENGINES, case, torch_python
 
@@ -150,6 +152,23 @@ def test_a_program_that_needs_nodes_far_apart_in_a_random_graph(tmp_path, seed):
     reduced = ask(g.save(tmp_path), f"reduce --exec {check} -o small.onnx")
     assert [node.name for node in onnx.load("small.onnx").graph.node] == [f"needed{i}_" for i in needed]
     assert reduced["command"] == f"{check} small.onnx" and reduced["checks"] < 70
+
+
+def test_another_exception_of_python_is_another_failure(tmp_path):
+    (tmp_path / "check.py").write_text(
+        "import sys\nmodel = open(sys.argv[1], 'rb').read()\nmodel.index(b'n0')\nassert b'n2' not in model\n"
+    )
+    assert names(ask(chain(4).save(tmp_path), f"reduce --exec {sys.executable} -- -S check.py")) == [
+        "n0",
+        "n2",
+    ]
+
+
+def test_a_nan_in_a_loop_of_paddle():
+    _, reduced = answers(paddle_case("control"), "edit op:tanh op=log", "reduce")
+    assert [node["op"] for node in reduced["nodes"]] == ["log"]
+    inputs = members(reduced["inputs_file"])
+    assert np.isnan(paddle_runs((reduced["file"], inputs))[0][0]).any()
 
 
 def test_a_program_that_looks_only_at_outputs_comes_to_the_birth(tmp_path):

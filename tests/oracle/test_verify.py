@@ -8,6 +8,7 @@ from driver import ROOT, ask, nndb, refusal, say
 from faults import chain
 from graphs import Graph
 from judge import session
+from paddle_models import paddle_case
 from running import answers
 from torch_models import ENGINES, case
 
@@ -129,3 +130,21 @@ def test_pytorch(file):
     commands = [*start, "pass --verify prepare simplify", "verify", "edit op:aten::tanh op=aten::sin"]
     lines = answers("--no-init", *commands, "verify", status=1)
     assert lines[4]["agrees"] and lines[6]["first"]["node"]["op"] == "aten::sin"
+
+
+def test_a_value_that_a_fusion_has_given_another_meaning_is_not_blamed():
+    commands = ["input image 1x3x32x32", "pass --verify simplify", "edit relu_4 op=tanh", "verify"]
+    _, fused, _, answer = answers(paddle_case("classifier", "model.json"), *commands, status=1)
+    assert any(run["name"] == "fuse-conv-batchnorm" and run["rewrites"] for run in fused["passes"])
+    assert answer["first"]["name"] == "relu_4"
+
+
+def test_a_difference_in_a_loop_is_found_in_the_round_of_its_birth(tmp_path):
+    g, body = Graph(), Graph(prefix="body_")
+    body.input("round", [], "int64")
+    going, carried = body.input("going", [], "bool"), body.input("carried", [1])
+    capped = body.Min(body.Add(carried, body.const(1.0)), body.const(99.0, name="cap"), outputs="capped")
+    g.Loop(g.const(20), g.const(True), g.input("x", [1]), body=body.block(body.Identity(going), capped))
+    # x is below 1, so the sum passes 6 when 1 has been added for the sixth time.
+    first = ask(g.save(tmp_path), "edit cap 6", "verify", status=1)["first"]
+    assert (first["name"], first["iteration"]) == ("capped", 5)
