@@ -10,7 +10,7 @@ from driver import ask, nndb, refusal, say
 from paddle_models import corpus, paddle_case, paddle_runs
 from running import answers, assert_same, members
 
-WRITES = "reread reshaped in_branch in_loop twins carried_twins lists array masked wasteful".split()
+WRITES = "reread reshaped in_branch in_loop twins carried_twins unset lists array masked wasteful".split()
 ROUNDS = 40
 MODELS = [("control", ""), ("classifier", ""), *(("writes", name) for name in WRITES)]
 
@@ -106,7 +106,13 @@ def test_paddle_runs_what_is_saved(tmp_path):
     jobs, wanted = [], []
     for i, model in enumerate(model_of(*each) for each in MODELS):
         paths = [tmp_path / f"{i}-{state}.json" for state in ("same", "edited")]
-        say(model, f"save {paths[0]}", "pass simplify", "rename @0 first" if i < 2 else "info", f"save {paths[1]}")
+        say(
+            model,
+            f"save {paths[0]}",
+            "pass simplify",
+            "rename @0 first" if i < 2 else "info",
+            f"save {paths[1]}",
+        )
         for inputs, outputs in samples(model):
             jobs += [(path, members(inputs)) for path in paths]
             wanted += [outputs] * 2
@@ -193,7 +199,9 @@ def test_a_write_through_a_view_is_refused(altered):
     def write_to_view(program):
         find_op(program, "1.tanh").update({"#": "1.tanh_", "I": [{"%": 6}]})
 
-    assert "after a write to a view" in refusal(altered(write_to_view, model_of("writes", "reshaped")), "info")
+    assert "after a write to a view" in refusal(
+        altered(write_to_view, model_of("writes", "reshaped")), "info"
+    )
 
 
 def test_an_extra_operand_is_not_ignored(altered):

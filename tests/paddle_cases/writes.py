@@ -60,6 +60,14 @@ def carried_twins(x, n):
     return while_loop(lambda i, a, b: i < n, body, start)[1:]
 
 
+def unset(x, n):
+    """Variables that a loop sets start as equal scalars with different types, as Paddle exports them."""
+    start = [paddle.zeros([1], "int64"), paddle.full([], 0.0), paddle.full([], 0.0)]
+    start[1].set_type(x.type())
+    start[2].set_type(x.sum(0).type())
+    return while_loop(lambda i, a, b: i <= n, lambda i, a, b: [i + 1, x * 2, x.sum(0)], start)[1:]
+
+
 def lists(x, n):
     parts = paddle.split(x, 4, axis=1)
     return paddle.concat(parts[::-1], 1), paddle.stack([parts[1], parts[1]]), paddle.add_n(parts)
@@ -94,7 +102,19 @@ samples = [
     {"x": random.random((3, 4), np.float32), "n": np.array([3])},
     {"x": -random.random((2, 4), np.float32), "n": np.array([0])},
 ]
-for build in [reread, reshaped, in_branch, in_loop, twins, carried_twins, lists, array, masked, wasteful]:
+for build in [
+    reread,
+    reshaped,
+    in_branch,
+    in_loop,
+    twins,
+    carried_twins,
+    unset,
+    lists,
+    array,
+    masked,
+    wasteful,
+]:
     name = build.__name__
     with paddle.static.program_guard(program := paddle.static.Program()):
         inputs = [paddle.static.data("x", [None, 4]), paddle.static.data("n", [1], "int64")]

@@ -63,6 +63,8 @@ json_t *pir_noted(const struct notes *notes, const char *key);
 const struct type *pir_decode_type(struct arena *arena, const json_t *json, bool *is_whole);
 /* `like` gives what a type does not say, and may be NULL. NULL if PIR has no such type. */
 json_t *pir_encode_type(const struct type *type, const json_t *like);
+/* Whether they are equal, but for the sizes that `wanted` leaves open. */
+bool pir_type_fits(const json_t *given, const json_t *wanted);
 
 /* attrs.c */
 

@@ -119,3 +119,14 @@ json_t *pir_encode_type(const struct type *type, const json_t *like)
 		json_array_set_new(parameters, DIMS, encode_dims(tensor));
 	return json;
 }
+
+bool pir_type_fits(const json_t *given, const json_t *wanted)
+{
+	g_autoptr(json_t) opened = json_deep_copy(given);
+	json_t *dims = json_array_get(json_object_get(opened, "D"), DIMS), *size;
+	size_t i;
+
+	json_array_foreach(json_array_get(json_object_get(wanted, "D"), DIMS), i,
+			   size) if (json_integer_value(size) < 0) json_array_set(dims, i, size);
+	return json_equal(opened, wanted);
+}

@@ -130,9 +130,9 @@ static bool may_overwrite(const struct pir_writer *writer, const struct node *no
 	return true;
 }
 
-static json_t *copy_of(struct pir_writer *writer, const json_t *op, const struct value *value)
+static json_t *copy_of(struct pir_writer *writer, const json_t *op, const struct value *value,
+		       json_t *type)
 {
-	json_t *type = pir_type_of(writer, value);
 	bool is_array = pir_tag_is(type, "1.t_dense_tensor_array");
 
 	return add_helper(writer, new_helper(is_array ? "1.assign_array" : "1.assign", op),
@@ -155,7 +155,7 @@ static json_t *write_operands(struct pir_writer *writer, const struct node *node
 					     operands_for(writer, members.at, members.count),
 					     list_type(writer, members));
 		else if (value && (int)i == overwritten && !may_overwrite(writer, node, value))
-			operand = copy_of(writer, op, value);
+			operand = copy_of(writer, op, value, pir_type_of(writer, value));
 		else
 			operand = pir_operand_for(writer, value);
 		json_array_append_new(operands, operand);
@@ -237,15 +237,18 @@ static void write_splits(struct pir_writer *writer, const json_t *op, const GArr
 /* The body of a loop takes the round and the condition first, and PIR's has neither. */
 static json_t *write_arguments(struct pir_writer *writer, const struct block *block)
 {
+	bool is_loop = block->owner->op == OP_LOOP;
 	json_t *arguments = json_array();
 
-	for (uint32_t i = block->owner->op == OP_LOOP ? 2 : 0; i < block->n_inputs; i++) {
+	for (uint32_t i = is_loop ? 2 : 0; i < block->n_inputs; i++) {
 		const struct value *value = block->inputs[i];
+		const struct value *final =
+			is_loop && !writer->is_as_read ? node_output(block->owner, i - 2) : NULL;
 
 		writer->ids[value->id] = -++writer->n_arguments;
 		json_array_append_new(arguments,
 				      json_pack("{sIso}", "#", (json_int_t)writer->ids[value->id],
-						"TT", pir_type_of(writer, value)));
+						"TT", pir_type_of(writer, final ? final : value)));
 	}
 	return arguments;
 }
@@ -279,11 +282,28 @@ static void write_region(struct pir_writer *writer, json_t *op, const struct att
 	json_array_append_new(json_object_get(op, "regions"), pir_region(number, blocks));
 }
 
+/* Paddle refuses a loop whose first value of a variable has another type than its last. */
+static json_t *first_carried(struct pir_writer *writer, const json_t *op, const struct value *first,
+			     const struct value *last)
+{
+	if (writer->is_as_read || !first || !last)
+		return pir_operand_for(writer, first);
+	g_autoptr(json_t) given = pir_type_of(writer, first);
+	g_autoptr(json_t) wanted = pir_type_of(writer, last);
+
+	return pir_type_fits(given, wanted) ? pir_operand_for(writer, first)
+					    : copy_of(writer, op, first, json_incref(wanted));
+}
+
 static void write_control(struct pir_writer *writer, const struct node *node, json_t *op)
 {
 	uint32_t first = node->op == OP_LOOP && node->n_in;
-	json_t *operands = operands_for(writer, node->in + first, node->n_in - first);
+	json_t *operands = json_array();
 
+	for (uint32_t i = first; i < node->n_in; i++)
+		json_array_append_new(
+			operands, first_carried(writer, op, node->in[i],
+						first && i > 1 ? node_output(node, i - 2) : NULL));
 	if (first && node->in[0])
 		pir_fail(writer, "the loop @%u has a count, and PIR's take only a condition",
 			 node->id);
