@@ -32,16 +32,41 @@ static struct value *listed_sizes(struct expander *ex, int count)
 	return ex_vector(ex, sizes);
 }
 
-static bool are_whole(const struct value *scales)
+/* NaN where it is not known. */
+static double scale_at(const struct value *scales, int index)
 {
-	bool is_whole = ex_is_known(scales);
+	const struct fact *fact = ex_fact(scales);
 
-	for (int i = 0; is_whole && i < ex_fact(scales)->n_contents; i++) {
-		struct element scale = ex_fact(scales)->contents[i];
+	if (!fact_is_constant(fact) || index >= fact->n_contents)
+		return NAN;
+	struct element scale = fact->contents[index];
 
-		is_whole = scale.divisor ? scale.divisor == 1 : scale.real == floor(scale.real);
-	}
-	return is_whole;
+	return scale.divisor ? (double)scale.dim / (double)scale.divisor : scale.real;
+}
+
+/* Of the axes after the channels. */
+struct target {
+	int count;
+	struct value *sizes;
+	struct value *scales; /* NULL where the ratio of the sizes finds the samples */
+};
+
+/* The first version of the ops always goes by that ratio. */
+static struct target read_target(struct expander *ex, struct value *data, int count,
+				 bool follows_scale)
+{
+	struct value *sizes = ex_vector_argument(ex, "SizeTensor|OutSize", NULL);
+	struct value *scales = ex_input(ex, "SizeTensor") ? NULL : given_scales(ex, count);
+	bool are_whole = true;
+
+	nn_refuse(ex, sizes && scales && follows_scale, "both a size and a scale");
+	if (sizes || !scales)
+		return (struct target){ count, sizes ? sizes : listed_sizes(ex, count) };
+	for (int i = 0; i < count; i++)
+		are_whole &= scale_at(scales, i) == floor(scale_at(scales, i));
+	sizes = ex_cast(ex, ex_sizes(ex, data, 2, count + 2), DTYPE_FLOAT32);
+	sizes = ex_cast(ex, EX(ex, OP_MUL, sizes, scales), DTYPE_INT64);
+	return (struct target){ count, sizes, follows_scale || are_whole ? scales : NULL };
 }
 
 static const char *coordinates(struct expander *ex, const char *mode)
@@ -54,13 +79,84 @@ static const char *coordinates(struct expander *ex, const char *mode)
 	return "pytorch_half_pixel";
 }
 
-/* The first version of the ops finds its samples by the ratio of the sizes, never by the scale. */
+static struct value *resize(struct expander *ex, struct value *data, struct target target,
+			    const char *mode)
+{
+	struct value *kept = target.scales
+				     ? ex_tensor(ex, DTYPE_FLOAT32, INTS(2), (float[]){ 1, 1 })
+				     : ex_sizes(ex, data, 0, 2);
+	struct value *all = ex_folded(
+		ex, ex_concat(ex, VALUES(kept, target.scales ? target.scales : target.sizes), 0));
+
+	return ex_node(
+		ex, OP_RESIZE,
+		VALUES(data, NULL, target.scales ? all : NULL, target.scales ? NULL : all),
+		ATTRS(ex_text_attr(ex, "mode", mode),
+		      ex_text_attr(ex, "coordinate_transformation_mode", coordinates(ex, mode)),
+		      ex_text_attr(ex, "nearest_mode", "floor")));
+}
+
+/*
+ * Paddle multiplies by a rounded step where ONNX divides by the scale, so the two may take
+ * neighbouring samples. They agree if the step is exact, or is a whole scale's and rounded up.
+ */
+static bool finds_same_samples(struct expander *ex, struct value *data, struct target target,
+			       int index)
+{
+	dim_t ratio = dim_exact_div(known_size(resize(ex, data, target, "nearest"), index + 2),
+				    known_size(data, index + 2));
+	double scale = target.scales         ? scale_at(target.scales, index)
+		       : dim_is_const(ratio) ? (double)ratio
+					     : NAN;
+	double product = dtype_round(DTYPE_FLOAT32, 1 / scale) * scale;
+
+	return product == 1 || (product > 1 && scale == floor(scale));
+}
+
+static struct value *nearest_places(struct expander *ex, struct value *data, struct target target,
+				    int index)
+{
+	bool aligns = ex_attr_int(ex, "align_corners", 1);
+	struct value *before = nn_size(ex, data, index + 2),
+		     *after = ex_element(ex, target.sizes, index);
+	struct value *span = ex_cast(ex, nn_with(ex, OP_SUB, before, aligns), DTYPE_FLOAT32);
+	struct value *steps = ex_cast(ex, nn_with(ex, OP_SUB, after, aligns), DTYPE_FLOAT32);
+	struct value *step = target.scales && !aligns
+				     ? EX(ex, OP_RECIPROCAL, ex_element(ex, target.scales, index))
+				     : EX(ex, OP_DIV, span, nn_with(ex, OP_MAX, steps, 1));
+	struct value *places =
+		EX(ex, OP_MUL, ex_cast(ex, nn_count_to(ex, after), DTYPE_FLOAT32), step);
+
+	places = ex_cast(ex, nn_with(ex, OP_ADD, places, aligns ? 0.5 : 0), DTYPE_INT64);
+	return EX(ex, OP_MIN, places, nn_with(ex, OP_SUB, before, 1));
+}
+
+static struct value *take_nearest(struct expander *ex, struct value *data, struct target target)
+{
+	bool is_plain = !ex_attr_int(ex, "align_corners", 1);
+	struct value *result = data;
+
+	for (int i = 0; i < target.count; i++)
+		is_plain &= finds_same_samples(ex, data, target, i);
+	if (is_plain)
+		return resize(ex, data, target, "nearest");
+	for (int i = 0; i < target.count; i++)
+		result = ex_gather(ex, result, nearest_places(ex, data, target, i), i + 2);
+	return result;
+}
+
+/* Paddle takes a lone sample from half a pixel before the first, which no mode of ONNX does. */
+static struct value *take_cubic(struct expander *ex, struct value *data, struct target target)
+{
+	data = resize(ex, data, target, "cubic");
+	for (int i = 0; i < target.count; i++)
+		nn_refuse(ex, known_size(data, i + 2) == 1 && !ex_attr_int(ex, "align_corners", 1),
+			  "a size of 1");
+	return data;
+}
+
 static void interpolate(struct expander *ex, bool follows_scale)
 {
-	const char *method = ex_attr_text(ex, "interp_method", "bilinear");
-	const char *mode = !strcmp(method, "nearest")   ? "nearest"
-			   : !strcmp(method, "bicubic") ? "cubic"
-							: "linear";
 	struct value *data = nn_channels_first(ex, ex_input(ex, "X"));
 	int count = ex_rank(ex, data) - 2;
 
@@ -68,32 +164,14 @@ static void interpolate(struct expander *ex, bool follows_scale)
 		ex_fail(ex, "the data has rank %d, not 3, 4 or 5", count + 2);
 		return;
 	}
-	struct value *sizes = ex_vector_argument(ex, "SizeTensor|OutSize", NULL);
-	struct value *scales = ex_input(ex, "SizeTensor") ? NULL : given_scales(ex, count);
+	struct target target = read_target(ex, data, count, follows_scale);
 
-	nn_refuse(ex, sizes && scales && follows_scale, "both a size and a scale");
-	if (!sizes && !scales)
-		sizes = listed_sizes(ex, count);
-	if (!sizes && !follows_scale && !are_whole(scales)) {
-		sizes = ex_cast(ex, ex_sizes(ex, data, 2, count + 2), DTYPE_FLOAT32);
-		sizes = ex_cast(ex, EX(ex, OP_MUL, sizes, scales), DTYPE_INT64);
-	}
-	struct value *ones = ex_tensor(ex, DTYPE_FLOAT32, INTS(2), (float[]){ 1, 1 });
-
-	scales = sizes ? NULL : ex_folded(ex, ex_concat(ex, VALUES(ones, scales), 0));
-	sizes = sizes ? ex_concat(ex, VALUES(ex_sizes(ex, data, 0, 2), sizes), 0) : NULL;
-	data = ex_node(
-		ex, OP_RESIZE, VALUES(data, NULL, scales, sizes),
-		ATTRS(ex_text_attr(ex, "mode", mode),
-		      ex_text_attr(ex, "coordinate_transformation_mode", coordinates(ex, mode)),
-		      ex_text_attr(ex, "nearest_mode",
-				   ex_attr_int(ex, "align_corners", 1) ? "round_prefer_ceil"
-								       : "floor")));
-	/* Paddle takes a lone sample from half a pixel before the first, which no mode of ONNX
-	 * does. */
-	for (int axis = 2; axis < count + 2 && !strcmp(mode, "cubic"); axis++)
-		nn_refuse(ex, known_size(data, axis) == 1 && !ex_attr_int(ex, "align_corners", 1),
-			  "a size of 1");
+	if (nn_says(ex, "interp_method", "nearest"))
+		data = take_nearest(ex, data, target);
+	else if (nn_says(ex, "interp_method", "bicubic"))
+		data = take_cubic(ex, data, target);
+	else
+		data = resize(ex, data, target, "linear");
 	ex_output(ex, "Out", nn_channels_back(ex, data));
 }
 
