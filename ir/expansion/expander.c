@@ -137,11 +137,21 @@ static void check_slots(struct expander *ex)
 			ex_give_up(ex, "it has more operands than nndb knows of");
 }
 
+/* One in a slot that neither the definition nor its expansion knows may change the result. */
+static void check_all_asked_for(struct expander *ex)
+{
+	for (uint32_t i = 0; i < ex->source->n_in; i++)
+		if (ex->inputs[i] && !ex->is_asked_for[i])
+			ex_give_up(ex, "nndb does not know its input %s",
+				   node_input_slot(ex->source, i));
+}
+
 static void take_inputs(struct expander *ex)
 {
 	const struct node *node = ex->source;
 
 	ex->inputs = ex_alloc(ex, node->n_in * sizeof(void *));
+	ex->is_asked_for = ex_alloc(ex, node->n_in * sizeof(bool));
 	ex->outputs = ex_alloc(ex, node->n_out * sizeof(void *));
 	for (uint32_t i = 0; i < node->n_in; i++) {
 		if (!infer_has_input(ex->cx, i))
@@ -218,6 +228,7 @@ bool infer_expanded(struct infer *cx)
 	check_slots(&ex);
 	if (!ex.has_failed)
 		cx->node->type->definition->expand(&ex);
+	check_all_asked_for(&ex);
 	if (order) {
 		if (!ex.has_failed)
 			name_outputs(&ex);

@@ -41,8 +41,10 @@ struct value_list ex_inputs(struct expander *ex, const char *slot)
 
 	for (struct blob name; !count && next_choice(&slot, &name);)
 		for (uint32_t i = 0; i < ex->source->n_in; i++)
-			if (ex->inputs[i] && is_called(node_input_slot(ex->source, i), name))
+			if (ex->inputs[i] && is_called(node_input_slot(ex->source, i), name)) {
 				found[count++] = ex->inputs[i];
+				ex->is_asked_for[i] = true;
+			}
 	return (struct value_list){ count, found };
 }
 

@@ -13,6 +13,7 @@ struct expander {
 	struct value **inputs, **outputs; /* by the source's places */
 	struct node *last;
 
+	bool *is_asked_for; /* for each input */
 	bool has_failed;
 	const char *cause; /* NULL after a clash, which inference has recorded */
 	bool is_wrong;     /* as ex_fail has it */

@@ -1,5 +1,6 @@
 #include "ir/graph/verify.h"
 
+#include "ir/expansion/definition.h"
 #include "ir/graph/bitset.h"
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
@@ -21,7 +22,7 @@ struct verifier {
 	struct problems *problems;
 	struct arena arena;
 	GHashTable *tallies; /* an op type, a file or an interned text -> struct tally */
-	GStringChunk *texts;
+	GStringChunk *texts, *op_names;
 	Bitset *in_reported_cycle, *on_path; /* by node id */
 	int64_t comparisons_left;
 };
@@ -232,8 +233,19 @@ static void report_unknown_op(struct verifier *verifier, const struct node *node
 	const struct op_type *type = node->type;
 	struct suggestion suggestion = { type->name };
 
-	if (!count_cause(verifier, type, "nodes"))
+	/* A Paddle op has a type for each way of filling its slots. */
+	const void *cause = type->slots
+				    ? g_string_chunk_insert_const(verifier->op_names, type->name)
+				    : (const void *)type;
+
+	if (!count_cause(verifier, cause, "nodes"))
 		return;
+	for (guint i = 0; type->slots && i < definitions_all()->len; i++) {
+		const struct op_definition *row = definitions_all()->pdata[i];
+
+		if (!strcmp(row->domain, type->domain))
+			suggest(&suggestion, row->name);
+	}
 	for (int op = OP_RETURN + 1; op < OP_COUNT; op++)
 		if (!strcmp(op_table[op].domain, type->domain))
 			suggest(&suggestion, op_table[op].name);
@@ -286,6 +298,7 @@ void graph_verify(const struct graph *graph, struct problems *problems)
 		.problems = problems,
 		.tallies = g_hash_table_new(NULL, NULL),
 		.texts = g_string_chunk_new(256),
+		.op_names = g_string_chunk_new(256),
 		.in_reported_cycle = bitset_new(graph->nodes->len),
 		.on_path = bitset_new(graph->nodes->len),
 		.comparisons_left = MAX_NAMES_COMPARED,
@@ -301,6 +314,7 @@ void graph_verify(const struct graph *graph, struct problems *problems)
 
 	g_hash_table_unref(verifier.tallies);
 	g_string_chunk_free(verifier.texts);
+	g_string_chunk_free(verifier.op_names);
 	g_free(verifier.in_reported_cycle);
 	g_free(verifier.on_path);
 	arena_clear(&verifier.arena);
