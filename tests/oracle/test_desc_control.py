@@ -7,6 +7,7 @@ import onnxruntime
 import pytest
 
 from descs import ARRAY, Block
+from driver import say
 from paddle_models import paddle_case, paddle_runs
 from running import answers, assert_same, members
 
@@ -148,9 +149,12 @@ def random_edits(model, seed):
     values = answers(model, "values")[0]["values"]
     names = [v["name"] for v in values if v["name"].split("#")[0] in ("x", "a", "b", "c", "list")]
     tensors = [name for name in names if not name.startswith("list")]
-    tries = [f"replace {chance.choice(tensors)} {chance.choice(tensors)}" for _ in range(25)]
+    # Most values cannot be read from where another is, so these go a short way back.
+    places = [chance.randrange(1, len(tensors)) for _ in range(15)]
+    tries = [f"replace {tensors[i]} {tensors[max(i - chance.randint(1, 4), 0)]}" for i in places]
     tries += [f"output add {chance.choice(tensors)}" for _ in range(3)]
-    tries += [f"rename {chance.choice(names[2:])} renamed", "remove op:assign"]
+    # The last always fails, so that the status is the same whichever others do.
+    tries += [f"rename {chance.choice(names[2:])} renamed", "remove op:assign", "remove no-such-node"]
     tries += ["pass eliminate-dead-code", "pass eliminate-common-subexpressions"][: seed % 3]
     return tries
 
@@ -175,3 +179,16 @@ def test_random_programs_as_read_and_after_random_edits(tmp_path):
         jobs += [(model, inputs), (folder / "edited.pdmodel", inputs)]
     for got, wanted in zip(ours, paddle_runs(*jobs), strict=True):
         assert_same(got, wanted, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("flow", "shape"),
+    [
+        ("chained", "float32[x_dim0, 4]"),
+        ("born_in_branch", "float32[x_dim0, 4]"),
+        ("other_type_in_loop", "int64[x_dim0]"),
+    ],
+)
+def test_what_may_be_left_unwritten_has_no_say_in_a_shape(flow, shape):
+    outputs = say(paddle_case("flow", "model.pdmodel").parent / flow, "values is:output").splitlines()
+    assert outputs and all(shape in line for line in outputs)
