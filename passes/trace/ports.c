@@ -37,7 +37,7 @@ static bool is_outdated(const struct recording *recording, guint index)
 	return false;
 }
 
-/* Of a run that has not ended, the tensors that it has yet to read. */
+/* Of a run that has not ended, the latest tensors that it has yet to read. */
 static void fetch_loose_ends(const struct recording *recording, struct trace_request request)
 {
 	for (uint32_t id = 0; id < recording->tape->values->len; id++) {
@@ -46,7 +46,9 @@ static void fetch_loose_ends(const struct recording *recording, struct trace_req
 
 		if (known->run == recording->census.runs && !value->uses && known->actual &&
 		    known->actual->kind == TYPE_TENSOR && !known->actual->spelling &&
-		    value->producer->n_in && !has_port(request.fetches, value, NULL))
+		    value->producer->n_in && !known->is_condition &&
+		    g_hash_table_lookup(recording->names[false], value->name) == value &&
+		    !has_port(request.fetches, value, NULL))
 			add_port(recording, request, request.fetches,
 				 (struct port){ value, value->name });
 	}

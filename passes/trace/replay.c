@@ -170,10 +170,14 @@ static struct decision *begin_decision(struct replay *replay, enum frozen_kind k
 	return decision;
 }
 
-static void add_condition(struct decision *decision, struct value *condition)
+static void add_condition(struct replay *replay, struct decision *decision, uint32_t slot)
 {
-	if (condition)
-		g_ptr_array_add(decision->conditions, condition);
+	struct value *condition = replay_read(replay, slot);
+
+	if (!condition)
+		return;
+	g_ptr_array_add(decision->conditions, condition);
+	taped(replay->recording, condition)->is_condition = true;
 }
 
 void replay_note_outcome(struct replay *replay, uint32_t slot, const struct value *value)
@@ -204,7 +208,7 @@ static void replay_branch(struct replay *replay)
 	decision->frozen.amount = !replay->has_jumped;
 	decision->is_guard =
 		node_branches(replay->node, branches) && raises(branches[!replay->has_jumped]);
-	add_condition(decision, replay_read(replay, replay->inputs[0]));
+	add_condition(replay, decision, replay->inputs[0]);
 }
 
 /* The machine makes up the condition of a loop that is given none. */
@@ -240,8 +244,8 @@ static void replay_round(struct replay *replay, int64_t round)
 	if (!decision)
 		decision = begin_decision(replay, FROZEN_LOOP);
 	if (!decision->frozen.amount)
-		add_condition(decision, replay_read(replay, replay->inputs[0]));
-	add_condition(decision, replay_read(replay, replay->inputs[1]));
+		add_condition(replay, decision, replay->inputs[0]);
+	add_condition(replay, decision, replay->inputs[1]);
 	if (replay->has_jumped)
 		return;
 	decision->frozen.amount++;

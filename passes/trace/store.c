@@ -70,9 +70,11 @@ static struct value *store(struct maker *maker, const char *name, const struct l
 				  *name ? name : "an argument");
 		return graph_new_value(maker->graph, name);
 	}
-	if (data_holds_tensor(data))
+	/* TorchScript copies a constant list at each use, and an op may append to this one. */
+	if (literal_has_items(data))
 		value = store_members(maker, name, data,
-				      type->kind == TYPE_OPTIONAL ? type->element : type);
+				      type->kind == TYPE_OPTIONAL && type->element ? type->element
+										   : type);
 	else
 		value = append_op(maker->graph, maker_op(maker, OP_PRIM_CONSTANT),
 				  (struct value_list){ 0 },

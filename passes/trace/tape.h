@@ -15,7 +15,8 @@ struct taped {
 	enum leaf_kind leaf;
 	uint32_t run;         /* from 1; 0 if it was typed */
 	bool has_fixed_sizes; /* an input, which its model takes in no other */
-	bool is_taken_up;     /* a typed op has read it */
+	bool is_condition;
+	bool is_taken_up; /* a typed op has read it */
 };
 
 /* One time that a branch or a loop ran. */

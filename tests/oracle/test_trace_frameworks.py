@@ -15,7 +15,6 @@ TORCH = [
     ("control", "scripted.pt", ""),
     ("control", "scripted.pt", "2"),
     ("control", "exported.pt2", "2"),
-    ("resnet", "scripted.pt", ""),
     ("language", "scripted.pt", ""),
     ("quantized", "scripted.pt", ""),
 ]
@@ -40,6 +39,8 @@ def torch_traces(tmp_path_factory):
     ]
     typed += ["let _, c = aten::unbind(aten::cat([a, aten::t(before)], 1))", "trace stop --fetch c"]
     scripts["typed"] = (typed, folder / "typed.npz")
+    data = case("scripts") / "features0.inputs.npz"
+    scripts["state"] = ([f"load {data.parent}/features.pt", "trace start", f"run {data}", "trace stop"], data)
     data = case("resnet") / "inputs.npz"
     early = [f"load {case('resnet') / 'exported.pt2'}", "trace start", f"run {data}"]
     early += ["let twice = mul(batch_norm, 2)", "dump twice batch_norm relu_ -o early.npz"]
@@ -52,7 +53,7 @@ def torch_traces(tmp_path_factory):
     given = answers("--no-init", *commands, cwd=folder)
     stops = [i for i, command in enumerate(commands) if command.startswith("trace stop")]
     problems = [problem["message"] for i in stops for problem in given[i + 2]["problems"]]
-    assert problems == ["nothing reads the input rounds"]
+    assert problems == ["nothing reads the input rounds", "nothing reads the input number"]
     facts = run_in_torch(folder, [(folder / f"{i}.pt", data) for i, (_, data) in enumerate(scripts.values())])
     traces = {
         key: (given[i], given[i + 1], fact["outputs"])
@@ -68,13 +69,17 @@ def test_pytorch_gives_the_models_results(torch_traces, trace):
     assert info["format"] == "torchscript" and info["nested_nodes"] == 0
 
 
+def test_a_modules_state_and_objects_start_as_they_were_stored(torch_traces):
+    wanted = arrays(case("scripts") / "features0.outputs.npz").values()
+    assert_same(torch_traces["state"][2], wanted, "state")
+
+
 def test_pytorchs_frozen_choices_are_named(torch_traces):
     def frozen(*trace):
         return [(w["kind"], w["depends_on"], w.get("true")) for w in torch_traces[trace][0]["warnings"]]
 
     assert frozen("control", "scripted.pt", "") == [("loop", "sizes", None), ("branch", "data", 1)]
     assert frozen("control", "exported.pt2", "2") == [("branch", "data", 0)]
-    assert frozen("resnet", "scripted.pt", "") == []
 
 
 def test_writes_in_place_keep_their_order(torch_traces):

@@ -76,8 +76,10 @@ static GArray *find_places(struct pir_writer *writer, const struct node *node, b
 					      : definition_outputs(definition);
 	struct value *const *values = are_inputs ? node->in : node->out;
 	GArray *places = g_array_new(false, true, sizeof(struct members));
+	/* Only the first programs gave the old shape beside a reshaped tensor. */
+	bool is_outdated = slots.count == 2 && !strcmp(slots.at[1].name, "XShape");
 
-	g_array_set_size(places, noted ? json_array_size(noted) : slots.count);
+	g_array_set_size(places, noted ? json_array_size(noted) : slots.count - is_outdated);
 	for (uint32_t i = 0; i < (are_inputs ? node->n_in : node->n_out); i++) {
 		const char *slot = (are_inputs ? node_input_slot : node_output_slot)(node, i);
 		int place = *slot ? pir_slot_place(slots, slot) : definition ? -1 : (int)i;
