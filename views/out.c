@@ -1,6 +1,7 @@
 #include "views/out.h"
 
 #include "ir/graph/error.h"
+#include "views/json_line.h"
 #include "views/words.h"
 
 enum {
@@ -130,10 +131,8 @@ void out_json_list(struct out *out, json_t *answer, const char *key, const GPtrA
 		g_string_append(line, i ? ", " : "");
 		json_dump_callback(item, append_json, line, JSON_FLAGS);
 	}
-	if (interrupted)
-		return;
-	fputs(g_string_append(line, "]}\n")->str, out->stream);
-	out->used = true;
+	if (!interrupted)
+		out_json_line(out, g_string_append(line, "]}"));
 }
 
 json_t *json_text(const char *text)
@@ -141,4 +140,48 @@ json_t *json_text(const char *text)
 	g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
 
 	return valid ? json_string_nocheck(valid) : json_null();
+}
+
+GString *json_item(GString *line)
+{
+	char last = line->str[line->len - 1];
+
+	return last == '{' || last == '[' ? line
+					  : g_string_append_c(g_string_append_c(line, ','), ' ');
+}
+
+GString *json_key(GString *line, const char *key)
+{
+	json_put_text(json_item(line), key);
+	return g_string_append_c(g_string_append_c(line, ':'), ' ');
+}
+
+void json_put(GString *line, json_t *value)
+{
+	json_dump_callback(value, append_json, line, JSON_FLAGS);
+	json_decref(value);
+}
+
+void json_put_text(GString *line, const char *text)
+{
+	if (text && text_is_plain(text) && !strpbrk(text, "\"\\"))
+		g_string_append_c(g_string_append(g_string_append_c(line, '"'), text), '"');
+	else
+		json_put(line, json_text(text));
+}
+
+void json_put_count(GString *line, uint64_t count)
+{
+	char digits[sizeof("18446744073709551615")], *end = digits + sizeof(digits), *first = end;
+
+	do
+		*--first = (char)('0' + count % 10);
+	while (count /= 10);
+	g_string_append_len(line, first, end - first);
+}
+
+void out_json_line(struct out *out, GString *line)
+{
+	fputs(g_string_append_c(line, '\n')->str, out->stream);
+	out->used = true;
 }

@@ -5,6 +5,7 @@
 #include "passes/partition/dump.h"
 #include "views/cost.h"
 #include "views/drawing/printout.h"
+#include "views/json_line.h"
 #include "views/spell.h"
 #include "views/table.h"
 #include "views/words.h"
@@ -82,57 +83,70 @@ static struct bunches ops_of(const struct group_report *group)
 	return ops;
 }
 
-static json_t *estimate_json(const struct estimate *estimate)
+static void put_estimate(GString *line, const char *key, const char *sample_key,
+			 const struct estimate *estimate)
 {
-	return estimate->unknown ? json_null() : amount_json(&estimate->amount);
+	json_put(json_key(line, key),
+		 estimate->unknown ? json_null() : amount_json(&estimate->amount));
+	json_put(json_key(line, sample_key), sampled_json(estimate->sampled));
 }
 
-static json_t *group_json(const void *item, void *folder)
+static void put_names(GString *line, const char *key, struct value *const *values, uint32_t count)
 {
-	const struct group_report *group = item;
-	const struct node *engine = group->engine;
-	json_t *ids = json_array(), *counts = json_object();
+	g_string_append_c(json_key(line, key), '[');
+	for (uint32_t i = 0; i < count; i++)
+		json_put_text(json_item(line), values[i]->name);
+	g_string_append_c(line, ']');
+}
+
+static void put_members(GString *line, const struct group_report *group)
+{
 	g_auto(Bunches) ops = ops_of(group);
+
+	g_string_append_c(json_key(line, "nodes"), '[');
+	for (guint i = 0; i < group->members->len; i++)
+		json_put_count(json_item(line), ((struct node *)group->members->pdata[i])->id);
+	g_string_append_c(json_key(g_string_append_c(line, ']'), "ops"), '{');
+	for (guint i = 0; i < ops.list->len; i++)
+		json_put_count(json_key(line, bunch_at(&ops, i)->text), bunch_at(&ops, i)->count);
+	g_string_append_c(line, '}');
+}
+
+static void put_group(GString *line, const struct group_report *group, const char *folder)
+{
+	const struct node *engine = group->engine;
 	g_autofree char *path = folder ? dump_folder_of(folder, engine) : NULL;
 
-	for (guint i = 0; i < group->members->len; i++)
-		json_array_append_new(ids,
-				      json_integer(((struct node *)group->members->pdata[i])->id));
-	for (guint i = 0; i < ops.list->len; i++) {
-		g_autofree char *name = g_utf8_make_valid(bunch_at(&ops, i)->text, -1);
-
-		json_object_set_new(counts, name, json_integer(bunch_at(&ops, i)->count));
-	}
-	return json_pack("{so sI so so so so so so sI sI so so so so so so}", "key",
-			 json_text(engine_key(engine)), "id", (json_int_t)engine->id, "nodes", ids,
-			 "inputs", names_json(VALUES_OF(group->inputs)), "parameters",
-			 names_json(VALUES_OF(group->parameters)), "outputs",
-			 names_json(engine->out, engine->n_out), "ops", counts, "macs",
-			 estimate_json(&group->macs), "parameter_bytes",
-			 (json_int_t)group->parameter_bytes, "constant_bytes",
-			 (json_int_t)group->constant_bytes, "input_bytes",
-			 estimate_json(&group->input_bytes), "output_bytes",
-			 estimate_json(&group->output_bytes), "sample_macs",
-			 sampled_json(group->macs.sampled), "sample_input_bytes",
-			 sampled_json(group->input_bytes.sampled), "sample_output_bytes",
-			 sampled_json(group->output_bytes.sampled), "folder", json_text(path));
+	g_string_append_c(line, '{');
+	json_put_text(json_key(line, "key"), engine_key(engine));
+	json_put_count(json_key(line, "id"), engine->id);
+	put_members(line, group);
+	put_names(line, "inputs", VALUES_OF(group->inputs));
+	put_names(line, "parameters", VALUES_OF(group->parameters));
+	put_names(line, "outputs", engine->out, engine->n_out);
+	put_estimate(line, "macs", "sample_macs", &group->macs);
+	put_estimate(line, "input_bytes", "sample_input_bytes", &group->input_bytes);
+	put_estimate(line, "output_bytes", "sample_output_bytes", &group->output_bytes);
+	json_put_count(json_key(line, "parameter_bytes"), group->parameter_bytes);
+	json_put_count(json_key(line, "constant_bytes"), group->constant_bytes);
+	json_put_text(json_key(line, "folder"), path);
+	g_string_append_c(line, '}');
 }
 
-static json_t *host_json(const struct report *report)
+static void put_host(GString *line, const GArray *refusals)
 {
-	json_t *host = report->refusals ? json_array() : json_null();
+	g_string_append(json_key(line, "host"), refusals ? "[" : "null");
+	for (guint i = 0; refusals && i < refusals->len; i++) {
+		const struct refusal *refusal = &g_array_index(refusals, struct refusal, i);
 
-	for (guint i = 0; report->refusals && i < report->refusals->len; i++) {
-		const struct refusal *refusal = &g_array_index(report->refusals, struct refusal, i);
-		const struct node *node = refusal->node;
-
-		json_array_append_new(host,
-				      json_pack("{sI so so so sb}", "id", (json_int_t)node->id,
-						"name", json_text(node->name), "op",
-						json_text(node->type->name), "reason",
-						json_text(refusal->reason), "cuts", refusal->cuts));
+		g_string_append_c(json_item(line), '{');
+		json_put_count(json_key(line, "id"), refusal->node->id);
+		json_put_text(json_key(line, "name"), refusal->node->name);
+		json_put_text(json_key(line, "op"), refusal->node->type->name);
+		json_put_text(json_key(line, "reason"), refusal->reason);
+		g_string_append(json_key(line, "cuts"), refusal->cuts ? "true}" : "false}");
 	}
-	return host;
+	g_string_append(line, refusals ? "]" : "");
 }
 
 static json_t *cuts_json(const struct report *report)
@@ -147,6 +161,20 @@ static json_t *cuts_json(const struct report *report)
 						      (json_int_t)obstacle->refusals->len));
 	}
 	return cuts;
+}
+
+static void write_json(struct out *out, const struct report *report, const char *folder)
+{
+	g_autoptr(GString) line = g_string_new("{");
+
+	g_string_append_c(json_key(line, "partitions"), '[');
+	for (guint i = 0; i < report->groups->len; i++)
+		put_group(json_item(line), report->groups->pdata[i], folder);
+	put_host(g_string_append_c(line, ']'), report->refusals);
+	json_put(json_key(line, "cuts"), cuts_json(report));
+	json_put(json_key(line, "sample"), sample_json(report->sample));
+	json_put(json_key(line, "stopped"), json_null());
+	out_json_line(out, g_string_append_c(line, '}'));
 }
 
 static void print_headline(struct out *out, const struct report *report)
@@ -257,19 +285,29 @@ static void print_groups(struct out *out, const struct report *report, bool whol
 		print_sample(out, report->sample);
 }
 
-static void add_reason(struct table *table, const struct bunch *reason)
+/* With as many of its nodes as fit into `room` columns, but at least one. */
+static void add_reason(struct table *table, const struct bunch *reason, int room)
 {
 	g_autoptr(GString) text = g_string_new(reason->text);
+	guint shown = 0;
 
-	for (guint i = 0; i < MIN(reason->count, LISTED_NODES); i++)
-		g_string_append_printf(text, "%s @%u", i ? "" : ":", reason->first[i]);
+	g_string_append_c(text, ':');
+	for (; shown < MIN(reason->count, LISTED_NODES); shown++) {
+		size_t length = text->len;
+
+		g_string_append_printf(text, " @%u", reason->first[shown]);
+		if (shown && text_width(text->str) + (int)strlen(" ...") > room) {
+			g_string_truncate(text, length);
+			break;
+		}
+	}
 	table_text(table, STYLE_PLAIN,
-		   g_string_append(text, reason->count > LISTED_NODES ? " ..." : "")->str);
+		   g_string_append(text, shown < reason->count ? " ..." : "")->str);
 }
 
 /* `cuts` is negative for nodes that are supported. */
 static void add_rows(struct table *table, const char *op, int64_t cuts, const GPtrArray *refusals,
-		     bool whole)
+		     int room, bool whole)
 {
 	g_auto(Bunches) reasons = bunches_new();
 
@@ -293,7 +331,7 @@ static void add_rows(struct table *table, const char *op, int64_t cuts, const GP
 			table_text(table, STYLE_FAINT, "for other reasons; --all lists everything");
 			break;
 		}
-		add_reason(table, bunch_at(&reasons, i));
+		add_reason(table, bunch_at(&reasons, i), room);
 	}
 }
 
@@ -303,6 +341,12 @@ static void print_host(struct out *out, const struct report *report, bool whole)
 	guint shown =
 		whole ? report->obstacles->len : MIN(report->obstacles->len, LISTED_OBSTACLES);
 	g_autoptr(GPtrArray) supported = g_ptr_array_new();
+	int widest = text_width(headings[0]);
+
+	for (guint i = 0; i < shown; i++)
+		widest = MAX(widest,
+			     text_width(((struct obstacle *)report->obstacles->pdata[i])->op));
+	int room = out->width - widest - (int)strlen("  cuts  nodes  ");
 
 	out_newline(out);
 	struct table *table = table_new(out, "lrrl");
@@ -312,13 +356,13 @@ static void print_host(struct out *out, const struct report *report, bool whole)
 	for (guint i = 0; i < shown; i++) {
 		const struct obstacle *obstacle = report->obstacles->pdata[i];
 
-		add_rows(table, obstacle->op, obstacle->cuts, obstacle->refusals, whole);
+		add_rows(table, obstacle->op, obstacle->cuts, obstacle->refusals, room, whole);
 	}
 	for (guint i = 0; i < report->refusals->len; i++)
 		if (g_array_index(report->refusals, struct refusal, i).is_supported)
 			g_ptr_array_add(supported,
 					&g_array_index(report->refusals, struct refusal, i));
-	add_rows(table, "(supported)", -1, supported, whole);
+	add_rows(table, "(supported)", -1, supported, room, whole);
 	table_free(table);
 	print_rest(out, report->obstacles->len - shown, "op");
 }
@@ -326,11 +370,7 @@ static void print_host(struct out *out, const struct report *report, bool whole)
 void view_partition(struct out *out, const struct report *report, const char *folder, bool whole)
 {
 	if (out->json) {
-		out_json_list(out,
-			      json_pack("{sn so so so}", "stopped", "host", host_json(report),
-					"cuts", cuts_json(report), "sample",
-					sample_json(report->sample)),
-			      "partitions", report->groups, group_json, (char *)folder);
+		write_json(out, report, folder);
 		return;
 	}
 	print_headline(out, report);

@@ -3,6 +3,7 @@
 #include "ir/engines/sketch.h"
 #include "ir/formats/npz_writer.h"
 #include "ir/graph/error.h"
+#include "ir/graph/group.h"
 #include "ir/graph/source.h"
 #include "passes/statistics.h"
 #include "views/diff.h"
@@ -253,7 +254,9 @@ static void print_frame(struct out *out, const struct node *owner, const struct 
 	out_label(out, "  within", LABEL_WIDTH);
 	out_printf(out, STYLE_FAINT, "@%u ", owner->id);
 	out_text(out, STYLE_OP, owner->type->name);
-	if (owner->op == OP_PRIM_CALL)
+	if (node_is_engine(owner))
+		out_printf(out, STYLE_PLAIN, " %s, group %u", engine_key(owner), node_group(owner));
+	else if (owner->op == OP_PRIM_CALL)
 		out_printf(out, STYLE_PLAIN, " %s%s%s", class ? class : "", class ? "." : "",
 			   attr_string(node_attr(owner, "name"), ""));
 	else if (round)

@@ -347,6 +347,8 @@ void dissolve_groups(struct history *history)
 {
 	struct pass_run run = begin_run(history, "dissolve-groups");
 
+	if (!graph_has_engines(history->graph))
+		return;
 	for (struct node *node = history->graph->main->first, *next; node; node = next) {
 		next = node->next;
 		if (!node_is_engine(node))
@@ -355,6 +357,5 @@ void dissolve_groups(struct history *history)
 		history_add_rewrite(history, "the group of an earlier partition is dissolved",
 				    node);
 	}
-	if (history->open->rewrites->len > run.first)
-		end_run(history, run);
+	end_run(history, run);
 }
