@@ -63,6 +63,17 @@ def paddle_runs(*jobs):
         return [list(arrays(file).values()) for file in files]
 
 
+def paddle_executes(model, inputs):
+    """The outputs, in order, of a program that Paddle runs with no rewriting, on an .npz. They are kept."""
+    words = SCRIPTS / "execute.py", model, inputs, "results.npz"
+    folder = made_once(
+        PADDLE / "cases" / "results",
+        [*sorted(model.parent.glob(f"{model.stem}.*")), inputs],
+        lambda draft: paddle_python(*words, pir=model.suffix == ".json", cwd=draft),
+    )
+    return list(arrays(folder / "results.npz").values())
+
+
 def corpus(path=""):
     """A published model under NNDB_CORPUS; without that, the test is skipped."""
     if not os.path.isdir(os.environ.get("NNDB_CORPUS", "")):

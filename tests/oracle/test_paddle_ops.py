@@ -1,21 +1,24 @@
-"""Paddle's ops, one expression at a time, against Paddle itself. paddle_cases/operators.py makes the programs."""
+"""Paddle's ops, one expression at a time, against Paddle itself. See paddle_cases/operators.py."""
 
 import json
+import random
 import re
 
 import numpy as np
 import onnx
 import pytest
 
-from driver import ask, flags, nndb
+from driver import ROOT, ask, flags, nndb
 from judge import judge_value, session
 from made import made_once
-from paddle_models import FORMATS, PADDLE, SCRIPTS, paddle_python
+from paddle_models import FORMATS, PADDLE, SCRIPTS, paddle_case, paddle_executes, paddle_python
 from running import answers, assert_same, members
 
 TABLES = sorted(path.stem.removeprefix("operators_") for path in SCRIPTS.glob("operators_*.txt"))
 # Values for which Paddle itself writes a wrong type into the file.
-MISDECLARED = r"(_generated_var|unique|array_pop|generate_proposals|affine_grid|log_)\S* is declared"
+MISDECLARED = (
+    r"(_generated_var|unique|array_pop|array_read|generate_proposals|affine_grid|log_)\S* is declared"
+)
 
 
 class Program:
@@ -133,10 +136,53 @@ def test_the_conversion_runs_in_onnx_runtime(program, tmp_path):
 def test_paddle_runs_what_is_saved_again(program, tmp_path):
     saved = tmp_path / program.runnable.name
     answers(program.runnable, f"save {saved}")
-    words = SCRIPTS / "execute.py", saved, program.inputs(0), "results.npz"
-    folder = made_once(
-        f"{program.folder}-saved",
-        sorted(tmp_path.iterdir()),
-        lambda draft: paddle_python(*words, pir=saved.suffix == ".json", cwd=draft),
+    program.judge_results(0, paddle_executes(saved, program.inputs(0)))
+
+
+# Paddle 3 cannot make these from Python, or runs them only on a GPU.
+UNTRIED_IN_PIR = (
+    "depthwise_conv2d_bias depthwise_conv3d_bias dequantize_linear flash_attn legacy_matmul lrn rms_norm "
+    "soft_relu sync_batch_norm"
+)
+
+
+@pytest.mark.parametrize("file", FORMATS)
+def test_every_listed_op_is_run_by_a_test(file):
+    """unit/test_definitions.c holds the list against the definitions."""
+    table = (ROOT / "docs" / "paddle.md").read_text().partition("| Only in PIR |\n")[2].split("\n\n")[0]
+    rows = [line.split("|")[2:5] for line in table.splitlines()]
+    listed = {name for row in rows for name in re.findall(r"\w+", f"{row[0]} {row[1 + FORMATS.index(file)]}")}
+    models = [Program(name, file).model for name in TABLES]
+    if file.endswith(".pdmodel"):  # whose control flow takes ops of its own
+        models += paddle_case("flow", file).parent.glob(f"*/{file}")
+    used = {name for model in models for name in ask(model, "info")["ops"]}
+    assert len(listed) > 200
+    untried = listed - used - {name.removesuffix("_") for name in used}
+    assert untried <= set(UNTRIED_IN_PIR.split() if file.endswith(".json") else [])
+
+
+ODD = [-(2**63), 2**63 - 1, -(2**31), 2**31 - 1, -70, -3, -1, 0, 1, 2, 5, 64, 65, 2**40]
+
+
+def odd_list(rng):
+    return str(rng.choices(rng.choice([ODD, [0, 1, 2]]), k=rng.choice([0, 1, 2, 3, 4, 6, 70]))).replace(
+        " ", ""
     )
-    program.judge_results(0, members(folder / "results.npz").values())
+
+
+def damage(node, rng):
+    """What `edit` is to do to one attribute or input."""
+    inputs = [f"input{index}" for index in range(len(node["inputs"]))]
+    target = rng.choice([*node["attributes"], *inputs] or ["axis"])
+    choices = ["", rng.choice(ODD), odd_list(rng), odd_list(rng), "1e30"]
+    return f"edit @{node['id']} {target}={rng.choice(choices)}"
+
+
+def test_absurd_arguments_crash_nothing(program, tmp_path):
+    rng = random.Random(1)
+    nodes = ask(program.model, "show not:op:assign")["nodes"]
+    edits = [damage(node, rng) for node in nodes if node["op"] != "scale" and rng.random() < 0.6]
+    (tmp_path / "script").write_text("\n".join([*edits, "cost", f"save {tmp_path}/odd.onnx", "check"]))
+    run = nndb("--json", "-k", program.model, "-x", tmp_path / "script")
+    assert run.returncode == 1, run.stderr[-2000:]
+    assert len(json.loads(run.stdout.splitlines()[-1])["problems"]) > len(edits) / 20

@@ -154,7 +154,7 @@ void expand_array_slice(struct expander *ex)
 }
 
 const struct op_definition paddle_arrays[] = {
-	PADDLE_OP("create_array", expand_create_array, FAMILY_CONTROL, "", "Out"),
+	PIR_OP("create_array", expand_create_array, FAMILY_CONTROL, "", "Out"),
 	PIR_OP("assign_array", expand_assign_array, FAMILY_CONTROL, "X", "Out"),
 	DESC_OP("write_to_array", expand_write, FAMILY_CONTROL, "X I Array?", "Out", "I"),
 	PIR_OP("array_write_", expand_write, FAMILY_CONTROL, "Array X I", "Out", "I"),

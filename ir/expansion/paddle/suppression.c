@@ -360,7 +360,7 @@ static void expand_generate_proposals(struct expander *ex)
 		box_tally(ex, box_membership(ex, nn_pick(ex, rows, 1, 0), nn_size(ex, scores, 0))));
 }
 
-#define BY_DATA .sizing = "BBoxes Scores RoisNum"
+#define BY_DATA .sizing = "BBoxes Scores"
 #define PROPOSALS                                                                                  \
 	"Scores BboxDeltas ImShape Anchors Variances", "RpnRois RpnRoiProbs RpnRoisNum?",          \
 		.sizing = "Scores BboxDeltas ImShape Anchors Variances"
@@ -371,7 +371,7 @@ const struct op_definition paddle_suppression[] = {
 	DESC_OP("multiclass_nms2", expand_multiclass_nms, FAMILY_POOL, "BBoxes Scores",
 		"Out Index?", BY_DATA),
 	PADDLE_OP("multiclass_nms3", expand_multiclass_nms, FAMILY_POOL, "BBoxes Scores RoisNum?",
-		  "Out Index? NmsRoisNum?", BY_DATA),
+		  "Out Index? NmsRoisNum?", .sizing = "BBoxes Scores RoisNum"),
 	PADDLE_OP("matrix_nms", expand_matrix_nms, FAMILY_POOL, "BBoxes Scores",
 		  "Out Index? RoisNum?", BY_DATA),
 	PADDLE_OP("nms", expand_nms, FAMILY_POOL, "Boxes", "KeepBoxesIdxs", .sizing = "Boxes"),
