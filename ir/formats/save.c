@@ -231,7 +231,7 @@ bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
 	if (is_saved_as_desc(graph, path))
 		return desc_save(graph, shapes, &to, options, saved, err);
 	if (is_saved_as_pir(graph, path))
-		return pir_save(graph, shapes, &to, saved, err);
+		return pir_save(graph, shapes, &to, options, saved, err);
 	return (graph_is_paddle(graph) ? save_converted : save_onnx)(graph, shapes, &to, options,
 								     saved, err);
 }

@@ -156,6 +156,14 @@ def test_names_outlive_an_edit(tmp_path):
     ]
 
 
+def test_bound_sizes_are_saved(tmp_path):
+    say(model_of("control"), "bind x_dim0=2", f"save --shapes {tmp_path}/model.json")
+    program = json.loads((tmp_path / "model.json").read_text())
+    fed = find_op(program, "1.data")
+    assert attribute("shape", "1.a_intarray", [2, 8]) in fed["A"]
+    assert fed["O"][0]["TT"]["D"][1] == find_op(program, "1.if")["O"][0]["TT"]["D"][1] == [2, 8]
+
+
 def test_what_is_unknown_survives(altered, tmp_path):
     def estrange(program):
         find_op(program, "1.while")["#"] = "3.repeat"

@@ -9,4 +9,4 @@ bool pir_is_program(const char *head);
 bool pir_read(struct graph *graph, const struct data_file *file, const char *weights, GError **err);
 /* `saved->remarks` must be there. */
 bool pir_save(const struct graph *graph, struct shapes *shapes, const struct destination *to,
-	      struct saved *saved, GError **err);
+	      struct save_options options, struct saved *saved, GError **err);

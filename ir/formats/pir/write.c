@@ -191,7 +191,7 @@ static json_t *write_program(struct pir_writer *writer, GArray *weights)
 	int64_t version = writer->graph->format_version;
 	json_t *block = pir_open_block(writer, json_array());
 
-	writer->is_as_read = header && !journal_position(writer->graph);
+	writer->is_as_read = header && !journal_position(writer->graph) && !writer->with_shapes;
 	writer->as_newest = !header && !version;
 	if (!header)
 		header = json_pack("{ss sb sI}", "magic", "pir", "trainable", true, "version",
@@ -209,11 +209,12 @@ static json_t *write_program(struct pir_writer *writer, GArray *weights)
 }
 
 bool pir_save(const struct graph *graph, struct shapes *shapes, const struct destination *to,
-	      struct saved *saved, GError **err)
+	      struct save_options options, struct saved *saved, GError **err)
 {
 	g_autofree int64_t *ids = g_new0(int64_t, graph->values->len);
 	g_autoptr(GArray) weights = g_array_new(false, false, sizeof(struct weight));
-	struct pir_writer writer = { graph, shapes, .ids = ids };
+	struct pir_writer writer = { graph, shapes, .with_shapes = options.with_shapes,
+				     .ids = ids };
 	g_autoptr(json_t) program = write_program(&writer, weights);
 	g_autofree char *text =
 		writer.error ? NULL : json_dumps(program, JSON_COMPACT | JSON_SORT_KEYS);

@@ -11,19 +11,14 @@ static struct type type_of_tensor(struct arena *arena, const struct tensor *tens
 	return (struct type){ TYPE_TENSOR, tensor->dtype, tensor->rank, dims };
 }
 
-/* Sizes that follow from `bind` are not the model's. */
-static const struct type *inferred_type(struct pir_writer *writer, const struct value *value)
+/* Sizes given to `bind` become numbers, since a pass may have relied on them. */
+static bool is_declared_well(struct pir_writer *writer, const struct value *value)
 {
-	struct fact fact = *shapes_fact(writer->shapes, value);
-
-	if (writer->graph->n_bindings && dims_known(fact.shape)) {
-		dim_t *sizes = arena_new(&writer->scratch, dim_t, fact.shape.count);
-
-		for (int i = 0; i < fact.shape.count; i++)
-			sizes[i] = DIM_UNKNOWN;
-		fact.shape.at = sizes;
-	}
-	return declarable_type(&writer->scratch, &fact);
+	if (!value_declared_type(value))
+		return false;
+	if (value_is_model_input(value))
+		return !writer->graph->n_bindings;
+	return !writer->with_shapes && !shapes_sizes_are_stale(writer->shapes);
 }
 
 json_t *pir_type_of(struct pir_writer *writer, const struct value *value)
@@ -41,9 +36,9 @@ json_t *pir_type_of(struct pir_writer *writer, const struct value *value)
 	} else if (!type && like) {
 		other = (struct type){ TYPE_TENSOR, shapes_fact(writer->shapes, value)->dtype, -1 };
 		type = &other;
-	} else if (!type ||
-		   (!value_is_model_input(value) && shapes_sizes_are_stale(writer->shapes))) {
-		const struct type *inferred = inferred_type(writer, value);
+	} else if (!is_declared_well(writer, value)) {
+		const struct type *inferred =
+			declarable_type(&writer->scratch, shapes_fact(writer->shapes, value));
 
 		type = inferred ? inferred : type;
 	}

@@ -11,6 +11,7 @@ struct pir_writer {
 	struct arena scratch;
 	bool is_as_read; /* the graph is from a file, and nothing has been edited */
 	bool as_newest;  /* it does not say which version of the format its ops are from */
+	bool with_shapes;
 
 	int64_t *ids; /* by value id; 0 until the value is written */
 	int64_t n_results, n_arguments, n_regions, n_blocks;
