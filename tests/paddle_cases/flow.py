@@ -1,10 +1,10 @@
-"""Loops and branches in the forms that a ProgramDesc has them in. Each model has a folder."""
+"""Loops and branches in their many forms. Each model has a folder."""
 
 import os
 
 import numpy as np
 import paddle
-from saving import save
+from saving import IS_PIR, save
 
 
 def one_sided(self, x, n):
@@ -132,6 +132,8 @@ for forward in [
     other_type_in_loop,
     collecting_in_branch,
 ]:
+    if IS_PIR and forward is born_in_branch:
+        continue  # Paddle 3 cannot export it.
     layer = type("Flow", (paddle.nn.Layer,), {"forward": forward})()
     layer.step = paddle.nn.Linear(4, 4)
     os.mkdir(forward.__name__)
