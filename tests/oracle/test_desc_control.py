@@ -26,7 +26,7 @@ FLOWS = [
     "other_type_in_loop",
     "collecting_in_branch",
 ]
-SEEDS = 12
+SEEDS = range(10, 22)
 SAMPLES = ["", "2", "3"]
 # Any edit takes a save through the writer; these two leave the graph as it was.
 TOUCH = ["rename x touched", "rename touched x"]
@@ -163,7 +163,7 @@ def test_random_programs_as_read_and_after_random_edits(tmp_path):
     inputs = {"x": np.array([0.5, -0.75], np.float32)}
     np.savez(tmp_path / "in.npz", **inputs)
     jobs, ours = [], []
-    for seed in range(SEEDS):
+    for seed in SEEDS:
         folder = tmp_path / str(seed)
         model = RandomProgram(seed).main.save(folder / "m.pdmodel")
         ours.append(results(model, folder, tmp_path / "in.npz", *TOUCH, f"save {folder}/same.pdmodel"))

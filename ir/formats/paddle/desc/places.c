@@ -213,7 +213,10 @@ void place_mention(struct out_block *block, struct place *place, bool is_write)
 {
 	struct out_block *a = block, *b = place->home ? place->home : block;
 
-	g_array_append_val(block->mentions, ((struct mention){ place, is_write }));
+	g_array_append_val(block->mentions,
+			   ((struct mention){ place, is_write, place->filled_in }));
+	if (is_write)
+		place->filled_in = block;
 	while (a != b) {
 		if (a->depth >= b->depth)
 			a = a->outer;

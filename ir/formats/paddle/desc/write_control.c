@@ -7,8 +7,23 @@ struct control {
 	struct desc_writer *writer;
 	struct out_block *into;
 	const struct node *node;
-	struct place **kept; /* for each of a block's results */
+	struct place **kept;          /* for each of a block's results */
+	struct place **carried;       /* likewise, but NULL where there is no value at the start */
+	struct out_block **filled_in; /* likewise: as each place has it at the start */
+	uint32_t count;
 };
+
+static struct control control_for(struct desc_writer *writer, struct out_block *into,
+				  const struct node *node, uint32_t count)
+{
+	return (struct control){ writer,
+				 into,
+				 node,
+				 arena_new(&writer->arena, struct place *, count),
+				 arena_new(&writer->arena, struct place *, count),
+				 arena_new(&writer->arena, struct out_block *, count),
+				 count };
+}
 
 static bool all_given(struct value *const *values, uint32_t count)
 {
@@ -25,11 +40,11 @@ static bool has_form(const struct block *block, uint32_t n_inputs, uint32_t n_re
 }
 
 /*
- * The place in which the node keeps `value`, with `initial` in it if that is not NULL. That may
- * stay where it is if nothing reads it after the position `needed_until`.
+ * Chooses the place in which the node keeps `value`, with `initial` in it if that is not NULL. That
+ * may stay where it is if nothing reads it after the position `needed_until`.
  */
-static struct place *keep(const struct control *control, const struct value *value,
-			  const struct value *initial, uint32_t needed_until)
+static void keep(const struct control *control, uint32_t index, const struct value *value,
+		 const struct value *initial, uint32_t needed_until)
 {
 	struct desc_writer *writer = control->writer;
 	uint32_t before = writer->start[control->node->id] - 1;
@@ -42,10 +57,15 @@ static struct place *keep(const struct control *control, const struct value *val
 	if (!place->first)
 		place_hold(writer, place, value, 0);
 	place->claimed = control->node;
+	control->kept[index] = place;
+	control->filled_in[index] = from == place ? place->filled_in : control->into;
 	place_mention(control->into, place, true);
-	if (from && from != place && !node_is_desc_op(initial->producer, OP_NAME_UNINITIALIZED))
+	place->filled_in = control->filled_in[index];
+	if (!from || node_is_desc_op(initial->producer, OP_NAME_UNINITIALIZED))
+		return;
+	control->carried[index] = place;
+	if (from != place)
 		desc_write_copy(writer, control->into, from, place);
-	return place;
 }
 
 /* They are moved all at once, so a value that is in the place of another steps aside first. */
@@ -109,6 +129,8 @@ static Paddle__Op *add_owner(const struct control *control, const struct spellin
 	desc_write_attrs(writer, control->node, op);
 	desc_set_block(writer, op, "sub_block", body);
 	desc_op_reads(writer, control->into, op, spelling->condition, condition);
+	body->carried = control->carried;
+	body->n_carried = control->count;
 	body->reads = with_old_names(desc_input_slot(writer, op, spelling->reads),
 				     desc_find_input(old, spelling->reads));
 	body->writes =
@@ -121,6 +143,8 @@ static void hold_outputs(const struct control *control, struct place *const *pla
 {
 	const struct node *node = control->node;
 
+	for (uint32_t i = 0; i < control->count; i++)
+		control->kept[i]->filled_in = control->filled_in[i];
 	for (uint32_t i = 0; i < node->n_out; i++)
 		if (node->out[i])
 			place_hold(control->writer, places[i], node->out[i],
@@ -128,14 +152,18 @@ static void hold_outputs(const struct control *control, struct place *const *pla
 }
 
 /* The condition shares the place of a carried value that is always the same as it. */
-static struct place *keep_condition(const struct control *control, const struct block *body)
+static void keep_condition(const struct control *control, const struct block *body)
 {
 	const struct node *node = control->node;
 
-	for (uint32_t i = 1; i < body->ret.n_in; i++)
-		if (node->in[i + 1] == node->in[1] && body->ret.in[i] == body->ret.in[0])
-			return control->kept[i];
-	return keep(control, body->inputs[1], node->in[1], control->writer->start[node->id]);
+	for (uint32_t i = 1; i < body->ret.n_in; i++) {
+		if (node->in[i + 1] == node->in[1] && body->ret.in[i] == body->ret.in[0]) {
+			control->kept[0] = control->kept[i];
+			control->filled_in[0] = control->filled_in[i];
+			return;
+		}
+	}
+	keep(control, 0, body->inputs[1], node->in[1], control->writer->start[node->id]);
 }
 
 void desc_write_loop(struct desc_writer *writer, struct out_block *into, const struct node *node)
@@ -149,13 +177,13 @@ void desc_write_loop(struct desc_writer *writer, struct out_block *into, const s
 		desc_cannot_write(writer, node, "it does not have the form of Paddle's while");
 		return;
 	}
-	struct place **kept = arena_new(&writer->arena, struct place *, node->n_out + 1);
-	struct control control = { writer, into, node, kept };
+	struct control control = control_for(writer, into, node, node->n_out + 1);
+	struct place **kept = control.kept;
 
 	for (uint32_t i = 0; i < node->n_out; i++)
-		kept[i + 1] = keep(&control, node->out[i] ? node->out[i] : body->inputs[i + 2],
-				   node->in[i + 2], start);
-	kept[0] = keep_condition(&control, body);
+		keep(&control, i + 1, node->out[i] ? node->out[i] : body->inputs[i + 2],
+		     node->in[i + 2], start);
+	keep_condition(&control, body);
 	for (uint32_t i = 0; i <= node->n_out; i++) {
 		bool is_shared = i && kept[i] == kept[0];
 
@@ -206,16 +234,14 @@ void desc_write_branch(struct desc_writer *writer, struct out_block *into, const
 		desc_cannot_write(writer, node, "its branches do not fit its outputs");
 		return;
 	}
-	struct control control = { writer, into, node,
-				   arena_new(&writer->arena, struct place *, node->n_out) };
+	struct control control = control_for(writer, into, node, node->n_out);
 	bool is_idle = branch_is_idle(otherwise);
 
 	if (is_idle)
 		desc_write_nodes(writer, into, otherwise);
 	for (uint32_t i = 0; i < node->n_out; i++)
-		control.kept[i] =
-			keep(&control, node->out[i] ? node->out[i] : then->ret.in[i],
-			     is_idle ? otherwise->ret.in[i] : NULL, writer->end[node->id]);
+		keep(&control, i, node->out[i] ? node->out[i] : then->ret.in[i],
+		     is_idle ? otherwise->ret.in[i] : NULL, writer->end[node->id]);
 	struct place *opposite = is_idle ? NULL : write_negation(&control, node->in[0]);
 	const Paddle__Op *old =
 		node_is_desc_op(node, "select_input") ? NULL : desc_old_op(writer, node);

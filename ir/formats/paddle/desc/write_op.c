@@ -210,8 +210,12 @@ static void write_output(const struct writing *writing, uint32_t index)
 
 		place = place_choose(writer, value, position - !may_share);
 	}
+	struct out_block *filled_in = place->filled_in;
+
 	place_hold(writer, place, value, position);
 	desc_op_writes(writer, writing->into, writing->op, node_output_slot(node, index), place);
+	if (writing->array)
+		place->filled_in = filled_in;
 }
 
 /* For an output that the graph leaves out. `wish` is the variable that it had, or NULL. */
@@ -311,6 +315,7 @@ static void place_unwritten(struct desc_writer *writer, struct out_block *into,
 	if (place->first && node_is_desc_op(node, OP_NAME_EMPTY_ARRAY))
 		place = place_like(writer, place->name, VARIABLE_ARRAY);
 	place_hold(writer, place, value, 0);
+	place->filled_in = into;
 	place_mention(into, place, false);
 }
 

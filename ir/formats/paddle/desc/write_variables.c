@@ -226,27 +226,33 @@ static void gather_outer(const struct out_block *block, struct outer_set (*sets)
 		     at = at->outer) {
 			struct outer_set *set = &sets[at->index][mention.is_write];
 
-			if (!g_hash_table_add(set->names, (char *)mention.place->name))
+			/* Paddle fails on an input of the owner that has no value yet. */
+			if (!mention.is_write && at == mention.filled_in)
 				break;
-			g_ptr_array_add(set->in_order, (char *)mention.place->name);
+			if (g_hash_table_add(set->names, (char *)mention.place->name))
+				g_ptr_array_add(set->in_order, (char *)mention.place->name);
 		}
 	}
 }
 
-/* What the slot had stays, in its order, if the block still reads or writes it. */
-static void fill_slot(struct desc_writer *writer, Paddle__Slot *slot, const struct outer_set *sets,
-		      bool is_write)
+/* What the slot had stays, in its order, if the block still reads or carries it. */
+static void fill_slot(struct desc_writer *writer, const struct out_block *block,
+		      const struct outer_set *sets, bool is_write)
 {
 	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) carried = g_hash_table_new(g_str_hash, g_str_equal);
 	const GPtrArray *needed = sets[is_write].in_order;
-	Paddle__Slot old = *slot;
+	Paddle__Slot *slot = is_write ? block->writes : block->reads, old = *slot;
 
+	for (uint32_t i = 0; i < block->n_carried; i++)
+		if (block->carried[i])
+			g_hash_table_add(carried, (char *)block->carried[i]->name);
 	slot->n_variables = 0;
 	for (size_t i = 0; i < old.n_variables; i++) {
 		char *name = old.variables[i];
 
 		if ((g_hash_table_contains(sets[0].names, name) ||
-		     g_hash_table_contains(sets[1].names, name)) &&
+		     g_hash_table_contains(is_write ? sets[1].names : carried, name)) &&
 		    g_hash_table_add(listed, name))
 			desc_slot_add(writer, slot, name);
 	}
@@ -269,8 +275,8 @@ static void list_outer_variables(struct desc_writer *writer)
 		const struct out_block *block = writer->blocks->pdata[i];
 
 		if (block->reads) {
-			fill_slot(writer, block->reads, sets[i], false);
-			fill_slot(writer, block->writes, sets[i], true);
+			fill_slot(writer, block, sets[i], false);
+			fill_slot(writer, block, sets[i], true);
 		}
 	}
 	for (guint i = 0; i < 2 * count; i++) {

@@ -15,12 +15,13 @@ struct place {
 	enum desc_variable_kind kind;
 	const struct value *first; /* that it holds; NULL for a spare output and the like */
 	uint32_t n_values;
-	uint32_t busy_until;        /* the position of the last read of what it holds */
-	const struct node *claimed; /* the last loop or branch that keeps a result here */
-	struct out_block *home;     /* the innermost around all that mention it */
-	struct old_variable *old;   /* its declarations in the program as it was read */
-	uint32_t n_twins;           /* places that are named after it */
-	Paddle__Variable *declared; /* once it is */
+	uint32_t busy_until;         /* the position of the last read of what it holds */
+	const struct node *claimed;  /* the last loop or branch that keeps a result here */
+	struct out_block *home;      /* the innermost around all that mention it */
+	struct out_block *filled_in; /* the outermost that what it holds may come from; or NULL */
+	struct old_variable *old;    /* its declarations in the program as it was read */
+	uint32_t n_twins;            /* places that are named after it */
+	Paddle__Variable *declared;  /* once it is */
 };
 
 struct old_variable {
@@ -34,6 +35,7 @@ struct old_variable {
 struct mention {
 	struct place *place;
 	bool is_write;
+	const struct out_block *filled_in; /* as the place had it then */
 };
 
 struct out_block {
@@ -45,6 +47,8 @@ struct out_block {
 	GPtrArray *variables;     /* Paddle__Variable */
 	/* Of its owner, for the outer variables that it reads and writes. May be NULL. */
 	Paddle__Slot *reads, *writes;
+	struct place *const *carried; /* those with a value as it starts; some are NULL */
+	uint32_t n_carried;
 	Paddle__Attr *subgraph; /* of its owner, if that is an engine op; otherwise NULL */
 };
 
