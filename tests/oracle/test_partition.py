@@ -13,6 +13,7 @@ from judge import random_inputs, session
 from partitions import assert_acyclic_and_maximal, wiring
 from rewrites import assert_equivalent, rewritten, with_weights
 from running import answers, assert_same
+from screen import Screen
 
 CYCLE = MODELS / "cases" / "partition-cycle.onnx"
 RESNET = ROOT / "examples" / "resnet18.onnx"
@@ -340,3 +341,12 @@ def test_the_example_tells_its_story():
     run = nndb(RESNET, "-x", ROOT / "examples" / "partition.nndb", cwd=ROOT / "examples")
     assert run.returncode == 0, run.stderr
     assert re.findall(r"^(\d+) groups? with", run.stdout, re.M) == ["2", "1"]
+
+
+def test_the_full_screen_view_colours_by_group():
+    screen = Screen("--tui", RESNET, "-c", "partition --except MaxPool,Add", size=(120, 40))
+    labels = ["group 1 @", "MaxPool @", "group 2 @"]
+    screen.wait(lambda: all(label in screen.text for label in labels))
+    colours = [screen.emulator.buffer[y][x].fg for x, y in map(screen.find, labels)]
+    screen.child.close(force=True)
+    assert colours == ["blue", "default", "green"]

@@ -35,7 +35,7 @@ def test_pytorch_runs_the_partitioned_model_and_each_group(tmp_path):
     resnet, jobs, wanted = case("resnet"), [], []
     (tmp_path / "npu").write_text("ops relu add batch_norm\nops conv2d _convolution attr.stride=1\n")
     for file in ["traced.pt", "exported.pt2"]:
-        commands = [f"partition --profile npu --dump parts-{file}", f"save {file}.pt"]
+        commands = ["partition --profile npu" + " --dump parts" * file.endswith(".pt2"), f"save {file}.pt"]
         answer = answers(resnet / file, *commands, cwd=tmp_path)[0]
         refused = {(node["op"].removeprefix("aten::"), node["reason"]) for node in answer["host"]}
         assert refused & {("conv2d", "stride is 2, not 1"), ("_convolution", "stride is 2, not 1")}

@@ -224,7 +224,7 @@ static uint8_t tint_of(const struct box *box, const struct piece *piece)
 {
 	uint32_t group = node_group(box->node);
 
-	if (box->kind != BOX_FOLD)
+	if (box->kind != BOX_FOLD || (piece->n_parts == 1 && piece->first->kind != PART_SCOPE))
 		return group_tint(group);
 	for_each_part (part, piece)
 		for (const struct part *leaf = NULL; (leaf = part_next_leaf(part, leaf));)
