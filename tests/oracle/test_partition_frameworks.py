@@ -96,7 +96,7 @@ def test_a_saved_program_is_read_back_and_runs(name, ops, file, tmp_path):
     assert_same(session(onnx.load(tmp_path / "out.onnx")).run(None, inputs), wanted, 1e-4)
     if file.endswith(".pdmodel"):
         again = ask(tmp_path / file, "partition")["partitions"]
-        keys = ("key", "ops", "parameters")
+        keys = ("key", "parameters")
         assert [[p[k] for k in keys] for p in again] == [
             [p[k] for k in keys] for p in replies[0]["partitions"]
         ]

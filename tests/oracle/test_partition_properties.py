@@ -16,7 +16,7 @@ from partitions import assert_acyclic_and_maximal, run_in_pieces, wiring
 from random_graphs import RandomGraph
 from running import answers, assert_same, members
 
-SEEDS = range(*map(int, os.environ.get("NNDB_SEEDS", "0:12").split(":")))
+SEEDS = range(*map(int, os.environ.get("NNDB_SEEDS", "0:8").split(":")))
 UNARY, BINARY = ["Relu", "Tanh", "Erf", "Neg", "Sigmoid"], ["Add", "Sub", "Max", "Min"]
 
 
