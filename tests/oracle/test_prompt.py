@@ -84,6 +84,9 @@ def test_completion(terminal):
         ("info > ../exa\tre\t", "info > ../examples/resnet18.onnx"),
         ("bind he\t3", "bind height=3"),
         ("set pager of\t", "set pager off"),
+        ("let y = Softpl\t", "let y = Softplus"),
+        ("let y = Add(1, im\t", "let y = Add(1, image"),
+        ("trace sto\t--fee\tim\t", "trace stop --feed image"),
     ]:
         terminal.child.send("\x15" + keys)
         terminal.wait_for_line(f"{PROMPT} {line}")
@@ -92,6 +95,15 @@ def test_completion(terminal):
 def test_a_file_name_with_a_space_is_completed_and_read(terminal, tmp_path):
     (tmp_path / "my script").write_text("echo it ran\n")
     terminal.run(f"source {tmp_path}/my\t", until="\nit ran")
+
+
+def test_neither_a_trace_nor_the_edits_behind_it_are_dropped_unasked(terminal):
+    terminal.run(
+        "rename image picture; trace start; let y = Neg([1.0]); trace stop", until="edits are not saved"
+    )
+    terminal.type("quit\r", until="The trace is not saved")
+    terminal.type("y\r", until="The model that was traced has unsaved edits")
+    terminal.type("n\r", until="`trace back` returns to them")
 
 
 def test_history_lasts_from_one_run_to_the_next(terminal, tmp_path):

@@ -144,7 +144,9 @@ def test_a_function_is_replaced_by_its_body(tmp_path):
 def test_a_branch_within_a_function_is_resolved_at_each_call(tmp_path):
     g, body = Graph(), Graph(prefix="f")
     result = branch(body, body.Greater(body.ReduceSum("a", keepdims=0), body.Constant(value_float=0.0)), "a")
-    g.functions.append(helper.make_function("my", "F", ["a"], [result], body.nodes, [helper.make_opsetid("", 21)]))
+    g.functions.append(
+        helper.make_function("my", "F", ["a"], [result], body.nodes, [helper.make_opsetid("", 21)])
+    )
     g.F(g.F(g.input("x", [2, 3]), domain="my"), domain="my")
     answer, saved = traced(tmp_path, g.save(tmp_path), {"x": -abs(X)})
     assert_like_model(saved, tmp_path / "model.onnx", {"x": -2 * abs(X)})

@@ -128,7 +128,13 @@ def test_paddle_gives_the_models_results(tmp_path, file):
     given = answers("--no-init", *commands, cwd=tmp_path)
     h = np.maximum(-X @ np.float32([[1, 2], [0, -1], [2, 1]]) + np.float32([1, -1]), 0)
     powers = np.exp(2 * np.hstack([h, h]) + 1)
-    wanted.append([powers / powers.sum(1, keepdims=True), np.float32([(-2 * X[:, i : i + 2]).max() for i in (0, 1)]), -X])
+    wanted.append(
+        [
+            powers / powers.sum(1, keepdims=True),
+            np.float32([(-2 * X[:, i : i + 2]).max() for i in (0, 1)]),
+            -X,
+        ]
+    )
     for got, expected in zip(paddle_runs(*jobs, (tmp_path / f"typed{file}", {"x": -X})), wanted, strict=True):
         assert_same(got, expected, file)
     assert [w["iterations"] for i in (3, 9) for w in given[i]["warnings"] if w["kind"] == "loop"] == [3, 1]
