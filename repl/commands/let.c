@@ -202,7 +202,7 @@ const struct command cmd_let = {
 		"literal such as 0.5 or [[1, 2], [3, 4]]:float16, or a call. The op is of the "
 		"model's kind, or else ONNX's; aten::relu is always PyTorch's. The model does not "
 		"change. `print`, `dump` and `shape` take the names, and `let` alone lists them.",
-	.example = "let p = Softmax(Mul(logits, 0.5), axis=-1)",
+	.example = "let p = Softmax(Mul(is:output, 0.5), axis=-1)",
 	.params = { { "WORD", ARG_OPERAND, .optional = true, .repeats = true,
 		      .complete = complete_op } },
 	.flags = { { "dialect", .value = { "KIND", ARG_CHOICE, .choices = DIALECT_NAMES },

@@ -241,7 +241,7 @@ const struct command cmd_trace = {
 		"need, "
 		"in which data that is not fed is a parameter; `save` writes it, and `trace back` "
 		"returns to the model as it was. `trace reset` discards the recording.",
-	.example = "trace stop --feed x=image --fetch y=scores --prefix t",
+	.example = "trace start; run; trace stop --feed image=x --fetch is:output=y",
 	.params = { { "ACTION", ARG_CHOICE, .optional = true, .choices = ACTIONS } },
 	.flags = { { "feed", .value = { "X[=NAME]", ARG_OPERAND },
 		     .summary = "make it an input; may repeat (the model's inputs)" },

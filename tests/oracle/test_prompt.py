@@ -81,7 +81,7 @@ def test_completion(terminal):
         ("nodes op:Conv&sc\tlayer2.0.d\t", "nodes op:Conv&scope:layer2.0.downsample"),
         ("info; values not:is:fo\t", "info; values not:is:foldable"),
         ("source gu\t", "source guard.nndb"),
-        ("info > ../exa\tre\t", "info > ../examples/resnet18.onnx"),
+        ("info > ../exa\tres\t", "info > ../examples/resnet18.onnx"),
         ("bind he\t3", "bind height=3"),
         ("set pager of\t", "set pager off"),
         ("let y = Softpl\t", "let y = Softplus"),
