@@ -107,7 +107,10 @@ static void deliver(struct compiler *compiler, const struct value *value, uint32
 /* A later node may still write into an output of a PyTorch model. */
 static bool waits_for_end(const struct compiler *compiler, const struct value *value)
 {
-	return compiler->is_torch && value_is_model_output(value);
+	const struct bitset *late = compiler->request->late;
+
+	return compiler->is_torch &&
+	       (value_is_model_output(value) || (late && bitset_has(late, value->id)));
 }
 
 void compile_computed(struct compiler *compiler, struct value *const *values, uint32_t count)
@@ -228,6 +231,14 @@ static void compile_outputs(struct compiler *compiler)
 		assembler_pin(compiler->assembler, slot);
 		if (compile_is_wanted(compiler, ret->in[i]) && waits_for_end(compiler, ret->in[i]))
 			deliver(compiler, ret->in[i], slot);
+	}
+	if (!compiler->request->late || compiler->error)
+		return;
+	for_each_bit (id, compiler->request->late) {
+		const struct value *value = graph_value(compiler->request->graph, id);
+
+		if (!bitset_has(seen, id))
+			deliver(compiler, value, slot_to_read(compiler, NULL, value));
 	}
 }
 

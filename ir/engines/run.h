@@ -41,6 +41,8 @@ struct run_request {
 	bool enters_calls; /* of ONNX functions too, so that their branches and loops show in a log
 			    */
 
+	/* Those of the wanted values that are handed over as the run leaves them, or NULL. */
+	const struct bitset *late;
 	/* Each weight is read just before its first use, and dropped after its last. */
 	bool frugal;
 	/* ONNX Runtime gets as many nodes at once as it can, and rewrites them as it likes. */

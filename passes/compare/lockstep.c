@@ -28,7 +28,7 @@ struct held {
 
 struct runner_side {
 	struct run *run;
-	struct bitset *wanted;
+	struct bitset *wanted, *late;
 	struct held **held; /* by value id */
 	uint64_t waiting;   /* bytes */
 	bool has_ended;
@@ -75,6 +75,7 @@ static void lockstep_clear(struct lockstep *state)
 		arena_clear(&own->spare);
 		g_free(own->held);
 		g_free(own->wanted);
+		g_free(own->late);
 	}
 	g_clear_pointer(&state->overflow, fclose);
 	g_clear_error(&state->failure);
@@ -331,6 +332,21 @@ static bool advance(struct lockstep *state, int side, GError **err)
 	return keep_going(err);
 }
 
+/* An output that lies in a tuple may still be written in place after it is made. */
+static struct bitset *written_outputs(const struct anatomy *anatomy, const struct bitset *wanted)
+{
+	const struct aliases *aliases = shapes_aliases(anatomy->shapes);
+	struct bitset *written = bitset_new(wanted->size);
+
+	for (guint i = 0; aliases && i < anatomy->outputs->len; i++) {
+		const struct value *output = anatomy->outputs->pdata[i];
+
+		if (bitset_has(wanted, output->id) && aliases_is_written(aliases, output))
+			bitset_add(written, output->id);
+	}
+	return written;
+}
+
 static bool start(struct lockstep *state, int side, GError **err)
 {
 	const struct work *work = state->work;
@@ -349,6 +365,7 @@ static bool start(struct lockstep *state, int side, GError **err)
 			bitset_add(own->wanted, proposal->pair.values[side]->id);
 	}
 	request.wanted = own->wanted;
+	request.late = own->late = written_outputs(work->anatomies[side], own->wanted);
 	request.only_wanted = true;
 	request.frugal = !request.optimizes;
 	request.grain = request.optimizes ? RUN_AT_SPEED : RUN_BY_NODE;

@@ -201,6 +201,22 @@ static void pair_outputs(struct work *work)
 				ours->len == theirs->len;
 }
 
+/* Whether one of the two outputs lies within the other model, under its own name. */
+static bool is_cut_short(const struct work *work, const struct value *ours,
+			 const struct value *theirs)
+{
+	if (is_part(work, OURS, ours) == is_part(work, THEIRS, theirs))
+		return false;
+	int side = is_part(work, OURS, ours) ? OURS : THEIRS;
+	const struct proposal *named =
+		work->by_value[side][(side == OURS ? ours : theirs)->id]->data;
+	const struct step *our = role_of(work->anatomies[OURS], named->pair.values[OURS])->step;
+	const struct step *their =
+		role_of(work->anatomies[THEIRS], named->pair.values[THEIRS])->step;
+
+	return named->is_likely && read_alike(our, their);
+}
+
 /* Names that an exporter numbers may recur at another place, so they count only if all agree. */
 static bool pair_outputs_in_order(struct work *work)
 {
@@ -214,17 +230,13 @@ static bool pair_outputs_in_order(struct work *work)
 		return false;
 	for (guint i = 0; i < theirs->len; i++)
 		by_name &= !strcmp(our_names->pdata[places[i]], their_names->pdata[i]);
+	for (guint i = 0; i < theirs->len && !by_name; i++)
+		if (is_cut_short(work, ours->pdata[i], theirs->pdata[i]))
+			return false;
 	for (guint i = 0; i < theirs->len; i++) {
 		const struct value *other = theirs->pdata[i];
 		const struct value *output = ours->pdata[by_name ? (guint)places[i] : i];
 
-		/* Unless one was cut short, and then the other has its output within. */
-		if (!by_name && (is_part(work, OURS, output) != is_part(work, THEIRS, other)) &&
-		    role_of(work->anatomies[OURS], output)->step &&
-		    role_of(work->anatomies[THEIRS], other)->step &&
-		    role_of(work->anatomies[OURS], output)->step->depth !=
-			    role_of(work->anatomies[THEIRS], other)->step->depth)
-			return false;
 		propose(work, output, other)->is_firm = true;
 	}
 	return true;

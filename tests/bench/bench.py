@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import onnx
+from compare import compare
 from measure import MODELS, NNDB, TOOLS, WORK, Cost, big, heading, measure, peer, row, times_faster
 from peers import INFERRERS, SIMPLIFIERS
 from reducing import reduce
@@ -113,7 +114,7 @@ def partition(whole: bool) -> None:
 
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (accuracy, shapes, zoo, simplify, simplify_speed, partition, runs, reduce, tui)
+    for part in (accuracy, shapes, zoo, simplify, simplify_speed, partition, runs, compare, reduce, tui)
 }
 
 

@@ -1,4 +1,4 @@
-"""Small models of several kinds, each with both ONNX exports, and again with one element of a weight changed."""
+"""Small models with both ONNX exports, and again with one element of a weight changed."""
 
 import contextlib
 import json
@@ -16,11 +16,15 @@ class Text(torch.nn.Module):
         self.body = body
 
     def forward(self, ids):
-        return self.body(input_ids=ids, attention_mask=torch.ones_like(ids), use_cache=False).last_hidden_state
+        return self.body(
+            input_ids=ids, attention_mask=torch.ones_like(ids), use_cache=False
+        ).last_hidden_state
 
 
 sizes = {"vocab_size": 99, "hidden_size": 32, "num_attention_heads": 4, "intermediate_size": 64}
-bert = BertModel(BertConfig(**sizes, num_hidden_layers=12, max_position_embeddings=16), add_pooling_layer=False)
+bert = BertModel(
+    BertConfig(**sizes, num_hidden_layers=12, max_position_embeddings=16), add_pooling_layer=False
+)
 llama = LlamaModel(LlamaConfig(**sizes, num_hidden_layers=2, num_key_value_heads=2, initializer_range=0.2))
 mobile = torchvision.models.mobilenet_v3_small(width_mult=0.25, num_classes=10).features[:6]
 # As many tokens as a head has channels, so that a transposed tensor has the same shape.
