@@ -152,6 +152,9 @@ static const struct type *type_with_data(const struct type *old, const struct li
 			*type = *sample.type;
 		type->samples = arena_copy(arena, &sample, sizeof(sample));
 		type->n_samples = 1;
+	} else if (literal_has_items(data) && !data->count) {
+		type->n_members = 0;
+		type->fallback = arena_copy(arena, &(struct literal){ data->kind }, sizeof(*data));
 	} else if (literal_has_items(data)) {
 		add_members(type, old, data, feeding, arena);
 	}
@@ -290,6 +293,22 @@ static bool cut_out(struct cutter *cutter, struct cut cut, GPtrArray *sources, s
 	return fetch(cutter, sources, err) && extract(cutter, &attempt, arena, err);
 }
 
+/* As a save would name them, so that a file of inputs fits both the graph and the saved model. */
+static void name_inputs_for_python(struct graph *graph)
+{
+	g_auto(Rewriter) rw = rewriter_open(graph);
+
+	for (uint32_t i = 0; i < graph->main->n_inputs; i++) {
+		struct value *input = graph->main->inputs[i];
+		g_autofree char *name = g_strconcat(g_ascii_isdigit(*input->name) ? "input_" : "",
+						    input->name, NULL);
+
+		g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+		if (value_is_model_input(input) && strcmp(name, input->name) != 0)
+			edit_rename(graph, input, rw_value_name(&rw, name));
+	}
+}
+
 bool cutter_apply(struct cutter *cutter, struct cut cut, struct arena *arena, GError **err)
 {
 	const struct block *main = cutter->graph->main;
@@ -310,5 +329,7 @@ bool cutter_apply(struct cutter *cutter, struct cut cut, struct arena *arena, GE
 	}
 	if (cut.nodes && cut.feeding == FEED_FIXED && !graph_is_torch(cutter->graph))
 		declare_outputs(cutter);
+	if (cut.nodes && graph_is_torch(cutter->graph))
+		name_inputs_for_python(cutter->graph);
 	return keep_going(err);
 }

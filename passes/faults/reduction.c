@@ -2,7 +2,8 @@
  * The node that a failure names is tried alone first. Otherwise the end of the program is cut off
  * by bisection, then the side branches, then the start, and then ever smaller stretches in between,
  * until no single node can go. The end goes first since a cut behind the fault would feed its
- * effect to innocent nodes. If one node is left and it has blocks, the search goes on inside it.
+ * effect to innocent nodes. If a block of a node that is left fails by itself, the search goes on
+ * there.
  */
 #include "passes/faults/reduction.h"
 
@@ -142,9 +143,10 @@ static bool descend(struct search *search)
 	g_autoptr(GPtrArray) nodes = best_nodes(search);
 	const struct block *block;
 
-	for (uint32_t i = 0; nodes->len == 1 && (block = node_block(nodes->pdata[0], i)); i++)
-		if (try_nodes(search, nodes_of(block)))
-			return true;
+	for (guint k = 0; k < nodes->len && !interrupted; k++)
+		for (uint32_t i = 0; (block = node_block(nodes->pdata[k], i)); i++)
+			if (try_nodes(search, nodes_of(block)))
+				return true;
 	return false;
 }
 

@@ -228,7 +228,7 @@ static const struct node *producer_named(const struct graph *graph, const char *
 	return NULL;
 }
 
-/* Each error of `check` is a failure of its own. Any other verdict is one with its command. */
+/* Each error of `check` is a failure of its own. So is each first value that differs. */
 static void hear_verdict(struct hearing *hearing, const json_t *answer)
 {
 	const json_t *problems = json_object_get(answer, "problems"), *problem;
@@ -253,7 +253,7 @@ static void hear_verdict(struct hearing *hearing, const json_t *answer)
 	}
 	if (finding->signs->len)
 		return;
-	add_sign(hearing, "verdict", NULL);
+	add_sign(hearing, json_is_string(first) ? json_string_value(first) : "verdict", NULL);
 	const struct node *node = producer_named(graph, json_string_value(first));
 
 	finding->node = node && node->id < hearing->old_nodes ? node : NULL;

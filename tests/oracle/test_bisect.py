@@ -12,6 +12,7 @@ import pytest
 from driver import NNDB, ROOT, ask, nndb, refusal
 from faults import chain, program
 from running import answers
+from screen import Screen
 from torch_models import ENGINES, case
 
 RENAMES = [f"rename v{i} u{i}" for i in range(10)]
@@ -117,3 +118,11 @@ def test_torchscript_starts_where_its_inputs_are_declared():
     edits = ["pass inline-calls", "edit op:aten::tanh op=aten::log", "pass simplify"]
     lines = answers("--no-init", *start, *inputs, *edits, "bisect", "redo 2", "bisect nan")
     assert lines[-3]["guilty"]["command"] == lines[-1]["guilty"]["command"] == edits[1]
+
+
+def test_each_answer_becomes_the_cursor(model, tmp_path):
+    screen = Screen("--tui", model, "-c", "remove n3; edit w8 3", cwd=tmp_path).wait("q quit")
+    screen.move(":verify\r", to="@4 Add")
+    screen.move(":bisect 'info; verify'\r", to="@3 Neg").wait("guilty")
+    screen.move(":reduce assert count *9 is 0\r", to="@9 Neg").wait("reproduce")
+    screen.child.close(force=True)

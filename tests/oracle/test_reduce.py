@@ -58,11 +58,19 @@ def test_a_nan_in_pytorch():
         commands += [f"load {folder / file}", "edit op:aten::tanh op=aten::log"]
         commands += ["watch nan", f"run {folder}/inputs.npz", "reduce"]
     commands += [f"load {case('surprises')}/Rewritten.pt", "input x 2x3", "reduce nan"]
+    commands += [f"load {folder}/traced.pt", "pass inline-calls", "edit op:aten::tanh op=aten::log"]
+    commands += [
+        f"reduce --inputs {folder}/inputs.npz -o flat.pt",
+        "load flat.pt",
+        "watch nan",
+        "run flat.npz",
+    ]
     lines = answers("--no-init", *commands)
+    assert lines[-1]["stopped"]["found"] == "nan"
     for watched, reduced in (lines[4:6], lines[9:11]):
         assert watched["stopped"]["node"]["op"] == "aten::log"
         assert [node["op"] for node in reduced["nodes"]] == ["aten::log"]
-    assert len(lines[-1]["nodes"]) <= 3 and lines[-1]["nodes"][-1]["op"] == "aten::sqrt_"
+    assert len(lines[13]["nodes"]) <= 3 and lines[13]["nodes"][-1]["op"] == "aten::sqrt_"
     judge = """
 import numpy, torch
 for stem in "traced", "exported", "Rewritten":
@@ -152,6 +160,11 @@ def test_a_program_that_needs_nodes_far_apart_in_a_random_graph(tmp_path, seed):
     reduced = ask(g.save(tmp_path), f"reduce --exec {check} -o small.onnx")
     assert [node.name for node in onnx.load("small.onnx").graph.node] == [f"needed{i}_" for i in needed]
     assert reduced["command"] == f"{check} small.onnx" and reduced["checks"] < 70
+
+
+def test_a_comparison_must_name_the_same_value(tmp_path):
+    model = chain().save(tmp_path)
+    assert "n6" in names(ask(model, "edit w6 3", f"reduce compare {model}"))
 
 
 def test_another_exception_of_python_is_another_failure(tmp_path):
