@@ -39,6 +39,8 @@ void repl_open_trial(struct repl *trial, const struct repl *outer, struct graph 
 		.stepper = stepper_new(trial),
 		.runner = runner_new(),
 		.engines = engines,
+		.lets = lets_new(),
+		.dialect = outer->dialect,
 		.pipelines = outer->pipelines,
 		.variables = outer->variables,
 		.complaint = g_string_new(NULL),
@@ -52,6 +54,7 @@ void repl_open_trial(struct repl *trial, const struct repl *outer, struct graph 
 
 void repl_close_trial(struct repl *trial)
 {
+	g_ptr_array_unref(trial->lets);
 	runner_free(trial->runner);
 	stepper_free(trial->stepper);
 	history_free(trial->history);

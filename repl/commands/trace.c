@@ -217,6 +217,8 @@ static bool stop(struct repl *repl, const struct args *args, GError **err)
 
 static bool trace_run(struct repl *repl, const struct args *args, GError **err)
 {
+	if (repl->complaint)
+		return fail(err, "a check cannot use `trace`");
 	static bool (*const actions[])(struct repl *, const struct args *,
 				       GError **) = { start, stop, reset, back };
 	const char *action = args_word(args, 0);

@@ -64,7 +64,7 @@ static bool examine(struct line_check *check, struct statement *statement, GErro
 	check->needs_no_data &= is_one_of(name, "check|assert");
 	if (statement->shell)
 		return true;
-	if (is_one_of(name, "load|reload|tui|bisect|reduce"))
+	if (is_one_of(name, "load|reload|trace|tui|bisect|reduce"))
 		return fail(err, "a check cannot use `%s`", name);
 	if (!(args.command = command_find(name, false, err))) {
 		g_prefix_error(err,

@@ -66,7 +66,9 @@ def test_a_failure_leaves_the_position(model):
 
 def test_a_check_may_edit_print_and_quit(model, tmp_path):
     script = tmp_path / "check.nndb"
-    script.write_text("remove n9\nundo\nremove n11\ninfo | cat\n!echo noise >&2\nverify --atol 100\n")
+    script.write_text(
+        "remove n9\nundo\nremove n11\nlet twice = Add(x, x)\ninfo | cat\n!echo noise >&2\nverify --atol 100\n"
+    )
     check = shlex.quote(f"source {script}; set threads 1; assert count op:Neg is 5; quit")
     edits = [*RENAMES[:3], "remove n5", *RENAMES[6:], "remove n3", "undo"]
     run = nndb("--json", model, "-c", "; ".join([*edits, f"bisect {check}", "redo 6", "info"]))
