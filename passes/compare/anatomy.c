@@ -1,6 +1,7 @@
 #include "passes/compare/anatomy.h"
 
 #include "ir/engines/run.h"
+#include "ir/graph/aliases.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/neighbours.h"
 #include "passes/difference.h"
@@ -8,10 +9,20 @@
 /* Eight-bit integers lose about as much. */
 #define QUANTIZED_PRECISION DTYPE_FLOAT8_E4M3FN
 
-static bool packs(const struct node *node)
+/* A list that is appended to, an object or a buffer: it may come to hold anything. */
+static bool is_filled_later(const struct anatomy *anatomy, const struct value *value)
 {
-	return node && (node->op == OP_PRIM_LIST_CONSTRUCT || node->op == OP_PRIM_TUPLE_CONSTRUCT ||
-			node->op == OP_PRIM_DICT_CONSTRUCT);
+	const struct aliases *aliases = shapes_aliases(anatomy->shapes);
+
+	return aliases && value && aliases_write(aliases, value) != WRITE_NONE;
+}
+
+static bool packs(const struct anatomy *anatomy, const struct node *node)
+{
+	return node &&
+	       (node->op == OP_PRIM_LIST_CONSTRUCT || node->op == OP_PRIM_TUPLE_CONSTRUCT ||
+		node->op == OP_PRIM_DICT_CONSTRUCT) &&
+	       !is_filled_later(anatomy, node_output(node, 0));
 }
 
 static void add_members(const struct anatomy *anatomy, const struct value *value, GPtrArray *values,
@@ -22,7 +33,8 @@ static void add_members(const struct anatomy *anatomy, const struct value *value
 		return;
 	const struct node *node = value->producer;
 
-	if (!packs(node) || depth > MAX_NESTING || values->len > anatomy->graph->values->len) {
+	if (!packs(anatomy, node) || depth > MAX_NESTING ||
+	    values->len > anatomy->graph->values->len) {
 		g_ptr_array_add(values, (void *)value);
 		return;
 	}
@@ -159,7 +171,7 @@ static void give_roles(struct anatomy *anatomy, struct step *step)
 		struct role *role = role_of(anatomy, node->out[i]);
 
 		role->step = step;
-		role->holds_data = step->data.count;
+		role->holds_data = step->data.count || is_filled_later(anatomy, node->out[i]);
 		role->precision = dtype_coarser(precision, dtype_of(anatomy, node->out[i]));
 	}
 	if (node_output(node, 0) && step->reads.count)
@@ -211,7 +223,7 @@ static void add_block(struct anatomy *anatomy, const struct block *block, GHashT
 			rename_all(anatomy, node->out, node->n_out, inner->ret.in, inner->ret.n_in);
 		} else if (whole) {
 			rename_all(anatomy, node->out, node->n_out, whole->in, whole->n_in);
-		} else if (!packs(node) &&
+		} else if (!packs(anatomy, node) &&
 			   !(node_output(node, 0) && value_constant(node->out[0]))) {
 			for (uint32_t i = 0; is_branch(node) && (inner = node_block(node, i)); i++)
 				add_block(anatomy, inner, kinds);

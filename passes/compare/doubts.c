@@ -114,7 +114,9 @@ static bool holds(const struct sweep *sweep, const struct proposal *proposal)
 	    is_noise(sweep, proposal))
 		return true;
 	if (after == UNKNOWN)
-		return sweep->local || proposal->is_likely;
+		return sweep->local ||
+		       (proposal->is_likely &&
+			(sweep->work->failure || sweep->anatomy->roles[id].is_output));
 	if (found->mismatch == MISMATCH_SHAPE)
 		return after == INFINITY && proposal->is_likely;
 	return error < JUMP * calm || (after > error / FADING && after > 2 * calm) ||

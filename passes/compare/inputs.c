@@ -86,6 +86,10 @@ static bool adapt(const struct value *input, struct literal *data, struct arena 
 	const struct tensor *tensor =
 		type && type->kind == TYPE_TENSOR ? literal_as_array(data, arena) : NULL;
 
+	if (type && (type->kind == TYPE_SEQUENCE || type->kind == TYPE_MAP) &&
+	    !literal_has_items(data))
+		return fail(err, "its input %s is a %s, but the data is not", input->name,
+			    type->kind == TYPE_MAP ? "dict" : "sequence");
 	if (!tensor || (type->spelling && (data->kind != LITERAL_TENSOR || tensor->count != 1 ||
 					   type->rank || !is_real(tensor->dtype))))
 		return true;

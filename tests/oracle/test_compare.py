@@ -130,6 +130,14 @@ def test_a_model_agrees_with_itself_optimized_simplified_and_halved(name, tmp_pa
     assert 1e-4 < max(pair["relative"] for pair in halved["values"]) < 1e-2
 
 
+def test_a_scripted_detector_against_its_trace():
+    """Its images pass through lists and objects, and the two number the same names differently."""
+    folder = case("detector")
+    assert_calm(
+        answers(folder / "traced.pt", f"compare {folder}/scripted.pt --inputs {folder}/inputs.npz")[0], 200
+    )
+
+
 def test_a_bad_scale_in_a_quantized_model(tmp_path):
     folder, good, bad = twins("mobile"), tmp_path / "good.onnx", tmp_path / "bad.onnx"
     samples = [None, arrays(folder / "inputs.npz")]
