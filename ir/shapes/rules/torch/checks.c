@@ -74,9 +74,10 @@ static bool demand(struct infer *cx, const struct value *condition, bool truth, 
 	while (condition && value_argument(condition))
 		condition = value_argument(condition);
 	const struct node *node = condition ? condition->producer : NULL;
-	const char *name = node ? strrchr(node->type->name, ':') : NULL;
+	const char *colon = node ? strrchr(node->type->name, ':') : NULL;
+	const char *name = colon ? colon + 1 : NULL;
 
-	if (!name++ || depth++ == MAX_CONDITION_DEPTH ||
+	if (!name || depth++ == MAX_CONDITION_DEPTH ||
 	    !value_state(cx->shapes, condition)->fact ||
 	    value_state(cx->shapes, condition)->unreached)
 		return true;
