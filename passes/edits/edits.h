@@ -7,9 +7,15 @@
 #include "ir/shapes/declared.h"
 #include "passes/rewriter.h"
 
+/* What becomes of the sizes that a part of an ONNX model reads from outside. */
+enum outer_sizes {
+	SIZES_FED,      /* inputs like any other, which adds no node */
+	SIZES_COMPUTED, /* from the other inputs' shapes, where those have them */
+};
+
 /* Leaves only the selected nodes and the constants that they need, as a model of their own. */
 bool extract_selection(struct graph *graph, struct shapes *shapes,
-		       const struct selection *selection, GError **err);
+		       const struct selection *selection, enum outer_sizes outer, GError **err);
 
 bool rename_value(struct graph *graph, struct value *value, const char *name, GError **err);
 bool rename_node(struct graph *graph, struct node *node, const char *name, GError **err);

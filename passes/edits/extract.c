@@ -3,6 +3,7 @@
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
 #include "passes/boundary.h"
+#include "passes/edits/extract_sizes.h"
 #include "passes/edits/extract_torch.h"
 
 static bool is_covered(const struct bitset *nodes, const struct node *node)
@@ -196,7 +197,7 @@ static const struct declaration **declare_outputs(struct graph *graph, struct sh
 }
 
 bool extract_selection(struct graph *graph, struct shapes *shapes,
-		       const struct selection *selection, GError **err)
+		       const struct selection *selection, enum outer_sizes outer, GError **err)
 {
 	g_autoptr(GPtrArray) nodes = selection_nodes(selection);
 	g_autoptr(Selection) kept = selection_new(graph);
@@ -222,6 +223,8 @@ bool extract_selection(struct graph *graph, struct shapes *shapes,
 	} while (graph_is_torch(graph) && add_needed_writes(kept, home));
 	g_auto(Boundary) boundary = boundary_find(kept);
 	g_autoptr(GArray) sizes = find_known_sizes(shapes, boundary.inputs);
+	g_autoptr(GArray) computed =
+		outer == SIZES_COMPUTED ? find_size_inputs(graph, shapes, boundary.inputs) : NULL;
 	g_autofree struct declaration **of_inputs =
 		g_new0(struct declaration *, boundary.inputs->len + 1);
 	const struct declaration **of_outputs = declare_outputs(graph, shapes, outputs);
@@ -233,6 +236,8 @@ bool extract_selection(struct graph *graph, struct shapes *shapes,
 			 of_outputs, outputs->len);
 	drop_other_nodes(graph, kept, home != graph->main);
 	read_known_sizes(graph, sizes);
+	if (computed)
+		compute_size_inputs(graph, computed);
 	set_inputs(graph, &boundary, of_inputs);
 	set_params(graph, &boundary);
 	remove_uncalled_functions(graph);

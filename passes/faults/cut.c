@@ -256,7 +256,7 @@ static bool extract(struct cutter *cutter, struct attempt *attempt, struct arena
 		}
 	}
 	declare_unknown_types(cutter, attempt->reads, arena);
-	if (!extract_selection(graph, cutter->shapes, attempt->kept, err))
+	if (!extract_selection(graph, cutter->shapes, attempt->kept, SIZES_FED, err))
 		return false;
 	g_ptr_array_set_size(attempt->sources, 0);
 	for (uint32_t i = 0; i < graph->main->n_inputs; i++)

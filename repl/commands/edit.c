@@ -86,7 +86,8 @@ static bool extract_run(struct repl *repl, const struct args *args, GError **err
 {
 	g_autoptr(Selection) selection = args_select_some(repl, args, 0, G_MAXUINT, err);
 
-	if (!selection || !extract_selection(repl->graph, repl->shapes, selection, err))
+	if (!selection ||
+	    !extract_selection(repl->graph, repl->shapes, selection, SIZES_COMPUTED, err))
 		return false;
 	const struct block *model = repl->graph->main;
 

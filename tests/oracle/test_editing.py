@@ -102,6 +102,18 @@ def test_a_part_has_what_its_blocks_capture_and_its_nodes_call(selection, inputs
         assert_computes(part, all_values(model, FEEDS | {"flag": np.array(flag)}))
 
 
+def test_a_part_reads_sizes_from_its_tensors():
+    g = Graph()
+    x = g.input("x", ["n", 4])
+    rows, columns = (g.Gather(g.Shape(x), g.const(axis)) for axis in (0, 1))
+    whole, twice = g.Shape(x), g.Add(rows, rows, outputs="twice")
+    y = g.Add(g.Relu(x, outputs="relu"), g.Cast(g.Sub(twice, columns), to=1), outputs="shifted")
+    z = g.Reshape(g.Mul(y, g.Cast(rows, to=1)), whole, outputs="z")
+    part = rewritten(g.model(z), "extract op:Sub op:Cast shifted..z")
+    assert sorted(names(part.graph.input)) == ["relu", "twice"]
+    assert_same_tensors(run(part, relu=X, twice=np.array(6)), [(X + 6 - 4) * 3], 1e-6)
+
+
 def test_a_part_is_lifted_out_of_its_block():
     model = nested_model()
     values = all_values(model, FEEDS)
