@@ -9,7 +9,7 @@
 
 enum verdict {
 	AGREES,
-	FIXES_SIZE, /* a number is declared for a size that follows the inputs */
+	FIXES_SIZE, /* a number is declared for a size that follows the inputs, or the reverse */
 	OTHER_SHAPE,
 	OTHER_TYPE,
 };
@@ -37,13 +37,22 @@ struct contradictions *contradictions_new(struct shapes *shapes, struct problems
 	return found;
 }
 
-static enum verdict judge_sizes(struct dims shape, const struct type *type)
+static bool follows_inputs(struct shapes *shapes, const struct declared_dim *dim)
+{
+	dim_t size = dim->size < 0 && dim->name ? shapes_named_size(shapes, dim->name) : 0;
+
+	return dim_is_known(size) && !dim_is_const(size);
+}
+
+static enum verdict judge_sizes(struct shapes *shapes, struct dims shape, const struct type *type)
 {
 	enum verdict verdict = AGREES;
 
 	for (int i = 0; i < shape.count; i++) {
 		dim_t declared = type->dims[i].size, size = shape.at[i];
 
+		if (dim_is_const(size) && follows_inputs(shapes, &type->dims[i]))
+			verdict = FIXES_SIZE;
 		if (declared < 0 || declared == size || !dim_is_known(size))
 			continue;
 		if (dim_is_const(size))
@@ -53,8 +62,7 @@ static enum verdict judge_sizes(struct dims shape, const struct type *type)
 	return verdict;
 }
 
-static enum verdict judge(const struct shapes *shapes, const struct fact *fact,
-			  const struct type *type)
+static enum verdict judge(struct shapes *shapes, const struct fact *fact, const struct type *type)
 {
 	if (!fact || !type || fact->kind == TYPE_UNKNOWN || type->kind == TYPE_UNKNOWN)
 		return AGREES;
@@ -83,7 +91,8 @@ static enum verdict judge(const struct shapes *shapes, const struct fact *fact,
 		return AGREES;
 	if (fact->shape.count != type->rank)
 		return OTHER_SHAPE;
-	enum verdict verdict = shapes->sizes_are_stale ? AGREES : judge_sizes(fact->shape, type);
+	enum verdict verdict =
+		shapes->sizes_are_stale ? AGREES : judge_sizes(shapes, fact->shape, type);
 
 	/* torch.export has proved the number for the sizes that it lets in. */
 	return verdict == FIXES_SIZE && !strcmp(shapes->graph->format, "pt2") ? AGREES : verdict;

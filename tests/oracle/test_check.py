@@ -85,6 +85,15 @@ def test_an_output_is_held_to_its_declaration_until_an_input_is_changed(check):
     assert check(model, "input x 5", status=0) == []
 
 
+def test_an_output_that_is_declared_to_follow_the_batch_and_does_not(check):
+    g = Graph()
+    y = g.Reshape(g.input("x", ["batch", 3]), g.const([1, -1]))
+    model = g.model(helper.make_tensor_value_info(y, TensorProto.FLOAT, ["batch", "other"]))
+    [problem] = check(model, status=0)
+    assert "declared float32[batch, other] but is float32[1, 3*batch]" in problem["message"]
+    assert check(model, "bind batch=1", status=0) == []
+
+
 def test_a_dangling_name_gets_a_suggestion(check):
     g = Graph()
     g.Relu(g.input("x", [2]), outputs="hidden")
