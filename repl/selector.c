@@ -400,5 +400,8 @@ char *selector_hint(const struct graph *graph, const char *text)
 		return hint_with_prefix("op:", &op);
 	if (of_scope || (scope.best && !scope.distance))
 		return hint_with_prefix("scope:", &scope);
-	return suggestion_text(&name);
+	g_autoptr(Bitset) endings = selector_scopes(graph, text);
+
+	scope.best = text;
+	return bitset_count(endings) ? hint_with_prefix("scope:", &scope) : suggestion_text(&name);
 }

@@ -110,7 +110,8 @@ static void print_remarks(struct out *out, const struct constraints *constraints
 	if (constraints->free->len)
 		out_newline(out);
 	else if (!constraints->list->len)
-		out_line(out, "no input has a size that may vary");
+		out_line(out,
+			 "no input has a size that may vary; `input NAME [batch,...]` makes one");
 	if (left_out)
 		out_line(out, "left out: %zu demand%s on sizes that depend on the data", left_out,
 			 plural(left_out));

@@ -48,12 +48,26 @@ static void list_commands(struct out *out)
 	out_line(out, "`help COMMAND` says more, and `help selectors` tells how to name things.");
 }
 
-static void describe(struct out *out, const struct command *command)
+/* A long one breaks only before a bracket. */
+static void print_usage(struct out *out, const struct command *command)
 {
 	g_autofree char *usage = command_usage(command);
+	g_auto(GStrv) parts = g_strsplit(usage, " [", -1);
 
-	out_wrapped(out, STYLE_BOLD, usage);
+	out_text(out, STYLE_BOLD, parts[0]);
+	for (char **part = parts + 1; *part; part++) {
+		if (out->column + (int)(strlen(" [") + strlen(*part)) > out->width) {
+			out_newline(out);
+			out_pad(out, (int)strlen(command->name));
+		}
+		out_printf(out, STYLE_BOLD, " [%s", *part);
+	}
 	out_newline(out);
+}
+
+static void describe(struct out *out, const struct command *command)
+{
+	print_usage(out, command);
 	out_pad(out, 2);
 	out_printf(out, STYLE_PLAIN, "%c%s.", g_ascii_toupper(*command->summary),
 		   command->summary + 1);

@@ -207,7 +207,7 @@ const struct command cmd_partition = {
 		   { "except", .value = { "A,B", ARG_OPS },
 		     .summary = "these are not; alone, all others are" },
 		   { "profile", .value = { "FILE", ARG_FILE, .complete = complete_profile },
-		     .summary = "what is supported: dlnne, tensorrt or a file" },
+		     .summary = "a file, or tensorrt (for ONNX) or dlnne (for Paddle)" },
 		   { "min-size", .value = { "N" },
 		     .summary = "groups of fewer ops stay on the host (1)" },
 		   { "dump", .value = { "DIR", ARG_FILE },

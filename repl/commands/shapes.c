@@ -52,7 +52,7 @@ static const char *find_symbol(struct shapes *shapes, const char *name, GError *
 
 	if (!spelled)
 		error_set(err, "the inputs have no symbol `%s`; they have %s%s", name,
-			  names->len ? names->str : "none", hint);
+			  names->len ? names->str : "fixed sizes, which `input` changes", hint);
 	return spelled;
 }
 
