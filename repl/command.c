@@ -1,6 +1,7 @@
 #include "repl/command.h"
 
 #include "ir/graph/suggest.h"
+#include "repl/pipeline.h"
 #include "repl/selector.h"
 
 const struct command *const commands[] = {
@@ -9,6 +10,17 @@ const struct command *const commands[] = {
 #undef COMMAND
 	NULL
 };
+
+static char *hint_for_unknown(const char *name, const struct suggestion *near)
+{
+	g_autoptr(GHashTable) pipelines = pipelines_new();
+
+	if (pass_find(name) || g_hash_table_contains(pipelines, name))
+		return g_strdup_printf("; did you mean `pass %s`?", name);
+	if (!strcmp(name, "exit"))
+		return g_strdup("; did you mean `quit`?");
+	return near->best ? suggestion_text(near) : g_strdup("; `help` lists them");
+}
 
 const struct command *command_find(const char *name, bool allow_prefix, GError **err)
 {
@@ -29,7 +41,7 @@ const struct command *command_find(const char *name, bool allow_prefix, GError *
 	}
 	if (prefixes == 1 && allow_prefix)
 		return prefixed;
-	g_autofree char *hint = suggestion_text(&near);
+	g_autofree char *hint = hint_for_unknown(name, &near);
 
 	if (prefixes == 1)
 		error_set(err, "unknown command `%s`; did you mean `%s`? Scripts need whole names",
@@ -37,8 +49,7 @@ const struct command *command_find(const char *name, bool allow_prefix, GError *
 	else if (prefixes)
 		error_set(err, "`%s` is ambiguous: %s", name, longer->str);
 	else
-		error_set(err, "unknown command `%s`%s", name,
-			  *hint ? hint : "; `help` lists them");
+		error_set(err, "unknown command `%s`%s", name, hint);
 	return NULL;
 }
 

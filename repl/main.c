@@ -145,7 +145,9 @@ static bool parse_options(struct repl *repl, struct options *options, int argc, 
 		return fail(err, "--weights needs a MODEL");
 	if (options->tui && !options->model && !options->jobs->len && !options->reply)
 		return fail(err, "--tui needs a MODEL");
-	return argc - optind <= 1 || fail(err, "only one model can be open, but `%s` follows `%s`",
+	return argc - optind <= 1 || fail(err,
+					  "only one model can be open, but `%s` follows `%s`; "
+					  "a command goes after -c",
 					  argv[optind + 1], argv[optind]);
 }
 

@@ -21,6 +21,20 @@ def test_commands_and_scripts_run_in_order(tmp_path):
     assert (run.returncode, run.stdout.split()) == (0, ["one", "two", "three", "four", "five"])
 
 
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        (["-c", "simplify"], "did you mean `pass simplify`?"),
+        (["-c", "to-half"], "did you mean `pass to-half`?"),
+        (["-c", "exit"], "did you mean `quit`?"),
+        (["-c", "extract downsample"], "did you mean `scope:downsample`?"),
+        (["check"], "a command goes after -c"),
+    ],
+)
+def test_a_first_guess_is_told_what_to_type(words, hint):
+    assert hint in nndb(MODEL, *words).stderr
+
+
 def test_a_script_stops_at_its_first_failure_and_names_the_line(tmp_path):
     (tmp_path / "inner").write_text("echo a\n\nshape imag\necho b\n")
     (tmp_path / "outer").write_text("source inner\necho c\n")
