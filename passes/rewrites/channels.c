@@ -56,7 +56,9 @@ static double *read_channels(struct rewriter *rw, const struct layer *layer,
 	return numbers;
 }
 
-double *channel_vector(struct rewriter *rw, const struct layer *layer, const struct value *value)
+/* NULL unless it is a constant vector with a number for each channel. Free it. */
+static double *channel_vector(struct rewriter *rw, const struct layer *layer,
+			      const struct value *value)
 {
 	const struct tensor *tensor = rw_constant(rw, value);
 

@@ -19,9 +19,10 @@ bool find_layer(struct rewriter *rw, const struct value *value, struct layer *la
 bool describe_layer(struct rewriter *rw, struct node *node, const struct node *as,
 		    struct layer *layer);
 
-/* A number for each channel, or NULL; free it. This one takes a constant vector of that length. */
-double *channel_vector(struct rewriter *rw, const struct layer *layer, const struct value *value);
-/* This one takes a constant that, broadcast against the output, varies by channel at most. */
+/*
+ * A number for each channel, from a constant that varies by channel at most when it is broadcast
+ * against the output; otherwise NULL. Free it.
+ */
 double *channel_operand(struct rewriter *rw, const struct layer *layer, const struct value *value);
 
 /*

@@ -56,7 +56,7 @@ bool known_ints(struct rewriter *rw, const struct value *value, struct ints *lis
 	return true;
 }
 
-bool has_list(const struct node *node, const char *attr, uint32_t input)
+static bool has_list(const struct node *node, const char *attr, uint32_t input)
 {
 	return node_attr(node, attr) || node_input(node, input);
 }

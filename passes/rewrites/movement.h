@@ -30,9 +30,7 @@ bool resolve_axis(int64_t *axis, int rank);
 
 /* The elements of an integer value, if they are few and all plain numbers. Takes NULL. */
 bool known_ints(struct rewriter *rw, const struct value *value, struct ints *list);
-/* Whether the node has a list that some opsets make an attribute and others an input. */
-bool has_list(const struct node *node, const char *attr, uint32_t input);
-/* False if that list is absent or not known. */
+/* A list that some opsets make an attribute and others an input. False if absent or unknown. */
 bool known_list(struct rewriter *rw, const struct node *node, const char *attr, uint32_t input,
 		struct ints *list);
 /* The same, but one that is absent is empty. */

@@ -25,7 +25,6 @@ struct search {
 	const struct block *block;
 	const struct outline *empty; /* to ask what would be tucked in */
 	GHashTable *distances;       /* by node, from 1 */
-	GHashTable *fans;            /* how many each has had taken */
 	GHashTable *seen;            /* nodes that are taken, and values whose users are offered */
 	GArray *frontier;
 };
@@ -128,10 +127,10 @@ GPtrArray *nodes_near(const struct node *centre, const struct marking *marking, 
 	GPtrArray *nodes = g_ptr_array_new();
 	g_autoptr(Outline) empty = outline_of_nodes(nodes, NULL, NULL);
 	g_autoptr(GHashTable) distances = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) fans = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) fans = g_hash_table_new(NULL, NULL); /* -> how many are taken */
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) frontier = g_array_new(false, false, sizeof(struct candidate));
-	struct search search = { marking, centre->block, empty, distances, fans, seen, frontier };
+	struct search search = { marking, centre->block, empty, distances, seen, frontier };
 
 	measure_window(&search, centre);
 	g_array_append_val(frontier, (struct candidate){ centre });

@@ -5,8 +5,6 @@
 #include "ir/graph/error.h"
 #include "ir/graph/journal.h"
 
-#include <errno.h>
-
 #define OLD_PROGRAM_NAME "__model__"
 
 typedef struct desc_writer DescWriter;
@@ -129,30 +127,4 @@ bool desc_save(struct graph *graph, struct shapes *shapes, const struct destinat
 		return false;
 	return combined ? weights_save_combined(to, program, combined, writer.weights, saved, err)
 			: weights_save_separate(to, program, writer.weights, saved, err);
-}
-
-bool desc_save_in_folder(struct graph *graph, struct shapes *shapes, const char *folder,
-			 GError **err)
-{
-	g_autofree char *path = g_build_filename(folder, OLD_PROGRAM_NAME, NULL);
-	g_auto(DescWriter) writer = writer_for(graph, shapes, OLD_PROGRAM_NAME);
-	g_auto(Saved) saved = { .remarks = g_ptr_array_new_with_free_func(g_free) };
-	g_auto(Destination) to = { 0 };
-	struct blob program;
-
-	if (!write_program(&writer, &program, err))
-		return false;
-	if (g_mkdir_with_parents(folder, 0777) < 0)
-		return fail(err, "cannot make the folder %s: %s", folder, g_strerror(errno));
-	return destination_init(&to, path, graph, err) &&
-	       weights_save_separate(&to, program, writer.weights, &saved, err);
-}
-
-GBytes *desc_encode(struct graph *graph, struct shapes *shapes, GError **err)
-{
-	g_auto(DescWriter) writer = writer_for(graph, shapes, OLD_PROGRAM_NAME);
-	struct blob program;
-
-	return write_program(&writer, &program, err) ? g_bytes_new(program.data, program.size)
-						     : NULL;
 }

@@ -12,14 +12,3 @@
 bool desc_is_named_by(const char *path);
 bool desc_save(struct graph *graph, struct shapes *shapes, const struct destination *to,
 	       struct save_options options, struct saved *saved, GError **err);
-
-/* For these, `shapes` may be NULL. */
-
-/*
- * Writes FOLDER/__model__ and a file for each parameter, and makes the folder if need be. A
- * parameter's name is changed in both places until it can be a file's: `/` becomes `.`.
- */
-bool desc_save_in_folder(struct graph *graph, struct shapes *shapes, const char *folder,
-			 GError **err);
-/* The same bytes as that __model__. */
-GBytes *desc_encode(struct graph *graph, struct shapes *shapes, GError **err);
