@@ -6,17 +6,6 @@
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
 
-void reader_refuse(struct reader *reader, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	g_autofree char *message = g_strdup_vprintf(format, args);
-	va_end(args);
-	if (!reader->error)
-		error_set(&reader->error, "%s", message);
-}
-
 static struct names names_open(struct reader *reader, struct block *block, struct names *outer,
 			       size_t expected)
 {

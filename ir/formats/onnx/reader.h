@@ -3,6 +3,7 @@
 
 #include "ir/formats/name_table.h"
 #include "ir/formats/onnx/codes.h"
+#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
 #include "onnx.pb-c.h"
 
@@ -32,7 +33,7 @@ static inline const char *or_empty(const char *text)
 	return text ? text : "";
 }
 
-void reader_refuse(struct reader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define reader_refuse(reader, ...) keep_first_error(&(reader)->error, __VA_ARGS__)
 
 const struct property *read_properties(struct reader *reader, Onnx__Property **protos,
 				       size_t count);

@@ -13,18 +13,6 @@ bool pir_is_program(const char *head)
 				    G_REGEX_RAW, 0);
 }
 
-void pir_refuse(struct reader *reader, const char *format, ...)
-{
-	va_list args;
-
-	if (reader->error)
-		return;
-	va_start(args, format);
-	g_autofree char *message = g_strdup_vprintf(format, args);
-	va_end(args);
-	error_set(&reader->error, "%s", message);
-}
-
 json_t *pir_list(struct reader *reader, const json_t *object, const char *key)
 {
 	json_t *list = json_object_get(object, key);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ir/formats/pir/codes.h"
+#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
 
 /* What an id stands for. An op that writes in place gives its result the cell of its operand. */
@@ -39,9 +40,10 @@ struct reader {
 	GError *error;
 };
 
+#define pir_refuse(reader, ...) keep_first_error(&(reader)->error, __VA_ARGS__)
+
 /* read.c */
 
-void pir_refuse(struct reader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Refuses a field that is not a list, and then gives NULL. */
 json_t *pir_list(struct reader *reader, const json_t *object, const char *key);
 /* Takes over the JSON. */

@@ -6,18 +6,6 @@
 #include "ir/graph/group.h"
 #include "ir/graph/journal.h"
 
-void pir_fail(struct pir_writer *writer, const char *format, ...)
-{
-	va_list args;
-
-	if (writer->error)
-		return;
-	va_start(args, format);
-	g_autofree char *message = g_strdup_vprintf(format, args);
-	va_end(args);
-	error_set(&writer->error, "%s", message);
-}
-
 json_t *pir_region(int64_t number, json_t *blocks)
 {
 	return json_pack("{soso}", "#", json_sprintf("region_%" PRId64, number), "blocks", blocks);

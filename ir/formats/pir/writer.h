@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/formats/pir/codes.h"
+#include "ir/formats/refusal.h"
 #include "ir/shapes/shapes.h"
 
 struct pir_writer {
@@ -19,9 +20,10 @@ struct pir_writer {
 	GError *error;
 };
 
+#define pir_fail(writer, ...) keep_first_error(&(writer)->error, __VA_ARGS__)
+
 /* write.c */
 
-void pir_fail(struct pir_writer *writer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* A region with these blocks, which it takes over. Its number is had before they are written. */
 json_t *pir_region(int64_t number, json_t *blocks);
 /* Opens a block with these arguments, which it takes over, and makes it the one in hand. */

@@ -4,18 +4,6 @@
 
 #define MAX_JSON_SIZE ((uint64_t)256 << 20)
 
-void pt2_refuse(struct reader *reader, const char *format, ...)
-{
-	va_list args;
-
-	if (reader->error)
-		return;
-	va_start(args, format);
-	g_autofree char *message = g_strdup_vprintf(format, args);
-	va_end(args);
-	error_set(&reader->error, "%s", message);
-}
-
 const struct member *pt2_find_member(const struct reader *reader, const char *format, ...)
 {
 	g_autoptr(GString) name = g_string_new(reader->root);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ir/formats/archive.h"
+#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
 #include "ir/graph/torch.h"
 
@@ -43,9 +44,10 @@ typedef struct body {
 	const struct notes *notes;
 } Body;
 
+#define pt2_refuse(reader, ...) keep_first_error(&(reader)->error, __VA_ARGS__)
+
 /* fields.c */
 
-void pt2_refuse(struct reader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
 json_t *pt2_read_json(struct reader *reader, const struct member *member);
 /* A member of the root folder; NULL if there is none. */
 const struct member *pt2_find_member(const struct reader *reader, const char *format, ...)

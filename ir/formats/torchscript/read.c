@@ -3,17 +3,6 @@
 #include "ir/formats/torchscript/torchscript.h"
 #include "ir/graph/bounds.h"
 
-void script_refuse(struct script_reader *reader, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	g_autofree char *message = g_strdup_vprintf(format, args);
-	va_end(args);
-	if (!reader->error)
-		error_set(&reader->error, "%s", message);
-}
-
 /* NULL, after refusing the file, if the model has no such method. */
 static const char *choose_method(struct script_reader *reader, const char *wanted)
 {

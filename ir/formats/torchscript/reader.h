@@ -17,6 +17,7 @@
 #pragma once
 
 #include "ir/engines/engines.h"
+#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
 #include "ir/graph/torch.h"
@@ -92,10 +93,9 @@ static inline const struct literal *script_table(const struct script_reader *rea
 	return literal_field(reader->description, name);
 }
 
-/* read.c */
+#define script_refuse(reader, ...) keep_first_error(&(reader)->error, __VA_ARGS__)
 
-/* Only the first refusal counts. */
-void script_refuse(struct script_reader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* read.c */
 
 /* request.c */
 

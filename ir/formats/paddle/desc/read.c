@@ -9,17 +9,6 @@ enum {
 	FIELD_BLOCKS = 1
 };
 
-void desc_refuse(struct desc_reader *reader, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	g_autofree char *message = g_strdup_vprintf(format, args);
-	va_end(args);
-	if (!reader->error)
-		error_set(&reader->error, "%s", message);
-}
-
 bool desc_goes_on(struct desc_reader *reader)
 {
 	return !reader->error && keep_going(&reader->error);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ir/formats/paddle/desc/codes.h"
+#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
 
 struct variable {
@@ -86,7 +87,7 @@ struct port {
 	struct value *value;
 };
 
-void desc_refuse(struct desc_reader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define desc_refuse(reader, ...) keep_first_error(&(reader)->error, __VA_ARGS__)
 /* False once there is an error, or Ctrl-C. */
 bool desc_goes_on(struct desc_reader *reader);
 

@@ -1,0 +1,6 @@
+/* A reader or a writer may go on after a fault, and reports only the first. */
+#pragma once
+
+#include "ir/graph/error.h"
+
+#define keep_first_error(error, ...) (*(error) ? (void)0 : error_set(error, __VA_ARGS__))
