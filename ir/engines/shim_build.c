@@ -1,6 +1,7 @@
 #include "ir/engines/shim_build.h"
 
 #include "ir/engines/shim_sources.h"
+#include "ir/formats/write_file.h"
 #include "ir/graph/error.h"
 
 #include <errno.h>
@@ -126,8 +127,7 @@ static bool keep_result(struct build *build, const struct job *job, int status, 
 	g_autofree char *log = NULL;
 
 	if (WIFEXITED(status) && !WEXITSTATUS(status))
-		return !rename(job->made, job->kept) ||
-		       fail(err, "cannot write %s: %s", job->kept, g_strerror(errno));
+		return !rename(job->made, job->kept) || cannot_write(job->kept, err);
 	if (g_file_get_contents(job->log, &log, NULL, NULL))
 		*build->complaints = g_strsplit(g_strchomp(log), "\n", MAX_ERROR_LINES + 1);
 	if (*build->complaints && g_strv_length(*build->complaints) > MAX_ERROR_LINES)

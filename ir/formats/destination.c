@@ -1,6 +1,7 @@
 #include "ir/formats/destination.h"
 
 #include "ir/formats/open.h"
+#include "ir/formats/write_file.h"
 #include "ir/graph/error.h"
 
 #include <errno.h>
@@ -50,7 +51,7 @@ bool destination_init(struct destination *to, const char *path, const struct gra
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
 		return fail(err, "cannot write %s: it is not a regular file", path);
 	if (access(path, W_OK) < 0 && errno != ENOENT)
-		return fail(err, "cannot write %s: %s", path, g_strerror(errno));
+		return cannot_write(path, err);
 	return true;
 }
 

@@ -1,5 +1,6 @@
 #include "ir/formats/draft.h"
 
+#include "ir/formats/write_file.h"
 #include "ir/graph/error.h"
 
 #include <errno.h>
@@ -12,11 +13,6 @@ enum {
 	/* The disk is kept within about this much of us, since Ctrl-C cannot cut a sync short. */
 	SYNC_STEP = 64 << 20,
 };
-
-static bool cannot_write(const char *path, GError **err)
-{
-	return fail(err, "cannot write %s: %s", path, g_strerror(errno));
-}
 
 static bool take_permissions(int fd, const struct stat *old)
 {

@@ -6,6 +6,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+bool cannot_write(const char *path, GError **err)
+{
+	return fail(err, "cannot write %s: %s", path, g_strerror(errno));
+}
+
 bool append_file(const char *path, const void *data, size_t size, GError **err)
 {
 	FILE *file = fopen(path, "ae");
@@ -13,7 +18,7 @@ bool append_file(const char *path, const void *data, size_t size, GError **err)
 
 	if (file && fclose(file))
 		written = false;
-	return written || fail(err, "cannot write %s: %s", path, g_strerror(errno));
+	return written || cannot_write(path, err);
 }
 
 bool write_file(const char *path, const void *data, size_t size, GError **err)

@@ -1,5 +1,6 @@
 #include "passes/partition/dump.h"
 
+#include "ir/formats/write_file.h"
 #include "ir/graph/error.h"
 #include "ir/graph/group.h"
 #include "ir/graph/paddle.h"
@@ -18,11 +19,6 @@ enum {
 char *dump_folder_of(const char *folder, const struct node *engine)
 {
 	return g_build_filename(folder, engine_key(engine), NULL);
-}
-
-static bool cannot_write(const char *path, GError **err)
-{
-	return fail(err, "cannot write %s: %s", path, g_strerror(errno));
 }
 
 /* A key that was read from a file may be any text. */

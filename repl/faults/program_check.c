@@ -2,9 +2,9 @@
 
 #include "ir/formats/npz_writer.h"
 #include "ir/formats/save.h"
+#include "ir/formats/write_file.h"
 #include "passes/inputs.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -192,7 +192,7 @@ bool program_check_try(struct program_check *check, struct engines *engines,
 	int log = open(check->log, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
 	if (log < 0)
-		return fail(err, "cannot write %s: %s", check->log, g_strerror(errno));
+		return cannot_write(check->log, err);
 	bool started = g_spawn_async_with_fds(NULL, arguments, NULL,
 					      G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
 					      lead_own_group, NULL, &child, -1, log, log, err);

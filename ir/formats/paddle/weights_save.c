@@ -1,8 +1,8 @@
 #include "ir/formats/paddle/record.h"
 #include "ir/formats/paddle/weights.h"
+#include "ir/formats/write_file.h"
 #include "ir/graph/error.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 static bool is_missing(const struct weight *weight)
@@ -20,7 +20,7 @@ static struct draft *add_draft(GPtrArray *drafts, const char *path, const struct
 	if (exists && !S_ISREG(status.st_mode))
 		error_set(err, "cannot write %s: it is not a regular file", path);
 	else if (exists && access(path, W_OK) < 0)
-		error_set(err, "cannot write %s: %s", path, g_strerror(errno));
+		cannot_write(path, err);
 	else {
 		struct draft *draft = draft_new(path, exists ? path : to->model, err);
 
