@@ -2,6 +2,7 @@
 
 #include "ir/formats/npz_writer.h"
 #include "ir/graph/torch_codes.h"
+#include "ir/shapes/declared.h"
 
 static const struct tensor *copy_strings(struct arena *arena, const struct tensor *tensor)
 {
@@ -58,12 +59,10 @@ bool data_holds_tensor(const struct literal *data)
 
 static void take_sizes(struct arena *arena, struct type *type, const struct tensor *tensor)
 {
-	struct declared_dim *dims = arena_new(arena, struct declared_dim, tensor->rank);
+	const char *spelling = type->spelling;
 
-	for (int i = 0; i < tensor->rank; i++)
-		dims[i].size = tensor->dims[i];
-	*type = (struct type){ TYPE_TENSOR, tensor->dtype, tensor->rank, dims,
-			       .spelling = type->spelling };
+	*type = *type_of_tensor(arena, tensor);
+	type->spelling = spelling;
 	struct given_sample sample = { arena_copy(arena, type, sizeof(*type)), tensor };
 
 	type->samples = arena_copy(arena, &sample, sizeof(sample));

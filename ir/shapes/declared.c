@@ -29,3 +29,13 @@ struct declaration *declare_fact(struct graph *graph, const struct fact *fact)
 	declared->type = declarable_type(&graph->arena, fact);
 	return declared;
 }
+
+struct type *type_of_tensor(struct arena *arena, const struct tensor *tensor)
+{
+	struct declared_dim *dims = arena_new(arena, struct declared_dim, tensor->rank);
+	struct type type = { TYPE_TENSOR, tensor->dtype, tensor->rank, dims };
+
+	for (int i = 0; i < tensor->rank; i++)
+		dims[i].size = tensor->dims[i];
+	return arena_copy(arena, &type, sizeof(type));
+}

@@ -4,6 +4,7 @@
 #include "ir/graph/aliases.h"
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
+#include "ir/shapes/declared.h"
 #include "passes/boundary.h"
 #include "passes/edits/edits.h"
 #include "passes/faults/spool.h"
@@ -94,16 +95,6 @@ static bool fetch(struct cutter *cutter, const GPtrArray *values, GError **err)
 	return keep_going(err);
 }
 
-static struct type *type_of_tensor(const struct tensor *tensor, struct arena *arena)
-{
-	struct declared_dim *dims = arena_new(arena, struct declared_dim, tensor->rank);
-
-	for (int i = 0; i < tensor->rank; i++)
-		dims[i].size = tensor->dims[i];
-	return arena_copy(arena, &(struct type){ TYPE_TENSOR, tensor->dtype, tensor->rank, dims },
-			  sizeof(struct type));
-}
-
 static const struct type *type_with_data(const struct type *old, const struct literal *data,
 					 enum feeding feeding, struct arena *arena);
 
@@ -146,7 +137,7 @@ static const struct type *type_with_data(const struct type *old, const struct li
 		type->encoded = (struct blob){ 0 };
 		type->element = type_with_data(old->element, data, feeding, arena);
 	} else if (tensor) {
-		struct given_sample sample = { type_of_tensor(tensor, arena), tensor };
+		struct given_sample sample = { type_of_tensor(arena, tensor), tensor };
 
 		if (!old->spelling && (feeding == FEED_FIXED || !old->dtype || old->rank < 0))
 			*type = *sample.type;

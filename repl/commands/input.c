@@ -2,6 +2,7 @@
 #include "ir/formats/tensor_file.h"
 #include "ir/graph/journal.h"
 #include "ir/graph/torch.h"
+#include "ir/shapes/declared.h"
 #include "passes/data_types.h"
 #include "passes/inputs.h"
 #include "passes/inputs/usage.h"
@@ -72,14 +73,10 @@ static bool sample_of_data(const struct tensor *data, const char *source, struct
 {
 	if (!data)
 		return false;
-	struct declared_dim *dims = arena_new(arena, struct declared_dim, data->rank);
-	struct type type = { TYPE_TENSOR, data->dtype, data->rank, dims };
 	struct tensor *named = arena_copy(arena, data, sizeof(*data));
 
-	for (int i = 0; i < data->rank; i++)
-		dims[i].size = data->dims[i];
 	named->name = arena_strdup(arena, source);
-	*sample = (struct given_sample){ arena_copy(arena, &type, sizeof(type)), named };
+	*sample = (struct given_sample){ type_of_tensor(arena, data), named };
 	return true;
 }
 

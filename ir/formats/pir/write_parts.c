@@ -2,15 +2,6 @@
 #include "ir/formats/pir/writer.h"
 #include "ir/shapes/declared.h"
 
-static struct type type_of_tensor(struct arena *arena, const struct tensor *tensor)
-{
-	struct declared_dim *dims = arena_new(arena, struct declared_dim, tensor->rank);
-
-	for (int i = 0; i < tensor->rank; i++)
-		dims[i].size = tensor->dims[i];
-	return (struct type){ TYPE_TENSOR, tensor->dtype, tensor->rank, dims };
-}
-
 /* Sizes given to `bind` become numbers, since a pass may have relied on them. */
 static bool is_declared_well(struct pir_writer *writer, const struct value *value)
 {
@@ -31,8 +22,7 @@ json_t *pir_type_of(struct pir_writer *writer, const struct value *value)
 	if (like && writer->is_as_read)
 		return g_steal_pointer(&like);
 	if (value->kind == VALUE_PARAM && (!type || tensor_is_readable(value->tensor))) {
-		other = type_of_tensor(&writer->scratch, value->tensor);
-		type = &other;
+		type = type_of_tensor(&writer->scratch, value->tensor);
 	} else if (!type && like) {
 		other = (struct type){ TYPE_TENSOR, shapes_fact(writer->shapes, value)->dtype, -1 };
 		type = &other;

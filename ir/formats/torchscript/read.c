@@ -2,6 +2,7 @@
 #include "ir/formats/torchscript/reader.h"
 #include "ir/formats/torchscript/torchscript.h"
 #include "ir/graph/bounds.h"
+#include "ir/shapes/declared.h"
 
 /* NULL, after refusing the file, if the model has no such method. */
 static const char *choose_method(struct script_reader *reader, const char *wanted)
@@ -29,12 +30,8 @@ static const char *choose_method(struct script_reader *reader, const char *wante
 
 static const struct given_sample *sample_of(struct arena *arena, const struct tensor *example)
 {
-	struct declared_dim *dims = arena_new(arena, struct declared_dim, example->rank);
-	struct type type = { TYPE_TENSOR, example->dtype, example->rank, dims };
-	struct given_sample sample = { arena_copy(arena, &type, sizeof(type)) };
+	struct given_sample sample = { type_of_tensor(arena, example) };
 
-	for (int i = 0; i < example->rank; i++)
-		dims[i].size = example->dims[i];
 	return arena_copy(arena, &sample, sizeof(sample));
 }
 
