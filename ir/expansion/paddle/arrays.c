@@ -61,8 +61,8 @@ static struct value *replace_or_append(struct expander *ex, struct value *array,
 		ex_node(ex, OP_CONCAT_FROM_SEQUENCE, VALUES(longer),
 			ATTRS(ex_int_attr(ex, "axis", 0), ex_int_attr(ex, "new_axis", 1)));
 	struct value *length = EX(ex, OP_SEQUENCE_LENGTH, array), *one = ex_int(ex, DTYPE_INT64, 1);
-	struct value *places = EX(ex, OP_RANGE, ex_int(ex, DTYPE_INT64, 0),
-				  EX(ex, OP_MAX, length, EX(ex, OP_ADD, position, one)), one);
+	struct value *places =
+		ex_count_to(ex, EX(ex, OP_MAX, length, EX(ex, OP_ADD, position, one)));
 	struct value *sources =
 		EX(ex, OP_WHERE, EX(ex, OP_EQUAL, places, position), length, places);
 

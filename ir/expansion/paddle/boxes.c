@@ -75,7 +75,7 @@ struct value *box_tally(struct expander *ex, struct value *flags)
 struct value *box_images(struct expander *ex, struct value *rows)
 {
 	struct value *counts = ex_input(ex, "RoisNum");
-	struct value *places = nn_count_to(ex, nn_size(ex, rows, 0));
+	struct value *places = ex_count_to(ex, nn_size(ex, rows, 0));
 
 	nn_refuse(ex, !counts, "sequence offsets in place of RoisNum");
 	struct value *ends =
@@ -88,7 +88,7 @@ struct value *box_images(struct expander *ex, struct value *rows)
 
 struct value *box_membership(struct expander *ex, struct value *images, struct value *count)
 {
-	return EX(ex, OP_EQUAL, ex_unsqueeze(ex, nn_count_to(ex, count), INTS(1)), images);
+	return EX(ex, OP_EQUAL, ex_unsqueeze(ex, ex_count_to(ex, count), INTS(1)), images);
 }
 
 struct value *box_keep(struct expander *ex, struct value *rows, struct value *flags)
@@ -107,8 +107,8 @@ static struct value *extent_of(struct expander *ex, struct value *images, enum d
 static struct value *cell_places(struct expander *ex, struct value *map)
 {
 	struct value *shape = ex_sizes(ex, map, 2, 4);
-	struct value *columns = nn_count_to(ex, nn_size(ex, map, 3));
-	struct value *rows = ex_unsqueeze(ex, nn_count_to(ex, nn_size(ex, map, 2)), INTS(1));
+	struct value *columns = ex_count_to(ex, nn_size(ex, map, 3));
+	struct value *rows = ex_unsqueeze(ex, ex_count_to(ex, nn_size(ex, map, 2)), INTS(1));
 
 	columns = ex_unsqueeze(ex, EX(ex, OP_EXPAND, columns, shape), INTS(2));
 	rows = ex_unsqueeze(ex, EX(ex, OP_EXPAND, rows, shape), INTS(2));
@@ -382,7 +382,7 @@ static void expand_distribute_proposals(struct expander *ex)
 	}
 	struct value *order = nn_best(ex, EX(ex, OP_NEG, levels), NULL)[1];
 	struct value *places =
-		EX(ex, OP_SCATTER_ELEMENTS, order, order, nn_count_to(ex, nn_size(ex, order, 0)));
+		EX(ex, OP_SCATTER_ELEMENTS, order, order, ex_count_to(ex, nn_size(ex, order, 0)));
 
 	ex_output(ex, "RestoreIndex", ex_unsqueeze(ex, ex_cast(ex, places, DTYPE_INT32), INTS(1)));
 }

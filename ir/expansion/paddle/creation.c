@@ -112,11 +112,6 @@ static void expand_range(struct expander *ex)
 	ex_output(ex, "Out", ex_cast(ex, range, dtype));
 }
 
-static struct value *count_up_to(struct expander *ex, struct value *count)
-{
-	return EX(ex, OP_RANGE, ex_int(ex, DTYPE_INT64, 0), count, ex_int(ex, DTYPE_INT64, 1));
-}
-
 /* The second half is counted back from the end, which decides how integers round. */
 static void expand_linspace(struct expander *ex)
 {
@@ -124,7 +119,7 @@ static void expand_linspace(struct expander *ex)
 	struct value *start = ex_cast(ex, number_in(ex, "Start", dtype), DTYPE_FLOAT64);
 	struct value *stop = ex_cast(ex, number_in(ex, "Stop", dtype), DTYPE_FLOAT64);
 	struct value *count = number_in(ex, "Num", DTYPE_INT64), *one = ex_int(ex, DTYPE_INT64, 1);
-	struct value *places = count_up_to(ex, count);
+	struct value *places = ex_count_to(ex, count);
 	struct value *gaps =
 		ex_cast(ex, EX(ex, OP_MAX, EX(ex, OP_SUB, count, one), one), DTYPE_FLOAT64);
 	struct value *step = EX(ex, OP_DIV, EX(ex, OP_SUB, stop, start), gaps);
@@ -144,8 +139,8 @@ static void expand_eye(struct expander *ex)
 	struct value *columns =
 		ex_scalar_argument(ex, "Columns|num_columns", "num_columns", DTYPE_INT64, -1);
 	struct value *is_diagonal =
-		EX(ex, OP_EQUAL, ex_unsqueeze(ex, count_up_to(ex, rows), INTS(1)),
-		   count_up_to(ex, ex_replace_negative(ex, columns, rows)));
+		EX(ex, OP_EQUAL, ex_unsqueeze(ex, ex_count_to(ex, rows), INTS(1)),
+		   ex_count_to(ex, ex_replace_negative(ex, columns, rows)));
 
 	ex_output(ex, "Out", ex_cast(ex, is_diagonal, wanted_dtype(ex)));
 }
@@ -160,7 +155,7 @@ static void expand_sequence_mask(struct expander *ex)
 	if (ex_is_known(width) && ex_known_int(ex, width, "the length") < 0)
 		width = longest;
 	struct value *mask =
-		EX(ex, OP_LESS, count_up_to(ex, ex_replace_negative(ex, width, longest)),
+		EX(ex, OP_LESS, ex_count_to(ex, ex_replace_negative(ex, width, longest)),
 		   ex_unsqueeze(ex, lengths, INTS(-1)));
 
 	ex_output(ex, "Y", ex_cast(ex, mask, ex_attr_dtype(ex, "out_dtype", DTYPE_INT64)));

@@ -142,11 +142,10 @@ static void expand_meshgrid(struct expander *ex)
 static struct value *repeated_positions(struct expander *ex, struct value *counts)
 {
 	struct value *most = ex_as_scalar(ex, EX(ex, OP_REDUCE_MAX, counts), DTYPE_INT64);
-	struct value *zero = ex_int(ex, DTYPE_INT64, 0);
-	struct value *turns = EX(ex, OP_RANGE, zero, most, ex_int(ex, DTYPE_INT64, 1));
-	struct value *is_taken = EX(ex, OP_LESS, turns, ex_unsqueeze(ex, counts, INTS(1)));
+	struct value *is_taken =
+		EX(ex, OP_LESS, ex_count_to(ex, most), ex_unsqueeze(ex, counts, INTS(1)));
 
-	return ex_gather(ex, EX(ex, OP_NON_ZERO, is_taken), zero, 0);
+	return ex_gather(ex, EX(ex, OP_NON_ZERO, is_taken), ex_int(ex, DTYPE_INT64, 0), 0);
 }
 
 static void expand_repeat_interleave(struct expander *ex)

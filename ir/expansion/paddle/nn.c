@@ -95,11 +95,6 @@ struct value *nn_size(struct expander *ex, struct value *value, int axis)
 	return ex_element(ex, ex_all_sizes(ex, value), axis);
 }
 
-struct value *nn_count_to(struct expander *ex, struct value *end)
-{
-	return EX(ex, OP_RANGE, ex_int(ex, DTYPE_INT64, 0), end, ex_int(ex, DTYPE_INT64, 1));
-}
-
 struct value *nn_along(struct expander *ex, struct value *vector, int axis, int rank)
 {
 	return ex_unsqueeze(ex, vector, ex_counting(ex, 1, rank - axis - 1));

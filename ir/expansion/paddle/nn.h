@@ -30,8 +30,6 @@ struct value *nn_pick(struct expander *ex, struct value *value, int axis, int64_
 struct value **nn_best(struct expander *ex, struct value *value, struct value *limit);
 /* The size of an axis as a scalar of int64. */
 struct value *nn_size(struct expander *ex, struct value *value, int axis);
-/* 0, 1 ... below a scalar of int64. */
-struct value *nn_count_to(struct expander *ex, struct value *end);
 /* Lays a vector along an axis, to be broadcast against a tensor of this rank. */
 struct value *nn_along(struct expander *ex, struct value *vector, int axis, int rank);
 

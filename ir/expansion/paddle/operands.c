@@ -147,10 +147,14 @@ struct value *ex_all_sizes(struct expander *ex, struct value *value)
 	return ex_folded(ex, EX(ex, OP_SHAPE, value));
 }
 
+struct value *ex_count_to(struct expander *ex, struct value *end)
+{
+	return EX(ex, OP_RANGE, ex_int(ex, DTYPE_INT64, 0), end, ex_int(ex, DTYPE_INT64, 1));
+}
+
 struct value *ex_positions(struct expander *ex, struct value *value, int axis)
 {
-	return EX(ex, OP_RANGE, ex_int(ex, DTYPE_INT64, 0),
-		  ex_element(ex, EX(ex, OP_SHAPE, value), axis), ex_int(ex, DTYPE_INT64, 1));
+	return ex_count_to(ex, ex_element(ex, EX(ex, OP_SHAPE, value), axis));
 }
 
 struct value *ex_reshape_exactly(struct expander *ex, struct value *value, struct value *shape)

@@ -26,7 +26,9 @@ dim_t known_size(const struct value *value, int axis);
 /* As ex_shape, but a constant where the sizes are numbers. */
 struct value *ex_sizes(struct expander *ex, struct value *value, int from, int to);
 struct value *ex_all_sizes(struct expander *ex, struct value *value);
-/* 0, 1, 2 ... along an axis. */
+/* 0, 1, 2 ... below a scalar of int64. */
+struct value *ex_count_to(struct expander *ex, struct value *end);
+/* The same along an axis. */
 struct value *ex_positions(struct expander *ex, struct value *value, int axis);
 
 /* A size of 0 in the shape means 0. */

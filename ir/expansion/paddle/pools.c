@@ -107,12 +107,12 @@ struct uneven_windows {
 static struct uneven_windows spread_windows(struct expander *ex, struct value *size,
 					    struct value *count)
 {
-	struct value *index = ex_unsqueeze(ex, nn_count_to(ex, count), INTS(1));
+	struct value *index = ex_unsqueeze(ex, ex_count_to(ex, count), INTS(1));
 	struct value *start = EX(ex, OP_DIV, EX(ex, OP_MUL, index, size), count);
 	struct value *end =
 		divide_up(ex, EX(ex, OP_MUL, nn_with(ex, OP_ADD, index, 1), size), count);
 	struct value *longest = nn_with(ex, OP_ADD, divide_up(ex, size, count), 1);
-	struct value *places = EX(ex, OP_ADD, start, nn_count_to(ex, longest));
+	struct value *places = EX(ex, OP_ADD, start, ex_count_to(ex, longest));
 
 	return (struct uneven_windows){ EX(ex, OP_MIN, places, nn_with(ex, OP_SUB, end, 1)),
 					EX(ex, OP_LESS, places, end), EX(ex, OP_SUB, end, start) };

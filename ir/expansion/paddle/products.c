@@ -128,9 +128,9 @@ static struct value *hide_the_future(struct expander *ex, struct value *scores)
 {
 	struct value *queries = nn_size(ex, scores, -2), *keys = nn_size(ex, scores, -1);
 	struct value *last =
-		EX(ex, OP_ADD, nn_count_to(ex, queries), EX(ex, OP_SUB, keys, queries));
+		EX(ex, OP_ADD, ex_count_to(ex, queries), EX(ex, OP_SUB, keys, queries));
 	struct value *is_later =
-		EX(ex, OP_GREATER, nn_count_to(ex, keys), ex_unsqueeze(ex, last, INTS(1)));
+		EX(ex, OP_GREATER, ex_count_to(ex, keys), ex_unsqueeze(ex, last, INTS(1)));
 
 	return EX(ex, OP_WHERE, is_later, nn_number(ex, scores, -INFINITY), scores);
 }
@@ -143,7 +143,7 @@ static struct value *spread_heads(struct expander *ex, struct value *value, stru
 
 	if (ex_is_known(share) && ex_known_int(ex, share, "the heads") == 1)
 		return value;
-	return ex_gather(ex, value, EX(ex, OP_DIV, nn_count_to(ex, heads), share), 2);
+	return ex_gather(ex, value, EX(ex, OP_DIV, ex_count_to(ex, heads), share), 2);
 }
 
 static void expand_flash_attention(struct expander *ex)

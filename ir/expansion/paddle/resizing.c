@@ -125,7 +125,7 @@ static struct value *nearest_places(struct expander *ex, struct value *data, str
 				     ? EX(ex, OP_RECIPROCAL, ex_element(ex, target.scales, index))
 				     : EX(ex, OP_DIV, span, nn_with(ex, OP_MAX, steps, 1));
 	struct value *places =
-		EX(ex, OP_MUL, ex_cast(ex, nn_count_to(ex, after), DTYPE_FLOAT32), step);
+		EX(ex, OP_MUL, ex_cast(ex, ex_count_to(ex, after), DTYPE_FLOAT32), step);
 
 	places = ex_cast(ex, nn_with(ex, OP_ADD, places, aligns ? 0.5 : 0), DTYPE_INT64);
 	return EX(ex, OP_MIN, places, nn_with(ex, OP_SUB, before, 1));
@@ -203,7 +203,7 @@ static void expand_grid_sample(struct expander *ex)
 static struct value *grid_line(struct expander *ex, struct value *sizes, int axis, enum dtype dtype)
 {
 	struct value *count = ex_element(ex, sizes, axis);
-	struct value *line = nn_with(ex, OP_MUL, ex_cast(ex, nn_count_to(ex, count), dtype), 2);
+	struct value *line = nn_with(ex, OP_MUL, ex_cast(ex, ex_count_to(ex, count), dtype), 2);
 	struct value *span = ex_cast(ex, count, dtype);
 
 	if (ex_attr_int(ex, "align_corners", 1))

@@ -42,7 +42,7 @@ static struct value *only_best(struct expander *ex, struct value *scores, struct
 static struct value *without_background(struct expander *ex, struct value *scores)
 {
 	int64_t label = ex_attr_int(ex, "background_label", 0);
-	struct value *labels = ex_unsqueeze(ex, nn_count_to(ex, nn_size(ex, scores, 1)), INTS(1));
+	struct value *labels = ex_unsqueeze(ex, ex_count_to(ex, nn_size(ex, scores, 1)), INTS(1));
 
 	if (label < 0)
 		return scores;
@@ -232,7 +232,7 @@ static struct value *overlaps(struct expander *ex, struct value *boxes, double p
 /* For boxes in the order of their scores: what is left of each score beside the better boxes. */
 static struct value *decays(struct expander *ex, struct value *boxes)
 {
-	struct value *order = nn_count_to(ex, nn_size(ex, boxes, 2));
+	struct value *order = ex_count_to(ex, nn_size(ex, boxes, 2));
 	struct value *is_better = EX(ex, OP_LESS, order, as_column(ex, order));
 	struct value *overlap = overlaps(ex, boxes, !ex_attr_int(ex, "normalized", 1)), *decay;
 	struct value *one = nn_number(ex, boxes, 1);
@@ -273,7 +273,7 @@ static void expand_matrix_nms(struct expander *ex)
 {
 	struct value *boxes = ex_input(ex, "BBoxes"), *scores = ex_input(ex, "Scores");
 	struct value *images = nn_size(ex, scores, 0), **best = matrix_candidates(ex, scores);
-	struct value *places = flat_places(ex, nn_along(ex, nn_count_to(ex, images), 0, 3),
+	struct value *places = flat_places(ex, nn_along(ex, ex_count_to(ex, images), 0, 3),
 					   nn_size(ex, scores, 2), best[1]);
 
 	demand_corners(ex, boxes);
@@ -298,7 +298,7 @@ static void expand_matrix_nms(struct expander *ex)
 static void expand_nms(struct expander *ex)
 {
 	struct value *boxes = ex_input(ex, "Boxes");
-	struct value *scores = EX(ex, OP_NEG, nn_count_to(ex, nn_size(ex, boxes, 0)));
+	struct value *scores = EX(ex, OP_NEG, ex_count_to(ex, nn_size(ex, boxes, 0)));
 	struct rules rules = { 0, ex_attr_real(ex, "iou_threshold|threshold", 1), -INFINITY };
 	struct value *rows = suppress(ex, ex_unsqueeze(ex, boxes, INTS(0)),
 				      ex_unsqueeze(ex, scores, INTS(0, 1)), rules);
