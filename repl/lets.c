@@ -1,10 +1,10 @@
 #include "repl/lets.h"
 
+#include "ir/formats/assembly.h"
 #include "ir/graph/build.h"
 #include "ir/graph/reference.h"
 #include "ir/graph/suggest.h"
 #include "passes/data_types.h"
-#include "passes/trace/copier.h"
 #include "repl/runner.h"
 
 struct datum *datum_new(struct leaf leaf, GError **err)

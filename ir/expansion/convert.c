@@ -1,6 +1,7 @@
 #include "ir/expansion/convert.h"
 
 #include "ir/expansion/expansion.h"
+#include "ir/formats/assembly.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
@@ -10,7 +11,7 @@ typedef struct converter {
 	struct shapes *shapes;
 	struct graph *onnx;
 	GHashTable *copies;    /* by the program's value, or an expansion's */
-	GHashTable *names;     /* that are taken -> how often each has been asked for again */
+	GHashTable *names;     /* for claim_free_name */
 	GHashTable *constants; /* GBytes of a small tensor -> its param */
 	GPtrArray *params;
 	GError **err;
@@ -28,21 +29,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Converter, converter_clear)
 
 static struct value *new_value(struct converter *converter, const char *wish)
 {
-	g_autofree char *name = g_strdup(*wish ? wish : "value");
-	void *taken, *asked;
+	struct value *value = graph_new_value(converter->onnx, "");
 
-	if (g_hash_table_lookup_extended(converter->names, name, &taken, &asked)) {
-		guint count = GPOINTER_TO_UINT(asked);
-
-		do {
-			g_free(name);
-			name = g_strdup_printf("%s.%u", (const char *)taken, ++count);
-		} while (g_hash_table_contains(converter->names, name));
-		g_hash_table_insert(converter->names, taken, GUINT_TO_POINTER(count));
-	}
-	struct value *value = graph_new_value(converter->onnx, name);
-
-	g_hash_table_insert(converter->names, (char *)value->name, NULL);
+	value->name =
+		claim_free_name(converter->onnx, converter->names, *wish ? wish : "value", '.');
 	return value;
 }
 
@@ -88,20 +78,6 @@ static struct value *shared_constant(struct converter *converter, const struct t
 		g_hash_table_insert(converter->constants, g_steal_pointer(&key), param);
 	}
 	return param;
-}
-
-static void place_node(struct node *node, struct block *block)
-{
-	block_link_node(block, node, NULL);
-	for (uint32_t i = 0; i < node->n_in; i++)
-		node_link_input(node, i);
-	for (uint32_t i = 0; i < node->n_out; i++) {
-		if (!node->out[i])
-			continue;
-		node->out[i]->kind = VALUE_RESULT;
-		node->out[i]->producer = node;
-		node->out[i]->block = block;
-	}
 }
 
 static const struct op_type *onnx_type(struct converter *converter, enum op op)
@@ -165,7 +141,7 @@ static bool convert_expanded(struct converter *converter, const struct node *nod
 					    shared_constant(converter, tensor));
 		else
 			place_node(copy_node(converter, node, part, onnx_type(converter, part->op)),
-				   into);
+				   into, NULL);
 	}
 	return true;
 }
@@ -222,7 +198,7 @@ static bool convert_owner(struct converter *converter, const struct node *node, 
 				       .blocks = arena_copy(arena, &body, sizeof(void *)) };
 		is_converted = convert_block(converter, block, body);
 	}
-	place_node(copy, into);
+	place_node(copy, into, NULL);
 	return is_converted;
 }
 
@@ -299,7 +275,7 @@ static struct value *own_result(struct converter *converter, struct value *value
 
 	copy->in[0] = value;
 	copy->out[0] = new_value(converter, value->name);
-	place_node(copy, block);
+	place_node(copy, block, NULL);
 	return copy->out[0];
 }
 

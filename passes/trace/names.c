@@ -3,22 +3,7 @@
 
 static const char *free_name(struct maker *maker, const char *wish)
 {
-	g_autofree char *name = g_strdup(wish);
-	void *taken, *asked;
-
-	if (g_hash_table_lookup_extended(maker->names, wish, &taken, &asked)) {
-		guint count = GPOINTER_TO_UINT(asked);
-
-		do {
-			g_free(name);
-			name = g_strdup_printf("%s_%u", wish, ++count);
-		} while (g_hash_table_contains(maker->names, name));
-		g_hash_table_insert(maker->names, taken, GUINT_TO_POINTER(count));
-	}
-	char *kept = arena_strdup(&maker->graph->arena, name);
-
-	g_hash_table_insert(maker->names, kept, NULL);
-	return kept;
+	return claim_free_name(maker->graph, maker->names, wish, '_');
 }
 
 void give_name(struct maker *maker, struct value *value, const char *name)

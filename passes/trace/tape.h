@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "ir/formats/assembly.h"
 #include "passes/recording.h"
 #include "passes/trace/copier.h"
 

@@ -1,9 +1,9 @@
 /* The arguments of a typed op: values, files and literals. */
+#include "ir/formats/assembly.h"
 #include "ir/formats/tensor_file.h"
 #include "ir/graph/build.h"
 #include "ir/graph/torch_codes.h"
 #include "passes/data_types.h"
-#include "passes/trace/copier.h"
 #include "repl/let/evaluation.h"
 #include "repl/runner.h"
 #include "repl/selector.h"
