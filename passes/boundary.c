@@ -4,7 +4,7 @@
 #include "ir/graph/torch_codes.h"
 #include "ir/graph/versions.h"
 
-static bool is_inside(const struct bitset *nodes, const struct node *node)
+bool node_is_inside(const struct bitset *nodes, const struct node *node)
 {
 	while (node && !bitset_has(nodes, node->id))
 		node = node->block->owner;
@@ -14,7 +14,7 @@ static bool is_inside(const struct bitset *nodes, const struct node *node)
 static bool is_used_outside(const struct bitset *nodes, const struct value *value)
 {
 	for_each_use (use, value)
-		if (!is_inside(nodes, use->node))
+		if (!node_is_inside(nodes, use->node))
 			return true;
 	return false;
 }
@@ -39,7 +39,7 @@ static struct bitset *seen_outside(const struct selection *selection, const stru
 	g_autoptr(GArray) work = g_array_new(false, false, sizeof(version_t));
 
 	for_each_graph_node (node, selection->graph)
-		if (!node->has_blocks && !is_inside(selection->nodes, node))
+		if (!node->has_blocks && !node_is_inside(selection->nodes, node))
 			add_seen(versions, node, seen);
 	add_seen(versions, &selection->graph->main->ret, seen);
 	for (region_t region = 1; region < aliases_region_count(aliases); region++)
@@ -74,7 +74,7 @@ static void add_writes(const struct selection *selection, GPtrArray *outputs)
 		struct value *result = node_output(version->node, 0);
 
 		if (version->kind == VERSION_WRITE && bitset_has(seen, v) &&
-		    is_inside(selection->nodes, version->node) &&
+		    node_is_inside(selection->nodes, version->node) &&
 		    aliases_region(aliases, result) == version->region &&
 		    bitset_add(covered, version->region))
 			g_ptr_array_insert(outputs, place, result);
@@ -91,14 +91,14 @@ struct boundary boundary_find(const struct selection *selection)
 	for (guint i = 0; i < nodes->len; i++) {
 		const struct node *node = nodes->pdata[i];
 
-		if (is_inside(selection->nodes, node->block->owner))
+		if (node_is_inside(selection->nodes, node->block->owner))
 			continue;
 		g_ptr_array_set_size(reads, 0);
 		node_reads(node, reads);
 		for (guint k = 0; k < reads->len; k++) {
 			struct value *read = reads->pdata[k];
 
-			if (!is_inside(selection->nodes, read->producer) &&
+			if (!node_is_inside(selection->nodes, read->producer) &&
 			    !value_written_literal(read) && bitset_add(listed, read->id))
 				g_ptr_array_add(read->kind == VALUE_PARAM ? boundary.parameters
 									  : boundary.inputs,

@@ -11,3 +11,6 @@ typedef struct boundary {
 struct boundary boundary_find(const struct selection *selection);
 void boundary_clear(struct boundary *boundary);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Boundary, boundary_clear)
+
+/* Whether it has one of these ids, or lies in a block of a node that has. */
+bool node_is_inside(const struct bitset *nodes, const struct node *node);

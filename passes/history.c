@@ -100,6 +100,13 @@ guint change_run_of(const struct change *change, guint rewrite)
 	return index;
 }
 
+const char *change_pass_of(const struct change *change, guint rewrite)
+{
+	guint run = change_run_of(change, rewrite);
+
+	return run < change->runs->len ? change_run(change, run)->name : NULL;
+}
+
 void change_seek(struct history *history, struct change *change, guint done)
 {
 	change->done = done;

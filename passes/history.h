@@ -61,6 +61,12 @@ static inline struct change *history_numbered(const struct history *history, gui
 						       : history_change(history, number - 1);
 }
 
+/* While a change is open, what could be redone is set aside. */
+static inline guint history_n_listed(const struct history *history)
+{
+	return history->open ? history->done + 1 : history->changes->len;
+}
+
 static inline const struct rewrite *change_rewrite(const struct change *change, guint index)
 {
 	return &g_array_index(change->rewrites, struct rewrite, index);
@@ -75,6 +81,8 @@ static inline const struct pass_run *change_run(const struct change *change, gui
 size_t change_position(const struct change *change, guint done);
 /* The index of the run that made the rewrite; the number of runs if none did. */
 guint change_run_of(const struct change *change, guint rewrite);
+/* The name of the pass that made it; NULL if none did. */
+const char *change_pass_of(const struct change *change, guint rewrite);
 /* Moves within the open change, or within the last one in force. */
 void change_seek(struct history *history, struct change *change, guint done);
 

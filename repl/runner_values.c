@@ -10,19 +10,11 @@ struct visit {
 	struct bitset *wanted; /* those that are still to be handed over */
 };
 
-static bool in_loop(const struct value *value)
-{
-	for (const struct block *block = value->block; block->owner; block = block->owner->block)
-		if (run_repeats(block->owner))
-			return true;
-	return false;
-}
-
 static const char *remark_on(struct repl *repl, const struct value *value)
 {
 	const struct aliases *aliases = shapes_aliases(repl->shapes);
 
-	if (in_loop(value))
+	if (run_repeats_value(value))
 		return "in the last iteration of its loop";
 	return aliases && aliases_is_written(aliases, value) && value->producer &&
 			       !value->producer->type->writes

@@ -38,15 +38,6 @@ static json_t *pair_json(const void *item, void *comparison)
 	return answer;
 }
 
-static json_t *strings_json(const GPtrArray *strings)
-{
-	json_t *list = json_array();
-
-	for (guint i = 0; i < strings->len; i++)
-		json_array_append_new(list, json_text(strings->pdata[i]));
-	return list;
-}
-
 static void write_json(struct out *out, const struct comparison *comparison)
 {
 	const struct pair *pair = comparison->first;
@@ -64,8 +55,8 @@ static void write_json(struct out *out, const struct comparison *comparison)
 	out_json_list(out,
 		      json_pack("{sososososo}", "first", first, "weights", names,
 				"weight_differences", weights, "unpaired",
-				strings_json(comparison->unpaired[OURS]), "other_unpaired",
-				strings_json(comparison->unpaired[THEIRS])),
+				json_texts(comparison->unpaired[OURS]), "other_unpaired",
+				json_texts(comparison->unpaired[THEIRS])),
 		      "values", comparison->pairs, pair_json, (void *)comparison);
 }
 

@@ -17,20 +17,13 @@ static void print_labelled(struct out *out, const char *label, const char *text)
 	out_newline(out);
 }
 
-static const char *pass_at(const struct change *change, guint index)
-{
-	guint run = change_run_of(change, index);
-
-	return run < change->runs->len ? change_run(change, run)->name : NULL;
-}
-
 static json_t *point_json(const struct history *history, struct history_point point)
 {
 	const struct change *change = history_numbered(history, point.number);
 
 	return json_pack("{sI sI so ss? so}", "number", (json_int_t)point.number, "rewrite",
 			 (json_int_t)point.index + 1, "command", json_text(change->command), "pass",
-			 pass_at(change, point.index), "reason",
+			 change_pass_of(change, point.index), "reason",
 			 json_text(change_rewrite(change, point.index)->reason));
 }
 
@@ -51,7 +44,7 @@ static void print_point(struct out *out, const char *label, const struct history
 			struct history_point point)
 {
 	const struct change *change = history_numbered(history, point.number);
-	const char *pass = pass_at(change, point.index);
+	const char *pass = change_pass_of(change, point.index);
 	g_autofree char *what = g_strdup_printf("%s%s%s", pass ? pass : "", pass ? ": " : "",
 						change_rewrite(change, point.index)->reason);
 

@@ -106,14 +106,13 @@ void view_engines(struct out *out, const struct engine_settings *settings,
 	const GPtrArray *libraries = settings->libraries;
 
 	if (out->json) {
-		json_t *engines = json_array(), *paths = json_array();
+		json_t *engines = json_array();
 
 		for (int kind = 0; kind < ENGINE_COUNT; kind++)
 			json_array_append_new(engines, report_json(kind, &reports[kind]));
-		for (guint i = 0; i < libraries->len; i++)
-			json_array_append_new(paths, json_text(libraries->pdata[i]));
-		out_json(out, json_pack("{sososs}", "engines", engines, "libraries", paths,
-					"device", device_word(settings->cuda).text));
+		out_json(out, json_pack("{sososs}", "engines", engines, "libraries",
+					json_texts(libraries), "device",
+					device_word(settings->cuda).text));
 		return;
 	}
 	for (int kind = 0; kind < ENGINE_COUNT; kind++)

@@ -12,13 +12,6 @@ enum {
 	STEP_DIFF_LIMIT = 40
 };
 
-static const char *pass_of(const struct change *change, guint rewrite)
-{
-	guint run = change_run_of(change, rewrite);
-
-	return run < change->runs->len ? change_run(change, run)->name : NULL;
-}
-
 static const struct rewrite *upcoming(struct stop stop)
 {
 	bool has_one = stop.change->done < change_run(stop.change, stop.run)->end;
@@ -153,13 +146,13 @@ void view_progress(struct out *out, struct graph *graph, const struct change *ch
 
 		if (out->json) {
 			json_t *step = json_pack("{sI ss ss}", "rewrite", (json_int_t)i + 1, "pass",
-						 pass_of(change, i), "reason", reason);
+						 change_pass_of(change, i), "reason", reason);
 
 			json_object_update_new(step, diff_json(diff));
 			json_array_append_new(steps, step);
 			continue;
 		}
-		out_printf(out, STYLE_FAINT, "rewrite %u, %s: ", i + 1, pass_of(change, i));
+		out_printf(out, STYLE_FAINT, "rewrite %u, %s: ", i + 1, change_pass_of(change, i));
 		out_line(out, "%s", reason);
 		print_diff(out, diff, STEP_DIFF_LIMIT);
 	}
@@ -200,12 +193,6 @@ void view_where(struct out *out, struct stop stop)
 		out_label(out, "  next", 12);
 		out_line(out, "%s", next->reason);
 	}
-}
-
-/* While a change is open, what could be redone is set aside. */
-static guint count_listed(const struct history *history)
-{
-	return history->open ? history->done + 1 : history->changes->len;
 }
 
 static const char *state_of(const struct history *history, guint number)
@@ -259,7 +246,7 @@ void view_history(struct out *out, const struct history *history)
 	if (out->json) {
 		json_t *list = json_array();
 
-		for (guint number = 1; number <= count_listed(history); number++) {
+		for (guint number = 1; number <= history_n_listed(history); number++) {
 			json_t *entry = json_pack("{sI ss}", "number", (json_int_t)number, "state",
 						  state_of(history, number));
 
@@ -270,7 +257,7 @@ void view_history(struct out *out, const struct history *history)
 		out_json(out, json_pack("{so}", "history", list));
 		return;
 	}
-	if (!count_listed(history)) {
+	if (!history_n_listed(history)) {
 		out_line(out, "the graph is as it was loaded");
 		return;
 	}
@@ -278,7 +265,7 @@ void view_history(struct out *out, const struct history *history)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
 		table_text(table, STYLE_FAINT, headings[i]);
-	for (guint number = 1; number <= count_listed(history); number++)
+	for (guint number = 1; number <= history_n_listed(history); number++)
 		add_change_rows(table, history, number);
 }
 
@@ -292,7 +279,7 @@ static json_t *event_json(const struct event *event, const struct change *change
 {
 	return json_pack("{sI sI so ss? so ss so so}", "number", (json_int_t)event->change,
 			 "rewrite", (json_int_t)event->rewrite + 1, "command",
-			 json_text(change->command), "pass", pass_of(change, event->rewrite),
+			 json_text(change->command), "pass", change_pass_of(change, event->rewrite),
 			 "reason", json_text(change_rewrite(change, event->rewrite)->reason),
 			 "event", event->verb, "node",
 			 event->node ? node_json(event->node, NULL) : json_null(), "value",
@@ -307,7 +294,7 @@ void view_events(struct out *out, const struct history *history, const GArray *e
 	for (guint i = 0; i < events->len && !out_stopped(out); i++) {
 		const struct event *event = &g_array_index(events, struct event, i);
 		const struct change *change = history_numbered(history, event->change);
-		const char *pass = pass_of(change, event->rewrite);
+		const char *pass = change_pass_of(change, event->rewrite);
 		g_autofree char *subject = subject_text(event);
 
 		if (out->json) {

@@ -142,6 +142,15 @@ json_t *json_text(const char *text)
 	return valid ? json_string_nocheck(valid) : json_null();
 }
 
+json_t *json_texts(const GPtrArray *texts)
+{
+	json_t *list = json_array();
+
+	for (guint i = 0; i < texts->len; i++)
+		json_array_append_new(list, json_text(texts->pdata[i]));
+	return list;
+}
+
 GString *json_item(GString *line)
 {
 	char last = line->str[line->len - 1];

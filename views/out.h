@@ -55,3 +55,4 @@ void out_json_list(struct out *out, json_t *answer, const char *key, const GPtrA
 		   json_t *(*convert)(const void *item, void *data), void *data);
 /* A string from any bytes; null for NULL. */
 json_t *json_text(const char *text);
+json_t *json_texts(const GPtrArray *texts);

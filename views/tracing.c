@@ -121,13 +121,11 @@ static json_t *trace_json(struct trace_report report, const char *aside)
 {
 	const struct graph *graph = shapes_graph(report.shapes);
 	const struct block *main = graph->main;
-	json_t *warnings = json_array(), *remarks = json_array();
+	json_t *warnings = json_array(), *remarks = json_texts(report.trace->remarks);
 
 	for (guint i = 0; i < report.trace->frozen->len; i++)
 		json_array_append_new(warnings, frozen_json(&g_array_index(report.trace->frozen,
 									   struct frozen, i)));
-	for (guint i = 0; i < report.trace->remarks->len; i++)
-		json_array_append_new(remarks, json_text(report.trace->remarks->pdata[i]));
 	return json_pack("{sb ss sI sI so so so so so so}", "recording", false, "format",
 			 graph->format, "nodes", (json_int_t)graph->n_live_nodes, "recorded",
 			 (json_int_t)report.recorded, "inputs",

@@ -57,11 +57,6 @@ char *outcome_skip_text(const struct outcome *outcome)
 				: NULL;
 }
 
-static const struct compared_value *output_at(const struct outcome *outcome, guint index)
-{
-	return &g_array_index(outcome->outputs, struct compared_value, index);
-}
-
 char *verdict_text(const struct verdict *verdict)
 {
 	const struct outcome *outcome = verdict_complaint(verdict);
@@ -72,20 +67,11 @@ char *verdict_text(const struct verdict *verdict)
 	if (outcome->failure)
 		return g_strdup_printf("the graph no longer runs%s: %s", at, outcome->failure);
 	for (guint i = 0; !wrong; i++)
-		if (differs(&output_at(outcome, i)->difference))
-			wrong = output_at(outcome, i);
+		if (differs(&outcome_output(outcome, i)->difference))
+			wrong = outcome_output(outcome, i);
 	g_autofree char *how = difference_text(&wrong->difference);
 
 	return g_strdup_printf("%s differs%s: %s", wrong->name, at, how);
-}
-
-static json_t *texts_json(const GPtrArray *texts)
-{
-	json_t *list = json_array();
-
-	for (guint i = 0; i < texts->len; i++)
-		json_array_append_new(list, json_text(texts->pdata[i]));
-	return list;
 }
 
 static json_t *outcome_json(const struct outcome *outcome)
@@ -93,8 +79,9 @@ static json_t *outcome_json(const struct outcome *outcome)
 	json_t *outputs = json_array();
 
 	for (guint i = 0; i < outcome->outputs->len; i++)
-		json_array_append_new(outputs, difference_json(output_at(outcome, i)->name,
-							       &output_at(outcome, i)->difference));
+		json_array_append_new(outputs,
+				      difference_json(outcome_output(outcome, i)->name,
+						      &outcome_output(outcome, i)->difference));
 	return json_pack("{so so so so}", "sizes", sizes_json(outcome), "outputs", outputs,
 			 "failure", json_text(outcome->failure), "skipped",
 			 json_text(outcome->skipped));
@@ -118,8 +105,8 @@ static json_t *verdict_json(const struct verdict *verdict)
 	for (int i = 0; i < verdict->count; i++)
 		json_array_append_new(runs, outcome_json(&verdict->outcomes[i]));
 	return json_pack("{sb so so so so}", "agrees", verdict->agrees, "first", at_first,
-			 "weights", texts_json(verdict->weights), "runs", runs, "remarks",
-			 texts_json(verdict->remarks));
+			 "weights", json_texts(verdict->weights), "runs", runs, "remarks",
+			 json_texts(verdict->remarks));
 }
 
 /* In a long list, those that differ have the first claim to a row. */
@@ -129,14 +116,14 @@ static void print_outputs(struct out *out, const struct outcome *outcome)
 	struct table *table = table_new(out, "lrrrl");
 
 	for (guint i = 0; i < count; i++)
-		wrong += differs(&output_at(outcome, i)->difference);
+		wrong += differs(&outcome_output(outcome, i)->difference);
 	guint spare = LISTED_OUTPUTS - MIN(wrong, LISTED_OUTPUTS);
 
 	table_text(table, STYLE_FAINT, "output");
 	table_difference_titles(table);
 	table_text(table, STYLE_FAINT, "");
 	for (guint i = 0; i < count && shown < LISTED_OUTPUTS; i++) {
-		const struct compared_value *output = output_at(outcome, i);
+		const struct compared_value *output = outcome_output(outcome, i);
 		bool is_wrong = differs(&output->difference);
 
 		if (!is_wrong && !spare)

@@ -14,6 +14,14 @@ bool run_repeats(const struct node *node)
 	       (node->op == OP_SCAN && node->type->opset > 8);
 }
 
+bool run_repeats_value(const struct value *value)
+{
+	for (const struct block *block = value->block; block->owner; block = block->owner->block)
+		if (run_repeats(block->owner))
+			return true;
+	return false;
+}
+
 bool run_enters(const struct block *block)
 {
 	for (; block->owner; block = block->owner->block)

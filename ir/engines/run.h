@@ -127,5 +127,7 @@ bool run_readings(struct run *run, struct arena *arena, struct readings *reading
 bool graph_runs_need_own_workers(const struct graph *graph);
 /* Whether it is a loop whose rounds a run counts. */
 bool run_repeats(const struct node *node);
+/* Whether it is defined in such a loop, at any depth. */
+bool run_repeats_value(const struct value *value);
 /* Whether a run can pause in the block, and see its values. */
 bool run_enters(const struct block *block);

@@ -107,13 +107,6 @@ const struct slot *slot_find(struct slot_list slots, const char *name)
 	return NULL;
 }
 
-static bool is_among(const char *name, const char *names)
-{
-	g_auto(GStrv) words = g_strsplit(names ? names : "", " ", -1);
-
-	return g_strv_contains((const char *const *)words, name);
-}
-
 /* The last bit of a set stands for many places, so it is set on the safe side. */
 static struct op_traits traits_by_place(const struct op_definition *definition,
 					struct slot_names inputs)
@@ -131,10 +124,10 @@ static struct op_traits traits_by_place(const struct op_definition *definition,
 		input_set place = INPUT(MIN(i, 31));
 
 		/* A slot that the definition lacks is an attribute that names a variable. */
-		if (is_among(inputs.at[i], definition->sizing) ||
+		if (has_word(definition->sizing, inputs.at[i]) ||
 		    !slot_find(definition_inputs(definition), inputs.at[i]))
 			traits.sizing |= place;
-		if (is_among(inputs.at[i], definition->shape_only))
+		if (has_word(definition->shape_only, inputs.at[i]))
 			traits.shape_only |= place;
 		else
 			read |= place;
@@ -181,4 +174,11 @@ const struct op_type *paddle_op_type(struct graph *graph, const char *domain, co
 	}
 	g_hash_table_add(graph->op_types, type);
 	return type;
+}
+
+bool has_word(const char *words, const char *word)
+{
+	g_auto(GStrv) list = g_strsplit(words ? words : "", " ", -1);
+
+	return g_strv_contains((const char *const *)list, word);
 }

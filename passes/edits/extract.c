@@ -6,13 +6,6 @@
 #include "passes/edits/extract_sizes.h"
 #include "passes/edits/extract_torch.h"
 
-static bool is_covered(const struct bitset *nodes, const struct node *node)
-{
-	while (node && !bitset_has(nodes, node->id))
-		node = node->block->owner;
-	return node;
-}
-
 /* The innermost block that holds them all. */
 static const struct block *common_block(const GPtrArray *nodes)
 {
@@ -102,7 +95,7 @@ static void drop_other_nodes(struct graph *graph, const struct selection *kept, 
 	g_autoptr(GPtrArray) nodes = selection_nodes(kept);
 
 	for (guint i = 0; from_block && i < nodes->len; i++)
-		if (!is_covered(kept->nodes, ((struct node *)nodes->pdata[i])->block->owner))
+		if (!node_is_inside(kept->nodes, ((struct node *)nodes->pdata[i])->block->owner))
 			edit_move_node(graph, nodes->pdata[i], graph->main, NULL);
 	for (struct node *node = graph->main->last, *prev; node; node = prev) {
 		prev = node->prev;

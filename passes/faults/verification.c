@@ -43,17 +43,12 @@ void verdict_free(struct verdict *verdict)
 	g_free(verdict);
 }
 
-static const struct compared_value *output_at(const struct outcome *outcome, guint index)
-{
-	return &g_array_index(outcome->outputs, struct compared_value, index);
-}
-
 const struct outcome *verdict_complaint(const struct verdict *verdict)
 {
 	for (const struct outcome *outcome = verdict->outcomes;
 	     outcome < verdict->outcomes + verdict->count; outcome++) {
 		for (guint i = 0; i < outcome->outputs->len; i++)
-			if (differs(&output_at(outcome, i)->difference))
+			if (differs(&outcome_output(outcome, i)->difference))
 				return outcome;
 		if (outcome->failure)
 			return outcome;
@@ -416,9 +411,9 @@ bool verifier_explain(struct verifier *verifier, struct verdict *verdict, GError
 	if (!outcome)
 		return keep_going(err);
 	for (guint i = outcome->outputs->len; i-- > 0;) {
-		if (!differs(&output_at(outcome, i)->difference))
+		if (!differs(&outcome_output(outcome, i)->difference))
 			continue;
-		fallback = output_at(outcome, i);
+		fallback = outcome_output(outcome, i);
 		bitset_add(wrong, fallback->value->id);
 	}
 	int sample = (int)(outcome - verdict->outcomes);

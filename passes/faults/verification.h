@@ -22,6 +22,12 @@ struct outcome {
 	char *skipped;     /* why nothing could be compared, or NULL */
 };
 
+static inline const struct compared_value *outcome_output(const struct outcome *outcome,
+							  guint index)
+{
+	return &g_array_index(outcome->outputs, struct compared_value, index);
+}
+
 /* It borrows from the verifier. */
 typedef struct verdict {
 	bool agrees;

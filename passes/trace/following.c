@@ -98,14 +98,6 @@ struct value *recording_find(const struct recording *recording, const struct val
 				 : NULL;
 }
 
-static bool lies_in_loop(const struct value *value)
-{
-	for (const struct block *block = value->block; block->owner; block = block->owner->block)
-		if (run_repeats(block->owner))
-			return true;
-	return false;
-}
-
 struct value *recording_snapshot(struct recording *recording, const struct value *value,
 				 bool is_held)
 {
@@ -114,7 +106,7 @@ struct value *recording_snapshot(struct recording *recording, const struct value
 
 	/* What a run does not hold is computed anew, up to the last round and the last write. */
 	if (!found || (!is_held && !recording->run_has_ended &&
-		       (lies_in_loop(value) || value_is_model_output(value))))
+		       (run_repeats_value(value) || value_is_model_output(value))))
 		return NULL;
 	if (!replay_is_written(recording->replay, value))
 		return found;

@@ -11,13 +11,6 @@ struct filler {
 	GPtrArray *terms, *slots; /* for each input */
 };
 
-static bool has_word(const char *words, const char *word)
-{
-	g_auto(GStrv) list = g_strsplit(words ? words : "", " ", -1);
-
-	return g_strv_contains((const char *const *)list, word);
-}
-
 /* PIR's operands are known in lower case, and some were attributes in a ProgramDesc. */
 static bool names_slot(const struct filler *filler, const struct term *term, const char *slot)
 {

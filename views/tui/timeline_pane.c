@@ -31,12 +31,6 @@ static void close_pane(struct tui *tui)
 	g_clear_pointer(&tui->timeline_pane, g_free);
 }
 
-/* While a change is open, what could be redone is set aside. */
-static guint count_changes(const struct history *history)
-{
-	return history->open ? history->done + 1 : history->changes->len;
-}
-
 static guint count_rewrites(const struct history *history, const struct change *change)
 {
 	return history->open && change != history->open ? change->done : change->rewrites->len;
@@ -59,7 +53,7 @@ static int rows_up_to(const struct history *history, guint number)
 
 static int last_row(const struct history *history)
 {
-	return rows_up_to(history, count_changes(history)) - 1;
+	return rows_up_to(history, history_n_listed(history)) - 1;
 }
 
 static int present_row(const struct history *history)

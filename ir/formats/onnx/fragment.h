@@ -14,7 +14,7 @@ struct fragment {
 	bool optimized; /* the engine is to rewrite it as it likes */
 };
 
-typedef struct fragment_writer FragmentWriter;
+struct fragment_writer;
 
 struct fragment_writer *fragment_writer_new(const struct graph *graph, struct shapes *shapes);
 void fragment_writer_free(struct fragment_writer *writer);

@@ -3,7 +3,7 @@
 
 #include "views/drawing/fold.h"
 
-typedef struct folds Folds;
+struct folds;
 
 /* Opens what was open in `before`, which may be NULL. The outline must outlive the folds. */
 struct folds *folds_new(const struct outline *outline, const struct folds *before);
