@@ -1,4 +1,5 @@
-/* Puts a copy of a block in the place of the node that runs it: an If's branch, a call's function.
+/*
+ * Puts a copy of a block in the place of the node that runs it: an If's branch, a call's function.
  */
 #pragma once
 

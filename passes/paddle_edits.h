@@ -15,7 +15,8 @@ const struct op_type *paddle_copy_type(struct graph *graph, const struct value *
  * short vector of int64, and is false for any other tensor and for a ProgramDesc.
  */
 bool paddle_constant_node(struct rewriter *rw, const struct tensor *tensor, struct new_node *spec);
-/* False if it would be a weight while others are missing, since the model could then not be saved.
+/*
+ * False if it would be a weight while others are missing, since the model could then not be saved.
  */
 bool paddle_can_store(struct rewriter *rw, const struct tensor *tensor);
 /* As rw_add_constant, but from such a node if there can be one. */

@@ -102,7 +102,8 @@ struct new_node {
 	enum op op; /* at the model's opset; its domain must be imported */
 	struct value_list inputs;
 	struct attr_list attrs;
-	/* Gives its name, scope and notes; it must be gone by the end of the rewrite. May be NULL.
+	/*
+	 * Gives its name, scope and notes; it must be gone by the end of the rewrite. May be NULL.
 	 */
 	const struct node *heir_of;
 	const struct op_type *type; /* in place of `op`, for a Paddle op; otherwise NULL */

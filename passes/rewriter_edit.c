@@ -330,7 +330,8 @@ static void remove_unused(struct rewriter *rw, struct value *const *values, uint
 		remove_if_unused(rw, values[i]);
 }
 
-/* The journal is the worklist: each removal adds an entry, and so has its inputs looked at in turn.
+/*
+ * The journal is the worklist: each removal adds an entry, and so has its inputs looked at in turn.
  */
 void rw_remove_orphans(struct rewriter *rw, size_t since)
 {

@@ -41,7 +41,8 @@ struct step {
 	const struct setting *settings;
 	const struct trail *sources; /* the main one first */
 
-	/* Of the line of main sources that leads here: its start, its steps and the nodes between.
+	/*
+	 * Of the line of main sources that leads here: its start, its steps and the nodes between.
 	 */
 	const struct step *origin;
 	uint64_t length, passed;

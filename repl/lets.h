@@ -1,4 +1,5 @@
-/* The values that `let` has named. They outlast the model. Of two with one name, the later counts.
+/*
+ * The values that `let` has named. They outlast the model. Of two with one name, the later counts.
  */
 #pragma once
 

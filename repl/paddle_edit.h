@@ -1,4 +1,5 @@
-/* What `edit` can do to a Paddle op beyond its attributes: op=NAME, and inputs by slot or number.
+/*
+ * What `edit` can do to a Paddle op beyond its attributes: op=NAME, and inputs by slot or number.
  */
 #pragma once
 

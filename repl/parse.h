@@ -15,8 +15,8 @@ struct token {
 	char *text;
 	bool quoted; /* then it is never a flag, and a leading ~ is no home folder */
 	size_t from; /* its place in the line */
-	char *typed; /* of a word: with double quotes around what was quoted, and \\ and \" in those
-		      */
+	/* Of a word: with double quotes around what was quoted, and \\ and \" in those. */
+	char *typed;
 };
 
 struct statement {

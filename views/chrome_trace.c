@@ -10,7 +10,8 @@ struct trace {
 	int64_t starts[MAX_SCOPE_DEPTH + 1], end;
 };
 
-/* Whole nanoseconds, since viewers misplace an event that rounding lets overlap its parent's end.
+/*
+ * Whole nanoseconds, since viewers misplace an event that rounding lets overlap its parent's end.
  */
 static int64_t nanoseconds(double seconds)
 {

@@ -13,7 +13,8 @@ struct bisection_report {
 	const struct history *history;
 	guint rewrites, checks;
 
-	/* Unless the check passes, these are set. There are several where states were untestable.
+	/*
+	 * Unless the check passes, these are set. There are several where states were untestable.
 	 */
 	const struct history_point *suspects;
 	guint n_suspects;

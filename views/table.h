@@ -14,7 +14,8 @@ struct table *table_new(struct out *out, const char *alignments);
 void table_free(struct table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
-/* Fills the next cell; a row ends with its last column. A column that is all empty takes no room.
+/*
+ * Fills the next cell; a row ends with its last column. A column that is all empty takes no room.
  */
 void table_text(struct table *table, enum style style, const char *text);
 void table_printf(struct table *table, enum style style, const char *format, ...)

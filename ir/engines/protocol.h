@@ -70,7 +70,8 @@ enum instruction_flag {
 struct instruction {
 	uint16_t opcode, flags;
 	uint32_t argument;
-	/* In the program's list of slots: its inputs, its outputs, and those to empty afterwards.
+	/*
+	 * In the program's list of slots: its inputs, its outputs, and those to empty afterwards.
 	 */
 	uint32_t first, n_in, n_out, n_spent;
 };

@@ -237,7 +237,8 @@ static void append_fed(GString *text, const struct feed *feed)
 	}
 }
 
-/* The failure of a kernel of many nodes is traced to one by running that far again, node by node.
+/*
+ * The failure of a kernel of many nodes is traced to one by running that far again, node by node.
  */
 static bool fails_by_node(const struct run *run, uint32_t at, GError **err)
 {

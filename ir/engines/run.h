@@ -38,8 +38,7 @@ struct run_request {
 	run_receiver receive;
 	void *context;
 
-	bool enters_calls; /* of ONNX functions too, so that their branches and loops show in a log
-			    */
+	bool enters_calls; /* of ONNX functions too, so that a log shows their control flow */
 
 	/* Those of the wanted values that are handed over as the run leaves them, or NULL. */
 	const struct bitset *late;

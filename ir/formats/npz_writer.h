@@ -24,9 +24,11 @@ bool npz_writer_finish(struct npz_writer *writer, GError **err);
 /* A .npy file. */
 bool npy_write(const char *path, const struct tensor *tensor, GError **err);
 
-/* The tensor that NumPy would make of a tensor, a number, a string or a list of numbers; or NULL.
+/*
+ * The tensor that NumPy would make of a tensor, a number, a string or a list of numbers; or NULL.
  */
 const struct tensor *literal_as_array(const struct literal *data, struct arena *arena);
-/* NAME.0 or NAME.key for an item of a list, a tuple or a dict; `index` is a value's, not a key's.
+/*
+ * NAME.0 or NAME.key for an item of a list, a tuple or a dict; `index` is a value's, not a key's.
  */
 char *literal_item_name(const char *name, const struct literal *data, uint32_t index);

@@ -66,7 +66,8 @@ static enum verdict judge(struct shapes *shapes, const struct fact *fact, const 
 {
 	if (!fact || !type || fact->kind == TYPE_UNKNOWN || type->kind == TYPE_UNKNOWN)
 		return AGREES;
-	/* TorchScript's compiler has checked the types of all but tensors, and Any fits anything.
+	/*
+	 * TorchScript's compiler has checked the types of all but tensors, and Any fits anything.
 	 */
 	if (type->spelling || shapes->types_are_stale)
 		return AGREES;

@@ -294,7 +294,8 @@ static int64_t begin_top(struct shapes *shapes, const struct node *top)
 	return shapes->steps_left;
 }
 
-/* The work stopped halfway, so what it left in the node's blocks may not hold in every iteration.
+/*
+ * The work stopped halfway, so what it left in the node's blocks may not hold in every iteration.
  */
 static void give_up(struct shapes *shapes, const struct node *top, guint first_finding)
 {

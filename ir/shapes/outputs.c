@@ -86,7 +86,8 @@ static const struct node *first_twin(const struct node *node)
 	return first && node->id < first->id ? node : first;
 }
 
-/* The name includes the input's id, so that it stays true if an edit gives the first node another.
+/*
+ * The name includes the input's id, so that it stays true if an edit gives the first node another.
  */
 dim_t infer_count_of_input(struct infer *cx, dim_t max)
 {

@@ -16,7 +16,8 @@ struct sweep {
 	struct work *work;
 	const struct anatomy *anatomy;
 	bool local;
-	/* By our ids: the error of the nearest pairs before it that agree, and of those after it.
+	/*
+	 * By our ids: the error of the nearest pairs before it that agree, and of those after it.
 	 */
 	double *calm, *after;
 	GHashTable *doubted; /* the proposals whose error does not go on */

@@ -161,7 +161,8 @@ static struct tolerance tolerance_for(const struct lockstep *state, const struct
 		return (struct tolerance){
 			.has_rtol = true, .rtol = MIN(KEEN_RTOL, default_rtol(tolerance.precision))
 		};
-	/* Quantized integers are off by some steps where the numbers behind them are off a little.
+	/*
+	 * Quantized integers are off by some steps where the numbers behind them are off a little.
 	 */
 	if (!tolerance.has_atol && !tolerance.has_rtol && dtype_bits(tolerance.precision) == 8 &&
 	    (dtype == DTYPE_INT8 || dtype == DTYPE_UINT8))

@@ -15,8 +15,7 @@ struct proposal {
 	const struct member *member; /* of an .npz */
 	bool is_firm;                /* beyond doubt, whatever the data */
 	bool is_sound;               /* both end layers whose weights correspond one to one */
-	bool is_likely; /* the same kind of op computes both, in the same place or by the same name
-			 */
+	bool is_likely; /* one kind of op computes both, in the same place or by the same name */
 	bool reads_changed_weight;
 	bool is_measured, is_dropped;
 	bool is_fed; /* in the second runs, one side went on with the other's data */

@@ -27,7 +27,8 @@ struct samples {
 	GPtrArray *remarks; /* strings */
 };
 
-/* They suit the graph as it is now, and cover the earlier state. Clear them even after a failure.
+/*
+ * They suit the graph as it is now, and cover the earlier state. Clear them even after a failure.
  */
 bool samples_choose(struct samples *samples, const struct sample_request *request, GError **err);
 void samples_clear(struct samples *samples);

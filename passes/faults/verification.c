@@ -376,7 +376,8 @@ static const struct node *outermost_loop(const struct value *value)
 	return loop;
 }
 
-/* By a loop's last round a difference has gone all the way round, so seek the round of its birth.
+/*
+ * By a loop's last round a difference has gone all the way round, so seek the round of its birth.
  */
 static bool search_rounds(const struct verifier *verifier, struct stretch stretch,
 			  const GArray *pairs, struct verdict *verdict, GError **err)

@@ -14,7 +14,8 @@ struct layer {
 /* False unless such a layer makes the value, for the node in hand alone. */
 bool find_layer(struct rewriter *rw, const struct value *value, struct layer *layer);
 
-/* The same for a node whose second input is the weight. `as` is the ONNX node that it stands for.
+/*
+ * The same for a node whose second input is the weight. `as` is the ONNX node that it stands for.
  */
 bool describe_layer(struct rewriter *rw, struct node *node, const struct node *as,
 		    struct layer *layer);

@@ -1,4 +1,5 @@
-/* At inference a BatchNormalization scales and shifts each channel, which the layer before can do.
+/*
+ * At inference a BatchNormalization scales and shifts each channel, which the layer before can do.
  */
 #include "passes/rewrites/channels.h"
 #include "passes/rewrites/paddle_simplify.h"

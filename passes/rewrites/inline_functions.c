@@ -1,4 +1,5 @@
-/* Each sweep replaces the calls by the bodies of their functions, whose calls the next one finds.
+/*
+ * Each sweep replaces the calls by the bodies of their functions, whose calls the next one finds.
  */
 #include "ir/graph/bounds.h"
 #include "ir/graph/torch.h"
@@ -6,7 +7,8 @@
 #include "passes/rewriter.h"
 #include "passes/rewrites/opset_changes.h"
 
-/* What a block comes to with all its calls expanded. Calls count too, so empty bodies are not free.
+/*
+ * What a block comes to with all its calls expanded. Calls count too, so empty bodies are not free.
  */
 struct extent {
 	int64_t nodes;

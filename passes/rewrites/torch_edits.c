@@ -31,7 +31,8 @@ struct value *rw_add_torch_node(struct rewriter *rw, const struct node *user, co
 	return node->out[0];
 }
 
-/* An input that only the replaced argument mentioned would turn positional, so inputs stay inputs.
+/*
+ * An input that only the replaced argument mentioned would turn positional, so inputs stay inputs.
  */
 void rw_set_argument(struct rewriter *rw, struct node *node, uint32_t place, const char *name,
 		     struct literal literal, const char *spelling)

@@ -1,4 +1,5 @@
-/* Walks back from a slot with a stack of its own, and keeps the trail of every slot that it meets.
+/*
+ * Walks back from a slot with a stack of its own, and keeps the trail of every slot that it meets.
  */
 #include "ir/graph/error.h"
 #include "passes/why/lead.h"

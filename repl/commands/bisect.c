@@ -126,7 +126,8 @@ static bool search(struct bisection *bisection, GError **err)
 	return true;
 }
 
-/* To the node that the pass had in hand, or else to the first thing that the rewrite will change.
+/*
+ * To the node that the pass had in hand, or else to the first thing that the rewrite will change.
  */
 static void point_cursor(struct repl *repl, struct history_point point, const struct diff *diff)
 {

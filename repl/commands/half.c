@@ -26,7 +26,8 @@ static bool visit(const struct value *value, const struct literal *data, const c
 	return true;
 }
 
-/* What a call is given or gives back is looked at where it is made, and an empty tensor not at all.
+/*
+ * What a call is given or gives back is looked at where it is made, and an empty tensor not at all.
  */
 static bool may_hold_floats(struct shapes *shapes, const struct value *value)
 {

@@ -120,7 +120,8 @@ const struct command cmd_redo = {
 	.run = redo_run,
 };
 
-/* A selector is also tried on the graph as loaded, so that op:Identity finds those that are gone.
+/*
+ * A selector is also tried on the graph as loaded, so that op:Identity finds those that are gone.
  */
 static struct selection *select_ever(struct repl *repl, const char *text, GError **err)
 {

@@ -148,7 +148,8 @@ static char *read_output(int fd)
 	return g_strchomp(g_utf8_make_valid(bytes, MAX(got, 0)));
 }
 
-/* Python exits with status 1 whatever has been raised, so the class of that tells failures apart.
+/*
+ * Python exits with status 1 whatever has been raised, so the class of that tells failures apart.
  */
 static char *python_exception(const char *output)
 {

@@ -1,4 +1,5 @@
-/* Pointers by node id or value id. It costs what it holds, so a few nodes of a million are cheap.
+/*
+ * Pointers by node id or value id. It costs what it holds, so a few nodes of a million are cheap.
  */
 #pragma once
 

@@ -44,7 +44,8 @@ typedef struct outline {
  */
 struct outline *outline_new(const struct selection *selection, const uint8_t *marks,
 			    bool for_canvas);
-/* Of nodes in program order, and without their scopes. It does not look at the rest of the graph.
+/*
+ * Of nodes in program order, and without their scopes. It does not look at the rest of the graph.
  */
 struct outline *outline_of_nodes(const GPtrArray *nodes, const struct value *loose,
 				 const uint8_t *marks);

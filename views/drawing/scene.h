@@ -35,7 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scene, scene_free)
 /* These take effect at the next scene_show. Setting what is already set costs nothing. */
 void scene_set_mode(struct scene *scene, enum scene_mode mode);
 void scene_set_look(struct scene *scene, struct canvas_look look);
-/* Of the pane; at first 80. It decides how many boxes stand side by side, whatever the look says.
+/*
+ * Of the pane; at first 80. It decides how many boxes stand side by side, whatever the look says.
  */
 void scene_set_width(struct scene *scene, int columns);
 /* Replaces all marks. A detached node with MARK_REMOVED is drawn where it was. */

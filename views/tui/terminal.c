@@ -109,7 +109,8 @@ static void stop_process(void)
 	sigaction(SIGTSTP, &own, NULL);
 }
 
-/* While it is stopped the terminal is the shell's, so a signal that then ends it has nothing to do.
+/*
+ * While it is stopped the terminal is the shell's, so a signal that then ends it has nothing to do.
  */
 static void suspend(void)
 {

@@ -115,7 +115,8 @@ static bool use_gpu(void *session_options, int index)
 		return ort_fail("there is no CUDA GPU, or no driver for one");
 	if (index >= count)
 		return ort_fail("there is no cuda:%d; the last GPU is cuda:%d", index, count - 1);
-	/* TF32 would round float32 to ten bits, which a comparison would then blame on the model.
+	/*
+	 * TF32 would round float32 to ten bits, which a comparison would then blame on the model.
 	 */
 	return ort_ok(ort.CreateCUDAProviderOptions(&cuda)) &&
 	       ort_ok(ort.UpdateCUDAProviderOptions(cuda,

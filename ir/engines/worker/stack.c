@@ -1,7 +1,8 @@
 /* The scan inputs and outputs of an ONNX Loop or Scan that is stepped through. */
 #include "ir/engines/worker/machine.h"
 
-/* A tensor as runs of bytes: for each of `outer`, one of `size` bytes for each place on the axis.
+/*
+ * A tensor as runs of bytes: for each of `outer`, one of `size` bytes for each place on the axis.
  */
 struct cut {
 	int axis;

@@ -1,4 +1,5 @@
-/* The structure of an ONNX model: its blocks, functions and nodes, and what their names refer to.
+/*
+ * The structure of an ONNX model: its blocks, functions and nodes, and what their names refer to.
  */
 #include "ir/formats/onnx/node_stream.h"
 #include "ir/formats/onnx/onnx.h"

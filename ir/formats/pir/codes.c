@@ -85,7 +85,8 @@ const char *pir_end_name(const json_t *json)
 		return text_attr(json, "name");
 	if (pir_tag_is(json, "0.shadow_output"))
 		return text_attr(json, "output_name");
-	/* A constant tensor, which Paddle's optimizer makes, has its data in a scope by this name.
+	/*
+	 * A constant tensor, which Paddle's optimizer makes, has its data in a scope by this name.
 	 */
 	return pir_tag_is(json, "0.constant") ? text_attr(json, "value") : NULL;
 }

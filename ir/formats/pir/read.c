@@ -1,4 +1,5 @@
-/* Parses the file, sees that it is a program of a version that we know, and reads its main block.
+/*
+ * Parses the file, sees that it is a program of a version that we know, and reads its main block.
  */
 #include "ir/formats/pir/pir.h"
 #include "ir/formats/pir/reader.h"

@@ -87,7 +87,8 @@ const char *pt2_text_field(struct reader *reader, const json_t *object, const ch
 	return text ? json_string_value(text) : "";
 }
 
-/* PyTorch 2.1 lists every alternative, with null for the others, and 2.2 has a field for the tag.
+/*
+ * PyTorch 2.1 lists every alternative, with null for the others, and 2.2 has a field for the tag.
  */
 struct choice choice_of(const json_t *json)
 {

@@ -25,7 +25,8 @@ static void find_root(struct reader *reader)
 	}
 }
 
-/* An archive can hold several programs. We take the one that torch.export.load does, or the first.
+/*
+ * An archive can hold several programs. We take the one that torch.export.load does, or the first.
  */
 static const struct member *find_program(struct reader *reader)
 {

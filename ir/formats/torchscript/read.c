@@ -35,7 +35,8 @@ static const struct given_sample *sample_of(struct arena *arena, const struct te
 	return arena_copy(arena, &sample, sizeof(sample));
 }
 
-/* A trace may well take other sizes than it was made with, so those are only a sample to run with.
+/*
+ * A trace may well take other sizes than it was made with, so those are only a sample to run with.
  */
 static struct type *with_example(struct arena *arena, const struct type *stored,
 				 const struct literal *example)

@@ -7,7 +7,8 @@
 
 enum {
 	MAX_SEARCHED_BYTES = 1 << 26,
-	/* libtorch reads a compressed member in pieces up to this size, into a buffer of its own.
+	/*
+	 * libtorch reads a compressed member in pieces up to this size, into a buffer of its own.
 	 */
 	MIN_UNNEEDED_BYTES = (1 << 16) + 1,
 };

@@ -13,7 +13,8 @@ struct heads {
  * count in the named attribute. What is not known stays unknown.
  */
 bool heads_read(struct infer *cx, int index, const char *count_name, struct heads *heads);
-/* Demands that the batch sizes agree, as must the head sizes of Q and K and the lengths of K and V.
+/*
+ * Demands that the batch sizes agree, as must the head sizes of Q and K and the lengths of K and V.
  */
 bool heads_demand_match(struct infer *cx, struct heads *query, struct heads *key,
 			struct heads *value);

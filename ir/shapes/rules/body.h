@@ -24,7 +24,8 @@ struct body {
 bool body_open(struct infer *cx, struct body *body, const char *name, int n_args, int n_results);
 /* Infers it for `args`, in which unknown sizes are first given fresh symbols. */
 void body_run(struct infer *cx, struct body *body);
-/* The same, but records only the first clash, and leaves the facts of its values to a later pass.
+/*
+ * The same, but records only the first clash, and leaves the facts of its values to a later pass.
  */
 void body_try(struct infer *cx, struct body *body);
 /*

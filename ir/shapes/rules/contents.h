@@ -1,4 +1,5 @@
-/* Reading and making the contents and the extremes of facts. An index has an entry for each axis.
+/*
+ * Reading and making the contents and the extremes of facts. An index has an entry for each axis.
  */
 #pragma once
 

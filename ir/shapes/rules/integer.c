@@ -43,7 +43,8 @@ dim_t integer_divide(struct infer *cx, dim_t a, dim_t b)
 
 	if (exact != DIM_UNKNOWN)
 		return exact;
-	/* Exporters count windows as (n-2)/2+1, where no dividend is as low as minus the divisor.
+	/*
+	 * Exporters count windows as (n-2)/2+1, where no dividend is as low as minus the divisor.
 	 */
 	if (infer_proves_le(cx, dim_sub(1, b), a))
 		return dim_floordiv(integer_max(cx, a, 0), b);

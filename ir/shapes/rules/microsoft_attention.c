@@ -137,7 +137,8 @@ static bool attend_with_heads(struct infer *cx, int past, bool shared, bool may_
 		   !heads_prepend_past(cx, past + 1, &value)) {
 		return false;
 	}
-	/* The scores may have a type of their own, and cover only the used part of a shared buffer.
+	/*
+	 * The scores may have a type of their own, and cover only the used part of a shared buffer.
 	 */
 	return infer_output_tensor(
 		       cx, 0, dtype,

@@ -106,7 +106,8 @@ bool infer_group_norm(struct infer *cx)
 	       layer_output_like(cx, 0, 0) && layer_output_like(cx, 1, 0);
 }
 
-/* transBatch takes [rows, batch..., columns] to [batch..., rows, columns]; trans then swaps those.
+/*
+ * transBatch takes [rows, batch..., columns] to [batch..., rows, columns]; trans then swaps those.
  */
 static struct dims transposed_operand(struct infer *cx, int index, const char *batch,
 				      const char *matrix)

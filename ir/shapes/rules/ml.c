@@ -1,4 +1,5 @@
-/* ai.onnx.ml: classical models and their preprocessing. Data is [samples, features] or one sample.
+/*
+ * ai.onnx.ml: classical models and their preprocessing. Data is [samples, features] or one sample.
  */
 #include "ir/shapes/rules/layer.h"
 

@@ -3,7 +3,8 @@
 
 struct scan {
 	struct body body;
-	/* Opset 8 has the sequences' lengths as a first input, and a batch axis on all the others.
+	/*
+	 * Opset 8 has the sequences' lengths as a first input, and a batch axis on all the others.
 	 */
 	bool is_batched;
 	dim_t batch, length;

@@ -16,7 +16,8 @@ static int node_number(const struct layout *layout, const struct item *item)
 static void tie(const struct layout *layout, struct dot *dot, const struct item *tail,
 		const struct item *head)
 {
-	/* A second edge makes a crossing cost more. Lanes then stay put, and their branches cross.
+	/*
+	 * A second edge makes a crossing cost more. Lanes then stay put, and their branches cross.
 	 */
 	for (int i = 0; i <= (tail->kind == head->kind && tail->rank != head->rank); i++)
 		dot_add_edge(dot, node_number(layout, tail), node_number(layout, head),

@@ -57,7 +57,8 @@ static struct item *next_box(const struct layout *layout, const int *turns)
 	return first;
 }
 
-/* The boxes from first to last, with terminals next to theirs. `turns` gets their places, from 1.
+/*
+ * The boxes from first to last, with terminals next to theirs. `turns` gets their places, from 1.
  */
 static GPtrArray *sequence_boxes(const struct layout *layout, int *turns)
 {

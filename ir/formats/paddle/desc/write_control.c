@@ -222,7 +222,8 @@ static struct place *write_negation(const struct control *control, const struct 
 	return opposite;
 }
 
-/* Paddle has no else. One that computes nothing is done beforehand, and any other is a second op.
+/*
+ * Paddle has no else. One that computes nothing is done beforehand, and any other is a second op.
  */
 void desc_write_branch(struct desc_writer *writer, struct out_block *into, const struct node *node)
 {

@@ -10,7 +10,8 @@
 #include "ir/shapes/rules/contents.h"
 
 struct argument {
-	/* Never NULL. One that is left out is None; an optional that is surely there is unwrapped.
+	/*
+	 * Never NULL. One that is left out is None; an optional that is surely there is unwrapped.
 	 */
 	const struct fact *fact;
 	/* The literal, also where a prim::Constant gives it; otherwise NULL. It may hold inputs. */

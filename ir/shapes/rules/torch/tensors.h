@@ -1,4 +1,5 @@
-/* What the rules of PyTorch's ops on tensors share. A check is false after it has failed the node.
+/*
+ * What the rules of PyTorch's ops on tensors share. A check is false after it has failed the node.
  */
 #pragma once
 
