@@ -150,7 +150,7 @@ static void compile_torch_node(struct compiler *compiler, const struct node *nod
 {
 	g_auto(Arena) arena = { 0 };
 	g_autoptr(GError) error = NULL;
-	struct literal code = torch_node_code(compiler->request->graph, node, &arena);
+	struct literal code = torch_node_code(node, &arena);
 	struct order order = { DO_RUN, assembler_kernel(compiler->assembler, &code, &error) };
 
 	if (error)

@@ -74,8 +74,7 @@ struct literal torch_record(struct literal record, struct arena *arena)
 	return record;
 }
 
-struct literal torch_node_code(const struct graph *graph, const struct node *node,
-			       struct arena *arena)
+struct literal torch_node_code(const struct node *node, struct arena *arena)
 {
 	return torch_record(
 		RECORD(FIELD("op", literal_string(node->type->name)),

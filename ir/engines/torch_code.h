@@ -7,8 +7,7 @@
  * The `code` of a kernel for one node without blocks, which takes the node's inputs and gives its
  * outputs. It names no value, so that nodes which do the same share a kernel.
  */
-struct literal torch_node_code(const struct graph *graph, const struct node *node,
-			       struct arena *arena);
+struct literal torch_node_code(const struct node *node, struct arena *arena);
 /*
  * A request for `serve` that comes before the graph's kernels are prepared, so that a new worker
  * has the classes and objects of its file; None if the graph needs none.

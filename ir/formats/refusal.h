@@ -1,4 +1,4 @@
-/* A reader or a writer may go on after a fault, and reports only the first. */
+/* For work that goes on after a fault, as a reader's does, and reports only the first. */
 #pragma once
 
 #include "ir/graph/error.h"

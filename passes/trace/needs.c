@@ -140,8 +140,7 @@ static void visit_backwards(struct walk *walk, const struct node *node)
 		need_value(walk, walk->reads->pdata[i]);
 }
 
-static void note_runs(const struct recording *recording, struct trace_request request,
-		      struct needs *needs)
+static void note_runs(const struct recording *recording, struct needs *needs)
 {
 	for_each_bit (id, needs->values)
 		bitset_add(needs->runs, taped(recording, graph_value(recording->tape, id))->run);
@@ -165,7 +164,7 @@ struct needs needs_find(const struct recording *recording, struct trace_request 
 	for_each_port(fetch, request.fetches) need_value(&walk, fetch->value);
 	for (const struct node *node = recording->tape->main->last; node; node = node->prev)
 		visit_backwards(&walk, node);
-	note_runs(recording, request, &needs);
+	note_runs(recording, &needs);
 	return needs;
 }
 

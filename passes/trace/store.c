@@ -1,6 +1,6 @@
 /* Data that is not fed becomes weights, and PyTorch's numbers and lists become constants. */
+#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
-#include "ir/graph/error.h"
 #include "ir/graph/torch.h"
 #include "passes/data_types.h"
 #include "passes/trace/maker.h"
@@ -65,9 +65,8 @@ static struct value *store(struct maker *maker, const char *name, const struct l
 		return store_tensor(maker, name, data->tensor);
 	if (!is_torch && (maker->dialect != DIALECT_ONNX || type->kind != TYPE_SEQUENCE ||
 			  !data_holds_tensor(data))) {
-		if (!maker->error)
-			error_set(&maker->error, "%s is no tensor, so it cannot be stored; feed it",
-				  *name ? name : "an argument");
+		keep_first_error(&maker->error, "%s is no tensor, so it cannot be stored; feed it",
+				 *name ? name : "an argument");
 		return graph_new_value(maker->graph, name);
 	}
 	/* TorchScript copies a constant list at each use, and an op may append to this one. */

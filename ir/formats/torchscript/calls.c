@@ -86,7 +86,7 @@ static void bind_arguments(struct script_reader *reader, struct frame *frame, st
 				script_add_input(reader, frame, body, &inputs->items[i], NULL);
 		if (meaning.value && meaning.module)
 			meaning.value->declared = call->arguments[i].value->declared;
-		*script_meaning(reader, frame, &inputs->items[i]) = meaning;
+		*script_meaning(frame, &inputs->items[i]) = meaning;
 	}
 }
 
@@ -109,7 +109,7 @@ static void add_call(struct script_reader *reader, struct site site, const struc
 	bind_arguments(reader, &frame, body, call);
 	script_read_nodes(reader, &frame, stored, body);
 	struct meaning result =
-		*script_meaning(reader, &frame, item_at(literal_field(stored, "outputs"), 0));
+		*script_meaning(&frame, item_at(literal_field(stored, "outputs"), 0));
 
 	node->n_out = node->n_out && result.value;
 	script_set_results(reader, body, &result.value, node->n_out);
@@ -121,7 +121,7 @@ static void add_call(struct script_reader *reader, struct site site, const struc
 			value->declared = result.value->declared;
 		result.value = value;
 	}
-	*script_meaning(reader, site.frame, output) = result;
+	*script_meaning(site.frame, output) = result;
 	g_free(frame.meanings);
 }
 
@@ -228,14 +228,13 @@ static void call_picked_child(struct script_reader *reader, struct site site, st
 		call_method(reader, (struct site){ site.frame, blocks[0].blocks[0], site.stored },
 			    call);
 		reader->depth--;
-		struct value *given =
-			script_value(reader, *script_meaning(reader, site.frame, output));
+		struct value *given = script_value(reader, *script_meaning(site.frame, output));
 
 		script_set_results(reader, blocks[0].blocks[0], &given, 1);
 		script_set_results(reader, blocks[1].blocks[0], &result, 1);
 		result = next;
 	}
-	*script_meaning(reader, site.frame, output) = (struct meaning){ result };
+	*script_meaning(site.frame, output) = (struct meaning){ result };
 }
 
 static void call_function(struct script_reader *reader, struct site site, struct call call,
@@ -262,7 +261,7 @@ bool script_read_call(struct script_reader *reader, struct site site, const char
 	struct call call = { .arguments = arguments, .name = text_of(attributes, "name") };
 
 	for_each_item (input, inputs)
-		arguments[call.n_arguments++] = *script_meaning(reader, site.frame, input);
+		arguments[call.n_arguments++] = *script_meaning(site.frame, input);
 	if (*subgraph) {
 		call.name = "fork";
 		call_function(reader, site, call, subgraph);

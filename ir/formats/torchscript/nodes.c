@@ -12,8 +12,7 @@ struct frame script_frame(const struct literal *function, const char *path, cons
 			       user_source };
 }
 
-struct meaning *script_meaning(struct script_reader *reader, struct frame *frame,
-			       const struct literal *index)
+struct meaning *script_meaning(struct frame *frame, const struct literal *index)
 {
 	return &frame->meanings[MIN((uint64_t)literal_as_int(index, -1), count_of(frame->values))];
 }
@@ -64,7 +63,7 @@ static struct value *define(struct script_reader *reader, struct frame *frame,
 
 	value->block = block;
 	value->declared = script_declaration(reader, index_of(stored, "type"));
-	*script_meaning(reader, frame, index) = (struct meaning){ value };
+	*script_meaning(frame, index) = (struct meaning){ value };
 	return value;
 }
 
@@ -134,8 +133,7 @@ static GPtrArray *list_values(struct script_reader *reader, struct frame *frame,
 	GPtrArray *values = g_ptr_array_new();
 
 	for_each_item (index, indices)
-		g_ptr_array_add(values,
-				script_value(reader, *script_meaning(reader, frame, index)));
+		g_ptr_array_add(values, script_value(reader, *script_meaning(frame, index)));
 	return values;
 }
 
@@ -226,14 +224,13 @@ static const struct literal *first_output(struct site site)
 
 static struct meaning input_meaning(struct script_reader *reader, struct site site, uint32_t place)
 {
-	return *script_meaning(reader, site.frame,
-			       item_at(literal_field(site.stored, "inputs"), place));
+	return *script_meaning(site.frame, item_at(literal_field(site.stored, "inputs"), place));
 }
 
 /* The stored node needs no node of ours. */
 static void resolve(struct script_reader *reader, struct site site, struct meaning meaning)
 {
-	*script_meaning(reader, site.frame, first_output(site)) = meaning;
+	*script_meaning(site.frame, first_output(site)) = meaning;
 }
 
 static void read_constant(struct script_reader *reader, struct site site)

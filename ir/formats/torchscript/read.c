@@ -105,7 +105,7 @@ static void read_result(struct script_reader *reader, struct frame *frame, const
 {
 	const struct literal *index =
 		item_at(literal_field(item_at(frame->blocks, 0), "outputs"), 0);
-	struct value *result = script_value(reader, *script_meaning(reader, frame, index));
+	struct value *result = script_value(reader, *script_meaning(frame, index));
 
 	if (result && result->producer && result->name != name)
 		result->name = arena_strdup(reader->arena, name);
@@ -126,8 +126,7 @@ static void read_method(struct script_reader *reader, const char *method)
 	script_read_modules(reader);
 	const char *result_name = script_name(reader, "", "output");
 
-	script_meaning(reader, &frame, item_at(literal_field(body, "inputs"), 0))->module =
-		reader->modules;
+	script_meaning(&frame, item_at(literal_field(body, "inputs"), 0))->module = reader->modules;
 	script_read_nodes(reader, &frame, body, main);
 	read_result(reader, &frame, result_name);
 	main->n_params = reader->params->len;

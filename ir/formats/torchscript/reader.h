@@ -153,8 +153,7 @@ struct site {
 /* Free its `meanings`. */
 struct frame script_frame(const struct literal *function, const char *path,
 			  const char *user_source);
-struct meaning *script_meaning(struct script_reader *reader, struct frame *frame,
-			       const struct literal *index);
+struct meaning *script_meaning(struct frame *frame, const struct literal *index);
 /* Refuses the file, and gives NULL, if the meaning is no plain value. */
 struct value *script_value(struct script_reader *reader, struct meaning meaning);
 /* Adds a node whose outputs are still NULL. `name` comes from script_name. */

@@ -110,7 +110,7 @@ static struct literal describe_node(struct script_writer *writer, const struct n
 	}
 	return KEPT_RECORD(
 		writer, FIELD("name", literal_string(node->name)),
-		FIELD("code", torch_node_code(writer->graph, node, &writer->arena)),
+		FIELD("code", torch_node_code(node, &writer->arena)),
 		FIELD("inputs", list_inputs(writer, node)),
 		FIELD("outputs", describe_values(writer, node->out, node->n_out)),
 		FIELD("blocks", blocks), FIELD("scope", literal_string(scope)),

@@ -1,12 +1,12 @@
 /* The program as a whole: its blocks, its feed and fetch ops, and its bytes. */
 #include "ir/formats/paddle/desc/writer.h"
+#include "ir/formats/refusal.h"
 #include "ir/graph/error.h"
 
 void desc_cannot_write(struct desc_writer *writer, const struct node *node, const char *cause)
 {
-	if (!writer->error)
-		error_set(&writer->error, "@%u (%s) cannot be written: %s", node->id,
-			  node->type->name, cause);
+	keep_first_error(&writer->error, "@%u (%s) cannot be written: %s", node->id,
+			 node->type->name, cause);
 }
 
 static const Paddle__Block *old_block(const struct desc_writer *writer, const struct block *block)
