@@ -10,6 +10,13 @@ NNDB = os.environ.get("NNDB", str(ROOT / "build" / "nndb"))
 MODELS = ROOT / "tests" / "models"
 
 
+def output_of(*words, **options):
+    """What another program prints. It must succeed."""
+    run = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert run.returncode == 0, run.stdout[-3000:] + run.stderr[-6000:]
+    return run.stdout
+
+
 def nndb(*args, **options):
     """The finished process, with its output as text."""
     if "input" not in options:

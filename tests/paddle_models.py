@@ -6,13 +6,12 @@ The tests' own Python has no Paddle, so a script runs under that of .paddle for 
 
 import os
 import pathlib
-import subprocess
 import tempfile
 
 import numpy as np
 import pytest
 
-from driver import ROOT
+from driver import ROOT, output_of
 from made import made_once
 from torch_models import arrays
 
@@ -24,16 +23,8 @@ FORMATS = ["model.pdmodel", "model.json"]
 
 def paddle_python(*args, pir=True, **options):
     """What the Python that has Paddle 3, or else Paddle 2, prints."""
-    flags = {"OMP_NUM_THREADS": "1", "GLOG_minloglevel": "2"}
-    run = subprocess.run(
-        [(PADDLE if pir else PADDLE2) / "bin" / "python", *map(str, args)],
-        capture_output=True,
-        text=True,
-        env={**os.environ, **flags},
-        **options,
-    )
-    assert run.returncode == 0, run.stdout[-2000:] + run.stderr[-6000:]
-    return run.stdout
+    env = {**os.environ, "OMP_NUM_THREADS": "1", "GLOG_minloglevel": "2"}
+    return output_of((PADDLE if pir else PADDLE2) / "bin" / "python", *args, env=env, **options)
 
 
 def paddle_case(name, file="model.pdmodel"):

@@ -4,11 +4,10 @@ The tests' own Python has no torch, so a script runs under that of .engines, in 
 """
 
 import os
-import subprocess
 
 import numpy as np
 
-from driver import ROOT
+from driver import ROOT, output_of
 from made import made_once
 
 ENGINES = (ROOT / ".engines").resolve()
@@ -18,15 +17,8 @@ FORMATS = ["traced.pt", "scripted.pt", "frozen.pt", "exported.pt2", "model.onnx"
 
 def torch_python(*args, **options):
     """What the Python that has torch prints."""
-    run = subprocess.run(
-        [ENGINES / "bin" / "python", *map(str, args)],
-        capture_output=True,
-        text=True,
-        env={**os.environ, "OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"},
-        **options,
-    )
-    assert run.returncode == 0, run.stdout[-2000:] + run.stderr[-6000:]
-    return run.stdout
+    env = {**os.environ, "OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
+    return output_of(ENGINES / "bin" / "python", *args, env=env, **options)
 
 
 def case(name):

@@ -11,17 +11,11 @@ import numpy as np
 import pexpect
 import pytest
 
-from driver import MODELS, NNDB, ROOT
+from driver import MODELS, NNDB, ROOT, output_of
 from running import assert_same, members
 from torch_models import ENGINES, case
 
 COMPLETION = ROOT / "repl" / "completion"
-
-
-def run(*words, **options):
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout
 
 
 def build_and_install(folder):
@@ -30,15 +24,17 @@ def build_and_install(folder):
     # The tests' own home hides ccache's usual folder.
     cache = {"CCACHE_DIR": str(ROOT / ".venv" / "ccache"), "CCACHE_BASEDIR": str(clone)}
     env = {**os.environ, **cache, "CCACHE_DEPEND": "1", "CC": "clang"}
-    run("git", "clone", "-q", ROOT.as_uri(), clone)
-    run("cmake", "-S", clone, "-B", build, "-GNinja", "-DCMAKE_BUILD_TYPE=None", "-DNNDB_WERROR=ON", env=env)
-    run("cmake", "--build", build, "--target", "nndb", env=env)
-    run("cmake", "--install", build, "--prefix", folder / "first place")
+    output_of("git", "clone", "-q", ROOT.as_uri(), clone)
+    output_of(
+        "cmake", "-S", clone, "-B", build, "-GNinja", "-DCMAKE_BUILD_TYPE=None", "-DNNDB_WERROR=ON", env=env
+    )
+    output_of("cmake", "--build", build, "--target", "nndb", env=env)
+    output_of("cmake", "--install", build, "--prefix", folder / "first place")
     (folder / "first place").rename(folder / "my prefix")
-    run("cpack", cwd=build, env=env)
+    output_of("cpack", cwd=build, env=env)
     (package,) = build.glob("nndb_*.deb")
-    run("dpkg-deb", "--extract", package, folder / "root")
-    depends = run("dpkg-deb", "--field", package, "Depends")
+    output_of("dpkg-deb", "--extract", package, folder / "root")
+    depends = output_of("dpkg-deb", "--field", package, "Depends")
     shutil.rmtree(clone)
     return depends
 
@@ -46,14 +42,16 @@ def build_and_install(folder):
 def use(prefix, folder):
     nndb = [prefix / "bin" / "nndb", "--no-init"]
     examples = prefix / "share" / "nndb" / "examples"
-    answer = run(*nndb, "--json", examples / "resnet18.onnx", "-c", "shape is:output", cwd=folder)
+    answer = output_of(*nndb, "--json", examples / "resnet18.onnx", "-c", "shape is:output", cwd=folder)
     assert json.loads(answer)["values"][0]["shape"] == ["batch", 1000]
-    run(*nndb, examples / "resnet18.onnx", "-x", examples / "guard.nndb", "-c", "render -o g.png", cwd=folder)
+    output_of(
+        *nndb, examples / "resnet18.onnx", "-x", examples / "guard.nndb", "-c", "render -o g.png", cwd=folder
+    )
     assert (folder / "g.png").read_bytes().startswith(b"\x89PNG")
 
     model = MODELS / "cases" / "pad-maxpool.onnx"
     commands = f"run {model.with_suffix('.npz')}; dump is:output -o y.npz"
-    run(*nndb, model, "-c", commands, cwd=folder, env={**os.environ, "VIRTUAL_ENV": sys.prefix})
+    output_of(*nndb, model, "-c", commands, cwd=folder, env={**os.environ, "VIRTUAL_ENV": sys.prefix})
     ours, theirs = members(folder / "y.npz"), members(model.with_suffix(".npz"))
     assert_same(list(ours.values()), [theirs[name] for name in ours])
 
@@ -81,7 +79,7 @@ def test_a_clone_installs_to_a_prefix_and_as_a_package(tmp_path):
         f"set libtorch {ENGINES}; load {folder}/traced.pt; run {folder}/inputs.npz; dump is:output -o t.npy"
     )
     env = {**os.environ, "XDG_DATA_HOME": str(tmp_path / "data")}
-    run(tmp_path / "root" / "usr" / "bin" / "nndb", "-c", commands, cwd=tmp_path, env=env)
+    output_of(tmp_path / "root" / "usr" / "bin" / "nndb", "-c", commands, cwd=tmp_path, env=env)
     assert_same([np.load(tmp_path / "t.npy")], list(members(folder / "outputs.npz").values()), 1e-4)
 
 
@@ -107,7 +105,7 @@ def test_a_shell_completes_options_commands_and_files(shell, tmp_path):
 
 
 def test_zsh_knows_every_option():
-    options = set(re.findall(r"--[a-z-]+", run(NNDB, "--help")))
+    options = set(re.findall(r"--[a-z-]+", output_of(NNDB, "--help")))
     assert options and options <= set(re.findall(r"--[a-z-]+", (COMPLETION / "_nndb").read_text()))
 
 

@@ -2,19 +2,15 @@
 
 import math
 import shutil
-import struct
 
 import numpy as np
 import pytest
 
+from descs import record
 from driver import ask
 from judge import judge_value
 from paddle_models import corpus, paddle_executes
 from running import answers, assert_same, members
-
-
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number % 128 + 128]) + varint(number // 128)
 
 
 def write_seeded_weights(model):
@@ -26,9 +22,7 @@ def write_seeded_weights(model):
             assert value["dtype"] == "float32"
             spread = 1 / math.sqrt(math.prod(shape[1:]))
             numbers = rng.normal(0, spread, shape) if len(shape) > 1 else rng.uniform(0.3, 0.6, shape)
-            description = b"\x08\x05" + b"".join(b"\x10" + varint(size) for size in shape)
-            file.write(bytes(16) + struct.pack("<i", len(description)) + description)
-            file.write(numbers.astype(np.float32).tobytes())
+            file.write(record(numbers.astype(np.float32)))
 
 
 @pytest.mark.parametrize(

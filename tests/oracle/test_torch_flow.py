@@ -8,15 +8,10 @@ import numpy as np
 import pytest
 
 from driver import flags, nndb, refusal, say
+from running import answers
 from torch_models import arrays, case
 
 PROGRAMS = ["scripted.pt", "exported.pt2"]
-
-
-def answers(model, *commands):
-    run = nndb("--json", model, *flags(commands))
-    assert run.returncode == 0, run.stdout[-2000:] + run.stderr
-    return [json.loads(line) for line in run.stdout.splitlines()]
 
 
 def sizes_at(shape, **symbols):

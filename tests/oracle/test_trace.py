@@ -8,6 +8,7 @@ from onnx import TensorProto, helper
 from driver import ROOT, flags, nndb
 from graphs import Graph
 from judge import expose_all, session
+from rewrites import ops
 from running import answers, assert_same, members
 from torch_models import arrays, case
 
@@ -30,10 +31,6 @@ def traced(folder, model, data, *commands, stop=""):
 
 def assert_like_model(saved, model, data):
     assert_same(session(saved).run(None, data), session(onnx.load(model)).run(None, data), 1e-6)
-
-
-def ops(model):
-    return [node.op_type for node in model.graph.node]
 
 
 def frozen(answer):
