@@ -1,5 +1,6 @@
 #include "repl/converter.h"
 
+#include "ir/engines/tether.h"
 #include "ir/graph/error.h"
 #include "ir/graph/group.h"
 #include "passes/partition/dump.h"
@@ -10,8 +11,6 @@
 
 enum {
 	LISTED_FAILURES = 8,
-	POLL_MICROSECONDS = 2000,
-	POLLS_BEFORE_KILL = 1000,
 };
 
 char *converter_find(const char *program, GError **err)
@@ -29,32 +28,14 @@ char *converter_find(const char *program, GError **err)
 	return path;
 }
 
-/* At Ctrl-C it is asked to end, and in a while made to. */
-static int wait_for(GPid child)
-{
-	int status = 0;
-
-	for (int polls = 0; !waitpid(child, &status, WNOHANG); polls += interrupted != 0) {
-		if (polls == 1 || polls == POLLS_BEFORE_KILL)
-			kill(child, polls == 1 ? SIGTERM : SIGKILL);
-		g_usleep(POLL_MICROSECONDS);
-	}
-	return status;
-}
-
 /* What it prints goes to standard error, so that standard output holds only our answer. */
 static bool convert(const char *program, const char *folder, int *status, GError **err)
 {
 	g_autofree char *argument = g_strconcat(*folder == '-' ? "./" : "", folder, NULL);
-	const char *argv[] = { program, argument, NULL };
-	GPid child;
+	char *argv[] = { (char *)program, argument, NULL };
 
 	fflush(NULL);
-	if (!g_spawn_async_with_fds(NULL, (char **)argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL,
-				    NULL, &child, -1, STDERR_FILENO, -1, err))
-		return false;
-	*status = wait_for(child);
-	return keep_going(err);
+	return run_tethered(argv, STDERR_FILENO, status, err);
 }
 
 bool converter_run(const char *program, const struct graph *graph, const char *folder, GError **err)

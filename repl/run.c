@@ -1,13 +1,12 @@
 #include "repl/run.h"
 
+#include "ir/formats/sniff.h"
 #include "ir/graph/journal.h"
 #include "repl/command.h"
 #include "repl/sink.h"
 #include "repl/stepper.h"
 
 #include <errno.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
 	MAX_SOURCE_DEPTH = 32

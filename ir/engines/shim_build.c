@@ -1,12 +1,13 @@
 #include "ir/engines/shim_build.h"
 
 #include "ir/engines/shim_sources.h"
+#include "ir/engines/tether.h"
+#include "ir/formats/file_set.h"
 #include "ir/formats/write_file.h"
 #include "ir/graph/error.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@ enum {
 	POLL_MICROSECONDS = 20000,
 };
 
-/* One run of the compiler, in a process group of its own. */
+/* One run of the compiler. */
 struct job {
 	GPid pid;
 	const char *source; /* NULL for the link */
@@ -34,6 +35,7 @@ struct build {
 	char ***complaints;
 	struct job jobs[MAX_JOBS];
 	int n_jobs;
+	struct tether tether;
 };
 
 static bool unpack_sources(struct build *build, GError **err)
@@ -88,11 +90,6 @@ static void choose_flags(struct build *build)
 		  arena_printf(&build->arena, "%s/torch/csrc/api/include", include));
 }
 
-static void leave_group(void *unused)
-{
-	setpgid(0, 0);
-}
-
 static bool start_job(struct build *build, const char *source, const GPtrArray *words,
 		      const char *kept, GError **err)
 {
@@ -107,9 +104,8 @@ static bool start_job(struct build *build, const char *source, const GPtrArray *
 	g_ptr_array_extend(argv, (GPtrArray *)words, NULL, NULL);
 	ADD_WORDS(argv, "-o", job.made);
 	g_ptr_array_add(argv, NULL);
-	bool started = g_spawn_async_with_fds(build->scratch, (char **)argv->pdata, NULL,
-					      G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-					      leave_group, NULL, &job.pid, -1, log, log, &cause);
+	bool started = tether_start(&build->tether, build->scratch, (char **)argv->pdata, log,
+				    &job.pid, &cause);
 
 	if (log >= 0)
 		close(log);
@@ -158,11 +154,13 @@ static bool wait_until_at_most(struct build *build, int n_jobs, GError **err)
 
 static void stop_jobs(struct build *build)
 {
-	for (int i = 0; i < build->n_jobs; i++) {
-		kill(-build->jobs[i].pid, SIGTERM);
+	/* Asked to end, a compiler removes its temporary files. */
+	if (build->n_jobs)
+		kill(-build->tether.keeper, SIGTERM);
+	for (int i = 0; i < build->n_jobs; i++)
 		while (waitpid(build->jobs[i].pid, NULL, 0) < 0 && errno == EINTR)
 			continue;
-	}
+	tether_clear(&build->tether);
 }
 
 /* An object is named after all that goes into it, so only what has changed is compiled again. */
@@ -230,11 +228,6 @@ static bool link_objects(struct build *build, GError **err)
 	       wait_until_at_most(build, 0, err);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-	return remove(path);
-}
-
 bool shim_build(const struct installation *libtorch, void (*tell)(const char *step, void *data),
 		void *data, char ***complaints, GError **err)
 {
@@ -259,7 +252,7 @@ bool shim_build(const struct installation *libtorch, void (*tell)(const char *st
 		tell("linking", data);
 	built = built && link_objects(&build, err);
 	stop_jobs(&build);
-	nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	remove_folder(scratch);
 	arena_clear(&build.arena);
 	return built;
 }

@@ -7,6 +7,10 @@
 #include "ir/graph/error.h"
 #include "ir/shapes/declared.h"
 
+enum {
+	MAX_STEM = 256 /* bytes of a name that each value of an expansion repeats */
+};
+
 typedef struct converter {
 	struct shapes *shapes;
 	struct graph *onnx;
@@ -15,6 +19,7 @@ typedef struct converter {
 	GHashTable *constants; /* GBytes of a small tensor -> its param */
 	GPtrArray *params;
 	GError **err;
+	size_t n_expanded;
 } Converter;
 
 static void converter_clear(struct converter *converter)
@@ -100,8 +105,9 @@ static struct node *copy_node(struct converter *converter, const struct node *so
 			      const struct node *node, const struct op_type *type)
 {
 	g_autofree char *name = name_in_scope(converter, source, type->name);
-	g_autofree char *wish = g_strconcat(node_output(source, 0) ? source->out[0]->name : "", "/",
-					    type->name, NULL);
+	g_autofree char *wish =
+		g_strdup_printf("%.*s/%s", MAX_STEM,
+				node_output(source, 0) ? source->out[0]->name : "", type->name);
 	struct node *copy = graph_new_node(converter->onnx, type, name, node->n_in, node->n_out);
 
 	copy->attrs = node->attrs;
@@ -129,6 +135,9 @@ static bool convert_expanded(struct converter *converter, const struct node *nod
 
 	if (!node_expand(converter->shapes, node, &converter->onnx->arena, &expansion, &error))
 		return refuse(converter, node, error->message);
+	if ((converter->n_expanded += expansion.count) > MAX_INLINED_NODES)
+		return fail(converter->err, "its ops expand to more nodes than the limit of %d",
+			    MAX_INLINED_NODES);
 	for (const struct node *part = expansion.first; part; part = part->next) {
 		const struct value *output = part->out[0];
 		const struct tensor *tensor = value_constant(output);

@@ -4,6 +4,11 @@
 #include "ir/graph/uninitialized.h"
 #include "ir/shapes/analysis.h"
 
+enum {
+	MAX_EXPANSION_NODES = 1 << 16,
+	NODES_PER_STEP = 16,
+};
+
 struct expansion_order {
 	struct arena *arena;
 	struct expansion *expansion;
@@ -106,6 +111,9 @@ struct value **ex_node_with(struct expander *ex, enum op op, struct value_list i
 		node->out[i]->kind = VALUE_RESULT;
 		node->out[i]->producer = node;
 	}
+	if (!ex->has_failed && ++ex->n_nodes > MAX_EXPANSION_NODES)
+		ex_give_up(ex, "it expands to more nodes than the limit of %d",
+			   MAX_EXPANSION_NODES);
 	if (ex->has_failed)
 		return node->out;
 	ex->last = node;
@@ -229,6 +237,10 @@ bool infer_expanded(struct infer *cx)
 	if (!ex.has_failed)
 		cx->node->type->definition->expand(&ex);
 	check_all_asked_for(&ex);
+	/* A loop may come here again and again, so a large expansion counts against its allowance.
+	 */
+	if (cx->place.depth)
+		cx->shapes->steps_left -= ex.n_nodes / NODES_PER_STEP;
 	if (order) {
 		if (!ex.has_failed)
 			name_outputs(&ex);

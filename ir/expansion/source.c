@@ -60,38 +60,33 @@ const struct value *ex_original(const struct value *input)
 	return input ? piece_of(input)->outer : NULL;
 }
 
-/* Where the slot's outputs, which stand together, begin. */
-static uint32_t find_outputs(const struct node *node, const char *slot, int *count)
+/* A slot's outputs stand together. */
+static struct output_run find_outputs(const struct node *node, const char *slot)
 {
-	uint32_t first = 0;
+	struct output_run run = { slot };
 
-	*count = 0;
-	for (struct blob name; !*count && next_choice(&slot, &name);) {
-		for (first = 0; first < node->n_out; first++)
-			if (is_called(node_output_slot(node, first), name))
+	for (struct blob name; !run.count && next_choice(&slot, &name);) {
+		for (run.first = 0; run.first < node->n_out; run.first++)
+			if (is_called(node_output_slot(node, run.first), name))
 				break;
-		while (first + *count < node->n_out &&
-		       is_called(node_output_slot(node, first + *count), name))
-			++*count;
+		while (run.first + run.count < node->n_out &&
+		       is_called(node_output_slot(node, run.first + run.count), name))
+			run.count++;
 	}
-	return first;
+	return run;
 }
 
 int ex_output_count(const struct expander *ex, const char *slot)
 {
-	int count;
-
-	find_outputs(ex->source, slot, &count);
-	return count;
+	return find_outputs(ex->source, slot).count;
 }
 
 void ex_output_at(struct expander *ex, const char *slot, int index, struct value *value)
 {
-	int count;
-	uint32_t first = find_outputs(ex->source, slot, &count);
-
-	if (index >= 0 && index < count)
-		ex->outputs[first + index] = value;
+	if (g_strcmp0(ex->recent.slot, slot) != 0)
+		ex->recent = find_outputs(ex->source, slot);
+	if (index >= 0 && index < ex->recent.count)
+		ex->outputs[ex->recent.first + index] = value;
 }
 
 void ex_output(struct expander *ex, const char *slot, struct value *value)

@@ -12,6 +12,13 @@ struct expander {
 
 	struct value **inputs, **outputs; /* by the source's places */
 	struct node *last;
+	int n_nodes;
+	/* The slot that was asked for last, since a list's outputs are given one by one. */
+	struct output_run {
+		const char *slot;
+		uint32_t first;
+		int count;
+	} recent;
 
 	bool *is_asked_for; /* for each input */
 	bool has_failed;

@@ -18,6 +18,7 @@ struct archive {
 	zip_t *zip;
 	struct member *members;
 	size_t n_members;
+	GHashTable *by_name;
 };
 
 static zip_int64_t source_read(struct archive *archive, void *buffer, uint64_t size)
@@ -76,21 +77,26 @@ static bool damaged(struct archive *archive, const char *what, zip_error_t *caus
 	return fail(err, "%s cannot be read: %s", what, zip_error_strerror(cause));
 }
 
+/* Names are taken as bytes: libzip would take one with a control code for DOS text, and recode it.
+ */
 static void list_members(struct archive *archive)
 {
 	archive->n_members = zip_get_num_entries(archive->zip, 0);
 	archive->members = g_new0(struct member, archive->n_members);
-	for (size_t i = 0; i < archive->n_members; i++) {
+	archive->by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	for (size_t i = archive->n_members; i--;) {
 		zip_stat_t status;
 
 		zip_stat_init(&status);
-		zip_stat_index(archive->zip, i, 0, &status);
+		zip_stat_index(archive->zip, i, ZIP_FL_ENC_RAW, &status);
 		archive->members[i] = (struct member){
 			status.name ? status.name : "",
 			status.size,
 			status.comp_method == ZIP_CM_STORE && !status.encryption_method &&
 				status.comp_size == status.size,
 		};
+		g_hash_table_insert(archive->by_name, (char *)archive->members[i].name,
+				    &archive->members[i]);
 	}
 }
 
@@ -137,6 +143,7 @@ void archive_free(struct archive *archive)
 		zip_discard(archive->zip);
 	zip_error_fini(&archive->source_error);
 	g_clear_error(&archive->read_error);
+	g_clear_pointer(&archive->by_name, g_hash_table_unref);
 	g_free(archive->members);
 	g_free(archive);
 }
@@ -148,9 +155,7 @@ const struct member *archive_member(const struct archive *archive, size_t index)
 
 const struct member *archive_find(const struct archive *archive, const char *name)
 {
-	zip_int64_t index = zip_name_locate(archive->zip, name, 0);
-
-	return index < 0 ? NULL : archive_member(archive, index);
+	return g_hash_table_lookup(archive->by_name, name);
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(zip_file_t, zip_fclose)
@@ -187,11 +192,19 @@ static bool read_whole(struct archive *archive, const struct member *member, cha
 GBytes *archive_read(struct archive *archive, const struct member *member, uint64_t limit,
 		     GError **err)
 {
-	bool fits = member->size <= limit && member->size < SIZE_MAX;
-	g_autofree char *bytes = fits ? g_try_malloc0(member->size + 1) : NULL;
+	if (member->size > limit) {
+		error_set(err,
+			  "%s is too large to read: it has %" G_GUINT64_FORMAT
+			  " bytes, past the limit of %" G_GUINT64_FORMAT,
+			  member->name, member->size, limit);
+		return NULL;
+	}
+	g_autofree char *bytes = member->size < SIZE_MAX ? g_try_malloc0(member->size + 1) : NULL;
 
 	if (!bytes) {
-		error_set(err, "%s is too large to read: it has %" G_GUINT64_FORMAT " bytes",
+		error_set(err,
+			  "%s is too large to read: there is not memory for its %" G_GUINT64_FORMAT
+			  " bytes",
 			  member->name, member->size);
 		return NULL;
 	}

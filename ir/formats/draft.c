@@ -1,5 +1,6 @@
 #include "ir/formats/draft.h"
 
+#include "ir/formats/file_set.h"
 #include "ir/formats/write_file.h"
 #include "ir/graph/error.h"
 
@@ -141,15 +142,24 @@ bool draft_place(struct draft *draft, GError **err)
 	if (rename(draft->temporary, draft->path) < 0)
 		return cannot_write(draft->path, err);
 	g_clear_pointer(&draft->temporary, g_free);
+	sync_folder_of(draft->path);
+	return true;
+}
 
-	/* So that renames reach the disk in the order in which they are made. */
-	g_autofree char *folder = g_path_get_dirname(draft->path);
-	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+bool drafts_place(const GPtrArray *drafts, GError **err)
+{
+	g_autoptr(GPtrArray) sources = g_ptr_array_new(), targets = g_ptr_array_new();
 
-	if (fd >= 0) {
-		fsync(fd);
-		close(fd);
+	for (guint i = 0; i < drafts->len; i++) {
+		const struct draft *draft = drafts->pdata[i];
+
+		g_ptr_array_add(sources, draft->temporary);
+		g_ptr_array_add(targets, draft->path);
 	}
+	if (!file_set_replace(sources, targets, err))
+		return false;
+	for (guint i = 0; i < drafts->len; i++)
+		g_clear_pointer(&((struct draft *)drafts->pdata[i])->temporary, g_free);
 	return true;
 }
 

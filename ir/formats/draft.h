@@ -33,5 +33,7 @@ bool draft_finish(struct draft *draft, GError **err);
 void draft_close(struct draft *draft);
 /* Replaces whatever has its name; a symbolic link is not followed. */
 bool draft_place(struct draft *draft, GError **err);
+/* All or none, as file_set_replace has it: the last is the model. */
+bool drafts_place(const GPtrArray *drafts, GError **err);
 /* The same file as a draft for another name; NULL if the file system has no hard links. */
 struct draft *draft_link(const struct draft *draft, const char *path);

@@ -6,6 +6,7 @@
 
 #include "ir/expansion/convert.h"
 #include "ir/formats/destination.h"
+#include "ir/formats/file_name.h"
 #include "ir/formats/onnx/write.h"
 #include "ir/formats/paddle/desc/write.h"
 #include "ir/formats/pir/pir.h"
@@ -169,13 +170,6 @@ static bool save_torchscript(const struct graph *graph, const struct destination
 		return false;
 	report(saved, model, NULL);
 	return true;
-}
-
-static bool has_extension(const char *path, const char *extension)
-{
-	const char *dot = strrchr(path, '.');
-
-	return dot && !g_ascii_strcasecmp(dot, extension);
 }
 
 static bool is_saved_as_pir(const struct graph *graph, const char *path)

@@ -1,6 +1,7 @@
 #include "ir/formats/sniff.h"
 
 #include "ir/formats/archive.h"
+#include "ir/formats/file_set.h"
 #include "ir/formats/paddle/desc/desc.h"
 #include "ir/formats/paddle/weights.h"
 #include "ir/formats/pir/pir.h"
@@ -24,6 +25,9 @@ static const struct signature {
 	{ 0, "\x80\x03", "this is a Python pickle" WEIGHTS_ONLY },
 	{ 0, "\x80\x04", "this is a Python pickle" WEIGHTS_ONLY },
 	{ 0, "\x80\x05", "this is a Python pickle" WEIGHTS_ONLY },
+	{ 0, UNFINISHED_SAVE,
+	  "a save was killed as it replaced this model; the old one is whole in the folder "
+	  "nndb-old-* beside it" },
 	{ 0, "GGUF", "this is a GGUF file" WEIGHTS_ONLY },
 	{ 0, "\x89HDF", "this is an HDF5 file, as Keras saves them" OUR_FORMATS },
 	{ 0, "\x93NUMPY", "this is a NumPy array, not a model" },

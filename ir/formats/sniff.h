@@ -3,6 +3,9 @@
 
 #include "ir/graph/data_file.h"
 
+/* Some editors start a text file with it. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum format {
 	FORMAT_ONNX, /* it has no signature, so this is whatever looks like nothing else */
 	FORMAT_TORCHSCRIPT,

@@ -1,5 +1,6 @@
 #include "passes/partition/dump.h"
 
+#include "ir/formats/file_set.h"
 #include "ir/formats/write_file.h"
 #include "ir/graph/error.h"
 #include "ir/graph/group.h"
@@ -8,13 +9,8 @@
 #include "passes/partition/standalone.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
-
-enum {
-	OPEN_FOLDERS = 4
-};
 
 char *dump_folder_of(const char *folder, const struct node *engine)
 {
@@ -29,7 +25,8 @@ static bool check_place(const char *folder, const struct node *engine, GHashTabl
 	g_autofree char *path = dump_folder_of(folder, engine);
 	struct stat status;
 
-	if (!*key || *key == '.' || strchr(key, '/') || !g_hash_table_add(keys, (char *)key))
+	if (!g_regex_match_simple("^[A-Za-z0-9_][A-Za-z0-9_.-]*\\z", key, G_REGEX_RAW, 0) ||
+	    !g_hash_table_add(keys, (char *)key))
 		return fail(err, "the key `%s` cannot name a folder of its own; partition anew",
 			    key);
 	if (lstat(path, &status) < 0)
@@ -69,8 +66,8 @@ static bool write_group(const struct node *engine, struct shapes *shapes, struct
 }
 
 /* A folder that exists may hold a converter's results, so it only gets the new files. */
-static bool place_group(const struct node *engine, const char *staging, const char *folder,
-			GError **err)
+static bool place_group(const struct node *engine, const char *model, const char *staging,
+			const char *folder, GError **err)
 {
 	g_autofree char *from = dump_folder_of(staging, engine),
 			*to = dump_folder_of(folder, engine);
@@ -80,20 +77,16 @@ static bool place_group(const struct node *engine, const char *staging, const ch
 	if (errno != ENOTEMPTY && errno != EEXIST)
 		return cannot_write(to, err);
 	g_autoptr(GDir) files = g_dir_open(from, 0, err);
+	g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func(g_free);
 
 	for (const char *name; files && (name = g_dir_read_name(files));) {
-		g_autofree char *new = g_build_filename(from, name, NULL);
-		g_autofree char *old = g_build_filename(to, name, NULL);
+		int place = strcmp(name, model) ? 0 : -1; /* the model comes last */
 
-		if (rename(new, old) < 0)
-			return cannot_write(old, err);
+		g_ptr_array_insert(sources, place, g_build_filename(from, name, NULL));
+		g_ptr_array_insert(targets, place, g_build_filename(to, name, NULL));
 	}
-	return files;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-	return remove(path);
+	return files && file_set_replace(sources, targets, err);
 }
 
 bool dump_groups(const struct graph *graph, struct shapes *shapes, struct engines *engines,
@@ -114,8 +107,8 @@ bool dump_groups(const struct graph *graph, struct shapes *shapes, struct engine
 			     write_group(node, shapes, engines, staging, remarks, err);
 	for_each_node (node, graph->main)
 		if (ok && node_is_engine(node))
-			ok = place_group(node, staging, folder, err);
-	nftw(staging, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+			ok = place_group(node, model_file(graph), staging, folder, err);
+	remove_folder(staging);
 	if (!ok && !was_there)
 		rmdir(folder);
 	return ok;

@@ -1,12 +1,12 @@
 #include "passes/partition/profile.h"
 
+#include "ir/formats/sniff.h"
 #include "ir/graph/data_file.h"
 #include "ir/graph/error.h"
 #include "ir/graph/suggest.h"
 
 #include <math.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r\f\v"
 
 enum {

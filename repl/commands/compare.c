@@ -1,6 +1,7 @@
 /* Finding where two models part. */
 #include "passes/compare.h"
 
+#include "ir/formats/file_name.h"
 #include "ir/formats/open.h"
 #include "ir/graph/torch.h"
 #include "passes/inputs.h"
@@ -55,7 +56,7 @@ static bool open_other(struct repl *repl, const struct args *args, struct settin
 		return changes_engine ||
 		       fail(err,
 			    "compare with what? Give a model, an .npz, --device or --optimized");
-	if (g_str_has_suffix(setting->path, ".npz"))
+	if (has_extension(setting->path, ".npz"))
 		return changes_engine ? fail(err, "an .npz is not run; give inputs with --inputs")
 				      : open_saved(setting, err);
 	theirs->graph = setting->graph =

@@ -1,5 +1,6 @@
 /* Showing and writing what values hold. */
 #include "views/data.h"
+#include "ir/formats/file_name.h"
 #include "ir/formats/npy.h"
 #include "ir/formats/npz_writer.h"
 #include "passes/subscript.h"
@@ -308,10 +309,9 @@ static bool dump_run(struct repl *repl, const struct args *args, GError **err)
 {
 	g_auto(Job) job = job_new(repl);
 	g_autofree char *path = args_flag_path(args, "output");
-	g_autofree char *lower = g_ascii_strdown(path ? path : "", -1);
-	bool is_archive = g_str_has_suffix(lower, ".npz");
+	bool is_archive = path && has_extension(path, ".npz");
 
-	if (!is_archive && !g_str_has_suffix(lower, ".npy"))
+	if (!path || (!is_archive && !has_extension(path, ".npy")))
 		return fail(err, "say where to write, with -o FILE.npy or -o FILE.npz");
 	if (!add_words(&job, args, err))
 		return false;

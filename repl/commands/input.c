@@ -1,4 +1,5 @@
 /* Declaring an input, or a member of one, anew. What is given is kept as its samples for a run. */
+#include "ir/formats/file_name.h"
 #include "ir/formats/tensor_file.h"
 #include "ir/graph/journal.h"
 #include "ir/graph/torch.h"
@@ -151,8 +152,8 @@ static bool read_sample(const struct request *request, guint index, const struct
 {
 	struct arena *arena = request->arena;
 	const char *word = args_word(request->args, index);
-	g_autofree char *path = args_path(request->args, index), *lower = g_ascii_strdown(path, -1);
-	bool is_file = g_str_has_suffix(lower, ".npy") || g_str_has_suffix(lower, ".pb");
+	g_autofree char *path = args_path(request->args, index);
+	bool is_file = names_tensor_file(path);
 
 	if (old->kind == TYPE_OPAQUE)
 		return sample_of_data(text_value(word, arena), NULL, arena, sample);

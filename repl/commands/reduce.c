@@ -1,5 +1,6 @@
 /* Shrinking a model to the fewest nodes that still fail a check. */
 #include "ir/formats/destination.h"
+#include "ir/formats/file_name.h"
 #include "ir/formats/npz_writer.h"
 #include "ir/formats/save.h"
 #include "ir/graph/journal.h"
@@ -53,14 +54,6 @@ static void set_clock(uint64_t seconds)
 	alarm(MIN(seconds, INT32_MAX));
 }
 
-static char *with_extension(const char *path, const char *extension)
-{
-	const char *dot = strrchr(path, '.');
-	int length = dot && !strchr(dot, '/') ? (int)(dot - path) : (int)strlen(path);
-
-	return g_strdup_printf("%.*s%s", length, path, extension);
-}
-
 /* A name that cannot be written is better refused before the search than after it. */
 static bool name_files(struct job *job, const struct args *args, GError **err)
 {
@@ -73,9 +66,15 @@ static bool name_files(struct job *job, const struct args *args, GError **err)
 
 	if (!(job->model = args_flag_path(args, "output")))
 		job->model = with_extension(name, ending);
+	/* The command that reproduces the failure must not take it for a flag or a home folder. */
+	if (*job->model == '-' || *job->model == '~') {
+		g_autofree char *bare = job->model;
+
+		job->model = g_strconcat("./", bare, NULL);
+	}
 	job->inputs = with_extension(job->model, ".npz");
-	if (!g_str_has_suffix(job->model, own) &&
-	    !(graph_is_paddle(graph) && g_str_has_suffix(job->model, ".onnx")))
+	if (!has_extension(job->model, own) &&
+	    !(graph_is_paddle(graph) && has_extension(job->model, ".onnx")))
 		return fail(err, "cannot write %s: the name must end in %s", job->model, own);
 	if (same_file(job->model, loaded))
 		return fail(err, "%s is the model itself; give -o another name", job->model);

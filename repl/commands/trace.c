@@ -1,4 +1,5 @@
 /* Recording what runs, and making a program of it. */
+#include "ir/formats/file_name.h"
 #include "ir/graph/suggest.h"
 #include "repl/lets.h"
 #include "repl/runner.h"
@@ -88,7 +89,7 @@ static bool find_ports(struct repl *repl, const char *text, bool is_fetch, struc
 		return true;
 	if (!port.value)
 		port.value = recording_named(repl->recording, text);
-	if (!port.value && (g_str_has_suffix(text, ".npy") || g_str_has_suffix(text, ".pb"))) {
+	if (!port.value && names_tensor_file(text)) {
 		g_autofree char *file = g_path_get_basename(text);
 
 		port.name = arena_copy(arena, file, strrchr(file, '.') - file);

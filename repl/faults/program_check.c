@@ -1,5 +1,7 @@
 #include "repl/faults/program_check.h"
 
+#include "ir/engines/tether.h"
+#include "ir/formats/file_set.h"
 #include "ir/formats/npz_writer.h"
 #include "ir/formats/save.h"
 #include "ir/formats/write_file.h"
@@ -14,7 +16,6 @@
 
 enum {
 	MAX_OUTPUT = 1 << 20, /* bytes, from its end */
-	LONGEST_PAUSE = 20000,
 };
 
 struct program_check {
@@ -50,8 +51,7 @@ static void empty_folder(const char *folder)
 
 void program_check_free(struct program_check *check)
 {
-	empty_folder(check->folder);
-	rmdir(check->folder);
+	remove_folder(check->folder);
 	g_strfreev(check->words);
 	g_free(check->folder);
 	g_free(check->model);
@@ -120,25 +120,6 @@ static bool write_files(const struct program_check *check, struct engines *engin
 	return inputs && npz_writer_finish(inputs, err);
 }
 
-/* So that it ends with all that it has started, and Ctrl-C is not taken for its failure. */
-static void lead_own_group(void *unused)
-{
-	setpgid(0, 0);
-}
-
-static int wait_for(GPid child)
-{
-	int status = 0;
-
-	for (gulong pause = 500; waitpid(child, &status, WNOHANG) == 0;
-	     pause = MIN(2 * pause, LONGEST_PAUSE)) {
-		if (interrupted)
-			kill(-child, SIGKILL);
-		g_usleep(pause);
-	}
-	return status;
-}
-
 static char *read_output(int fd)
 {
 	off_t size = MAX(lseek(fd, 0, SEEK_END), 0), length = MIN(size, MAX_OUTPUT);
@@ -184,7 +165,7 @@ bool program_check_try(struct program_check *check, struct engines *engines,
 {
 	g_auto(GStrv) arguments = arguments_for(check, check->model, check->inputs);
 	g_autoptr(GError) unwritten = NULL;
-	GPid child;
+	int status = 0;
 
 	if (!write_files(check, engines, candidate, &unwritten)) {
 		finding_set(finding, RESULT_UNTESTABLE, g_strdup(unwritten->message));
@@ -194,16 +175,12 @@ bool program_check_try(struct program_check *check, struct engines *engines,
 
 	if (log < 0)
 		return cannot_write(check->log, err);
-	bool started = g_spawn_async_with_fds(NULL, arguments, NULL,
-					      G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-					      lead_own_group, NULL, &child, -1, log, log, err);
+	bool has_run = run_tethered(arguments, log, &status, err);
 
-	if (started) {
-		int status = wait_for(child);
-
+	if (has_run) {
 		finding->output = read_output(log);
 		judge_status(*arguments, status, finding);
 	}
 	close(log);
-	return started && keep_going(err);
+	return has_run;
 }

@@ -1,5 +1,6 @@
 /* The arguments of a typed op: values, files and literals. */
 #include "ir/formats/assembly.h"
+#include "ir/formats/file_name.h"
 #include "ir/formats/tensor_file.h"
 #include "ir/graph/build.h"
 #include "ir/graph/torch_codes.h"
@@ -14,13 +15,6 @@ struct datum *evaluation_keep(struct evaluation *evaluation, struct datum *datum
 	if (datum)
 		g_ptr_array_add(evaluation->data, datum);
 	return datum;
-}
-
-static bool names_file(const struct term *term)
-{
-	const char *dot = strrchr(term->text, '.');
-
-	return dot && (!g_ascii_strcasecmp(dot, ".npy") || !g_ascii_strcasecmp(dot, ".pb"));
 }
 
 static const struct value *find_in_model(struct repl *repl, const char *text, GError **err)
@@ -40,7 +34,8 @@ bool names_data(const struct evaluation *evaluation, const struct term *term)
 
 	if (term->kind == TERM_LIST || term_is_literal(term) || term_is_none(term))
 		return false;
-	return term->kind == TERM_CALL || lets_find(repl, term->text) || names_file(term) ||
+	return term->kind == TERM_CALL || lets_find(repl, term->text) ||
+	       names_tensor_file(term->text) ||
 	       (repl->graph && find_in_model(repl, term->text, NULL));
 }
 
@@ -134,7 +129,8 @@ static struct datum *read_term(struct evaluation *evaluation, struct term *term,
 		error_set(err, "`%s` is no tensor: a literal holds only numbers", text);
 	else if (let)
 		return g_rc_box_acquire(let->datum);
-	else if (names_file(term) && !(repl->graph && find_in_model(repl, term->text, NULL)))
+	else if (names_tensor_file(term->text) &&
+		 !(repl->graph && find_in_model(repl, term->text, NULL)))
 		return read_file(term, err);
 	else if (repl->graph)
 		return read_from_model(repl, term->text, err);

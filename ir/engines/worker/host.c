@@ -55,6 +55,8 @@ bool host_start(const struct literal *request, GError **err)
 	setup.library = g_strdup(literal_as_string(literal_field(request, "library"), ""));
 	setup.cuda = (int)literal_as_int(literal_field(request, "cuda"), -1);
 	setup.threads = (int)literal_as_int(literal_field(request, "threads"), 0);
+	/* Otherwise ONNX Runtime starts a store of usage events before it can be asked not to. */
+	g_setenv("ORT_DISABLE_TELEMETRY", "1", false);
 	void *library = dlopen(setup.library, RTLD_LAZY);
 
 	if (!library)

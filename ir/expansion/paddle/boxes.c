@@ -4,6 +4,7 @@
 #include <math.h>
 
 enum {
+	MAX_LEVELS = 64,
 	MAX_PRIOR_SIZES = 64, /* and ratios */
 };
 
@@ -372,7 +373,9 @@ static void expand_distribute_proposals(struct expander *ex)
 	struct value *members =
 		counts ? box_membership(ex, box_images(ex, boxes), nn_size(ex, counts, 0)) : NULL;
 
-	for (int i = 0; i < count; i++) {
+	if (count > MAX_LEVELS)
+		ex_give_up(ex, "it has more levels than the limit of %d", MAX_LEVELS);
+	for (int i = 0; i < count && !ex_has_failed(ex); i++) {
 		struct value *is_here = nn_with(ex, OP_EQUAL, levels, i);
 
 		ex_output_at(ex, "MultiFpnRois", i, box_keep(ex, boxes, is_here));

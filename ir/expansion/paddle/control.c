@@ -63,8 +63,10 @@ static void expand_select_input(struct expander *ex)
 /* Paddle writes only the chosen output, and only that one may be read. */
 static void expand_select_output(struct expander *ex)
 {
-	for (int i = 0; i < ex_output_count(ex, "Out"); i++)
-		ex_output_at(ex, "Out", i, ex_input(ex, "X"));
+	struct value *x = ex_input(ex, "X");
+
+	for (int i = ex_output_count(ex, "Out") - 1; i >= 0; i--)
+		ex_output_at(ex, "Out", i, x);
 }
 
 const struct op_definition paddle_control[] = {

@@ -1,6 +1,10 @@
 /* Recurrent layers: one op holds a whole stack of them. */
 #include "ir/expansion/paddle/nn.h"
 
+enum {
+	MAX_LAYERS = 256
+};
+
 static const struct cell {
 	const char *mode;
 	enum op op;
@@ -41,6 +45,8 @@ static bool read_stack(struct expander *ex, struct stack *stack)
 		stack->biases = all.at + matrices;
 	else if (all.count != matrices)
 		ex_fail(ex, "its %u weights do not suit its layers", all.count);
+	if (layers > MAX_LAYERS)
+		ex_give_up(ex, "it has more layers than the limit of %d", MAX_LAYERS);
 	if (ex_inputs(ex, "PreState").count != (uint32_t)stack->cell->states)
 		ex_fail(ex, "it needs %d first states", stack->cell->states);
 	nn_refuse(ex,

@@ -1,9 +1,10 @@
 #include "ir/formats/paddle/folder.h"
 
+#include "ir/formats/file_name.h"
 #include "ir/formats/sniff.h"
 #include "ir/graph/error.h"
 
-static bool holds_program(const char *path)
+bool paddle_is_program(const char *path)
 {
 	struct data_file *file = data_file_open(path);
 	enum format format;
@@ -26,8 +27,8 @@ static GPtrArray *list_programs(const char *folder, const char *pattern)
 	for (const char *name; entries && (name = g_dir_read_name(entries));) {
 		g_autofree char *path = g_build_filename(folder, name, NULL);
 
-		if ((*pattern == '.' ? g_str_has_suffix(name, pattern) : !strcmp(name, pattern)) &&
-		    holds_program(path))
+		if ((*pattern == '.' ? has_extension(name, pattern) : !strcmp(name, pattern)) &&
+		    paddle_is_program(path))
 			g_ptr_array_add(found, g_steal_pointer(&path));
 	}
 	g_ptr_array_sort(found, compare_paths);

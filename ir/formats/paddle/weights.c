@@ -1,18 +1,20 @@
 #include "ir/formats/paddle/weights.h"
 
+#include "ir/formats/file_name.h"
 #include "ir/formats/paddle/record.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
 
 #include <inttypes.h>
-#include <sys/resource.h>
 
 char *weights_path_for(const char *program)
 {
-	const char *dot = strrchr(program, '.');
-	int stem = dot && !strchr(dot, '/') ? dot - program : (int)strlen(program);
+	g_autofree char *usual = with_extension(program, ".pdiparams");
+	g_autofree char *upper = with_extension(program, ".PDIPARAMS");
+	bool is_upper =
+		!g_file_test(usual, G_FILE_TEST_EXISTS) && g_file_test(upper, G_FILE_TEST_EXISTS);
 
-	return g_strdup_printf("%.*s.pdiparams", stem, program);
+	return is_upper ? g_steal_pointer(&upper) : g_steal_pointer(&usual);
 }
 
 bool weights_start_with(const void *head, size_t size)
@@ -183,17 +185,6 @@ static char *path_in(const char *folder, const char *name)
 	return g_build_filename(strcmp(folder, ".") ? folder : "", name, NULL);
 }
 
-/* Every file stays open, and a model may have more than the usual limit. */
-static void allow_open_files(guint count)
-{
-	struct rlimit limit;
-
-	if (count > FD_SETSIZE / 4 && !getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static void read_own_file(struct graph *graph, const char *folder, struct weight *weight)
 {
 	g_autofree char *path = path_in(folder, weight->name);
@@ -229,7 +220,6 @@ void weights_read_separate(struct graph *graph, const char *folder, GArray *weig
 {
 	struct data_file *none = NULL;
 
-	allow_open_files(weights->len);
 	/* One problem says more than one for each file. */
 	if (weights->len > 1 && !weights_are_in_folder(folder, weights)) {
 		none = data_file_refuse(folder, "no file there is named after a parameter");

@@ -31,14 +31,14 @@ bool weights_are_in_folder(const char *folder, const GArray *weights);
 /* Pointers to them, in the order of a combined file. Free the array. */
 GPtrArray *weights_in_order(const GArray *weights);
 
-/* NAME.pdiparams for the program NAME.pdmodel or NAME.json. Free it. */
+/* NAME.pdiparams for the program NAME.pdmodel or NAME.json, in the case that is there. Free it. */
 char *weights_path_for(const char *program);
 /* Whether a file that starts with these bytes holds tensor records. */
 bool weights_start_with(const void *head, size_t size);
 
 /*
- * These save a program with its weights. Every file is whole before any takes its name, and the
- * program comes last. `saved->remarks` must be there. A program whose weights are all missing is
+ * These save a program with its weights. Every file is whole before any takes its name, and they
+ * take them as one set. `saved->remarks` must be there. A program whose weights are all missing is
  * saved alone, with a remark.
  */
 bool weights_save_combined(const struct destination *to, struct blob program, const char *path,

@@ -1,3 +1,5 @@
+#include "ir/formats/file_name.h"
+#include "ir/formats/paddle/folder.h"
 #include "ir/formats/paddle/record.h"
 #include "ir/formats/paddle/weights.h"
 #include "ir/formats/write_file.h"
@@ -42,23 +44,25 @@ static bool write_weight(struct draft *draft, const struct weight *weight, GErro
 	return false;
 }
 
+/* A link is replaced, as those of the weights are: where it leads, the old weights still lie. */
 static bool place_all(GPtrArray *drafts, const struct destination *to, struct blob program,
 		      struct saved *saved, GError **err)
 {
-	struct draft *model = add_draft(drafts, to->model, to, err);
+	g_autofree char *path = destination_path(to, to->name);
+	bool was_link = g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+	struct draft *model = add_draft(drafts, path, to, err);
 
 	if (!model)
 		return false;
 	draft_write(model, program.data, program.size);
-	if (!draft_finish(model, err))
+	if (!draft_finish(model, err) || !drafts_place(drafts, err))
 		return false;
-	for (guint i = 0; i < drafts->len; i++) {
-		struct draft *draft = drafts->pdata[i];
-
-		if (!draft_place(draft, err))
-			return false;
-		saved->bytes += draft->size;
-	}
+	for (guint i = 0; i < drafts->len; i++)
+		saved->bytes += ((struct draft *)drafts->pdata[i])->size;
+	if (was_link)
+		g_ptr_array_add(saved->remarks,
+				g_strdup_printf("the link %s is replaced, and %s is left as it was",
+						path, to->model));
 	return true;
 }
 
@@ -84,6 +88,24 @@ static void remark_on_missing(struct saved *saved, guint missing)
 						missing, plural(missing)));
 }
 
+/* NAME.pdmodel and NAME.json both read NAME.pdiparams. */
+static bool check_other_reader(const struct destination *to, const char *path, struct saved *saved,
+			       GError **err)
+{
+	g_autofree char *other =
+		with_extension(path, has_extension(to->name, ".json") ? ".pdmodel" : ".json");
+
+	if (!has_extension(path, ".pdiparams") || !g_file_test(path, G_FILE_TEST_EXISTS) ||
+	    !paddle_is_program(other))
+		return true;
+	if (!g_file_test(to->model, G_FILE_TEST_EXISTS))
+		return fail(err, "%s holds the weights of %s; save under another name", path,
+			    other);
+	g_ptr_array_add(saved->remarks,
+			g_strdup_printf("%s reads %s too, and may not fit it now", other, path));
+	return true;
+}
+
 bool weights_save_combined(const struct destination *to, struct blob program, const char *path,
 			   const GArray *weights, struct saved *saved, GError **err)
 {
@@ -98,7 +120,8 @@ bool weights_save_combined(const struct destination *to, struct blob program, co
 					g_strdup_printf("%s is left as it was", path));
 		return place_all(drafts, to, program, saved, err);
 	}
-	struct draft *data = add_draft(drafts, path, to, err);
+	struct draft *data =
+		check_other_reader(to, path, saved, err) ? add_draft(drafts, path, to, err) : NULL;
 
 	for (guint i = 0; data && i < ordered->len; i++)
 		if ((!i || strcmp(at[i]->name, at[i - 1]->name) != 0) &&

@@ -3,6 +3,7 @@
  */
 #include "ir/formats/pir/pir.h"
 #include "ir/formats/pir/reader.h"
+#include "ir/formats/sniff.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
 
@@ -10,8 +11,9 @@
 
 bool pir_is_program(const char *head)
 {
-	return g_regex_match_simple("^\\s*\\{\\s*\"(base_code|program)\"\\s*:\\s*\\{", head,
-				    G_REGEX_RAW, 0);
+	return g_regex_match_simple("^(" BYTE_ORDER_MARK
+				    ")?\\s*\\{\\s*\"(base_code|program)\"\\s*:\\s*\\{",
+				    head, G_REGEX_RAW, 0);
 }
 
 json_t *pir_list(struct reader *reader, const json_t *object, const char *key)
@@ -51,6 +53,10 @@ static json_t *parse(const struct data_file *file, GError **err)
 
 	if (!data_file_read(file, 0, text, size, err))
 		return NULL;
+	text[size] = '\0';
+	/* An editor may have added it. */
+	if (g_str_has_prefix(text, BYTE_ORDER_MARK))
+		memset(text, ' ', strlen(BYTE_ORDER_MARK));
 	json_t *json = json_loadb(text, size, JSON_ALLOW_NUL, &problem);
 
 	if (!json)

@@ -3,6 +3,7 @@
  * of its results, and one more value that the loop carries.
  */
 #include "ir/formats/pir/reader.h"
+#include "ir/graph/bounds.h"
 
 /* The cells from outside that an op's regions overwrite, with the values that they have before. */
 struct changes {
@@ -140,6 +141,12 @@ static void read_regions(struct reader *reader, struct op_draft *op, struct node
 		if (json_array_size(listed) > count)
 			pir_refuse(reader, "the program is damaged: a region of %s has %zu blocks",
 				   op->name, json_array_size(listed));
+		if ((reader->n_members += (size_t)count * changes->cells->len) >
+		    MAX_LISTED_MEMBERS) {
+			pir_refuse(reader, "its blocks carry more values than the limit of %d",
+				   MAX_LISTED_MEMBERS);
+			return;
+		}
 		for (uint32_t k = 0; k < count; k++)
 			blocks[k] =
 				read_block(reader, op, node, json_array_get(listed, k), changes);

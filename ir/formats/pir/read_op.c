@@ -3,6 +3,10 @@
 #include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
 
+enum {
+	MAX_STEM = 100 /* bytes, since each result repeats it */
+};
+
 static struct cell *new_list(struct reader *reader, size_t count)
 {
 	struct cell *list = pir_new_cell(reader, NULL);
@@ -99,14 +103,13 @@ void pir_read_operands(struct reader *reader, struct op_draft *op)
 struct value *pir_add_output(struct reader *reader, struct op_draft *op, const char *suffix,
 			     const json_t *type)
 {
-	const json_t *names = pir_find_attr(json_object_get(op->json, "A"), NAMES_ATTR);
-	const char *name =
-		json_string_value(json_object_get(json_array_get(names, op->outputs->len), "D"));
+	const char *name = json_string_value(
+		json_object_get(json_array_get(op->names, op->outputs->len), "D"));
 
 	if (!name)
 		name = suffix ? arena_printf(&reader->scratch, "%s.%s", op->stem, suffix)
 			      : op->stem;
-	if (!json_array_size(names) && g_hash_table_contains(reader->stated, name))
+	if (!json_array_size(op->names) && g_hash_table_contains(reader->stated, name))
 		name = pir_fresh_name(reader, name);
 	struct value *value = pir_new_value(reader, name, VALUE_RESULT);
 
@@ -178,11 +181,11 @@ static struct cell *cell_of_first_result(struct reader *reader, const json_t *js
 static void doubt_placeholder(struct reader *reader, const struct op_draft *op, struct value *value,
 			      const json_t *type)
 {
-	const json_t *shape = pir_find_attr(json_object_get(op->json, "A"), "shape");
 	struct declaration noted = { 0 };
 
-	if (strcmp(op->name, "full") != 0 || !value->declared ||
-	    json_equal(shape, json_array_get(json_object_get(type, "D"), 1)))
+	if (strcmp(op->name, "full") != 0 || op->outputs->len > 1 || !value->declared ||
+	    json_equal(pir_find_attr(json_object_get(op->json, "A"), "shape"),
+		       json_array_get(json_object_get(type, "D"), 1)))
 		return;
 	noted.notes = pir_note(reader, NOTE_PIR_TYPE, json_deep_copy(type));
 	value->declared = arena_copy(reader->arena, &noted, sizeof(noted));
@@ -322,6 +325,7 @@ static struct op_draft open_draft(struct reader *reader, const json_t *json)
 	struct op_draft op = {
 		.json = json,
 		.name = pir_name_from_tag(pir_tag(json)),
+		.names = pir_find_attr(json_object_get(json, "A"), NAMES_ATTR),
 		.inputs = g_ptr_array_new(),
 		.input_slots = g_ptr_array_new(),
 		.outputs = g_ptr_array_new(),
@@ -330,7 +334,7 @@ static struct op_draft open_draft(struct reader *reader, const json_t *json)
 		.noted = json_copy((json_t *)json),
 	};
 	g_autofree char *stem =
-		g_strndup(op.name, strlen(op.name) - g_str_has_suffix(op.name, "_"));
+		g_strndup(op.name, MIN(strlen(op.name) - g_str_has_suffix(op.name, "_"), MAX_STEM));
 
 	op.stem = pir_fresh_name(reader, stem);
 	json_object_del(op.noted, "regions");

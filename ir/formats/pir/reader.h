@@ -32,7 +32,7 @@ struct reader {
 	GHashTable *stated; /* the names that the file gives */
 	GHashTable *named;  /* names -> values */
 	GHashTable *counts; /* how often each stem of a name has been used */
-	size_t n_members;   /* of all the lists that are operands */
+	size_t n_members;   /* of all the lists that are operands, and that blocks carry */
 	bool has_fetches;
 
 	GPtrArray *inputs, *params, *stored; /* values; the last are those in the weights file */
@@ -78,6 +78,7 @@ struct declaration *pir_declare(struct reader *reader, const json_t *type, json_
 /* An op as it is being read. */
 typedef struct op_draft {
 	const json_t *json;
+	const json_t *names; /* that the file gives its results; may be NULL */
 	char *name;
 	const char *stem; /* of the names of its values */
 	GPtrArray *inputs, *input_slots, *outputs, *output_slots;

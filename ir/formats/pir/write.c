@@ -206,7 +206,7 @@ bool pir_save(const struct graph *graph, struct shapes *shapes, const struct des
 	g_autoptr(json_t) program = write_program(&writer, weights);
 	g_autofree char *text =
 		writer.error ? NULL : json_dumps(program, JSON_COMPACT | JSON_SORT_KEYS);
-	g_autofree char *beside = destination_path(to, to->stem);
+	g_autofree char *beside = destination_path(to, to->name);
 	g_autofree char *path = weights_path_for(beside);
 
 	arena_clear(&writer.scratch);

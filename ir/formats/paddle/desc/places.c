@@ -178,19 +178,24 @@ struct place *place_find(struct desc_writer *writer, const struct value *value)
 	return writer->place_of[value->id];
 }
 
+/* A shell's * would make a flag of a leading dash, and a listing would print control codes. */
 bool name_suits_file(const char *name, const char *program_name)
 {
-	return *name && *name != '.' && !strchr(name, '/') && strlen(name) <= MAX_FILE_NAME &&
+	return *name && !strchr(".-", *name) && strlen(name) <= MAX_FILE_NAME &&
+	       g_utf8_validate(name, -1, NULL) && !g_regex_match_simple("[/\\p{Cc}]", name, 0, 0) &&
 	       strcmp(name, program_name) != 0;
 }
 
 static const char *file_name_for(struct desc_writer *writer, const char *name)
 {
-	char *plain = arena_printf(&writer->arena, "%s%.*s",
-				   *name == '.' || *name == '/' ? "_" : "", MAX_FILE_NAME, name);
+	char *plain = arena_printf(&writer->arena, "%s%.*s", strchr(".-/", *name) ? "_" : "",
+				   MAX_FILE_NAME, name);
 
 	g_hash_table_add(writer->taken, (char *)writer->program_name);
-	return unused_name(writer, g_strdelimit(plain, "/", '.'));
+	if (!name_suits_file(g_strdelimit(plain, "/", '.'), ""))
+		for (char *at = plain; *at; at++)
+			*at = g_ascii_isprint(*at) ? *at : '_';
+	return unused_name(writer, plain);
 }
 
 void place_param(struct desc_writer *writer, const struct value *param)

@@ -1,4 +1,5 @@
 /* The program as a whole: its version, its weights, its inputs and its outputs. */
+#include "ir/formats/file_name.h"
 #include "ir/formats/paddle/desc/desc.h"
 #include "ir/formats/paddle/desc/reader.h"
 #include "ir/formats/paddle/weights.h"
@@ -92,7 +93,7 @@ static char *find_combined(const char *program, const char *folder, const GArray
 {
 	static const char *const old_names[] = { "__params__", "params" };
 	g_autofree char *usual = weights_path_for(program);
-	bool is_new = g_str_has_suffix(program, ".pdmodel");
+	bool is_new = has_extension(program, ".pdmodel");
 
 	if (is_new && g_file_test(usual, G_FILE_TEST_EXISTS))
 		return g_steal_pointer(&usual);

@@ -1,4 +1,5 @@
 /* Which files a ProgramDesc is saved in. */
+#include "ir/formats/file_name.h"
 #include "ir/formats/paddle/desc/write.h"
 #include "ir/formats/paddle/desc/writer.h"
 #include "ir/formats/paddle/weights.h"
@@ -90,9 +91,7 @@ static bool has_old_name(const char *path)
 
 bool desc_is_named_by(const char *path)
 {
-	const char *dot = strrchr(path, '.');
-
-	return has_old_name(path) || (dot && !g_ascii_strcasecmp(dot, ".pdmodel"));
+	return has_old_name(path) || has_extension(path, ".pdmodel");
 }
 
 /* NULL for a file for each weight. */

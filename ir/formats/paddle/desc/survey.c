@@ -7,6 +7,11 @@
 /* Paddle fills a place that is left out of a list with this. */
 #define NO_VARIABLE "@EMPTY@"
 
+enum {
+	MAX_OP_PARTS = 1024, /* slots and attributes, which are searched one by one */
+	MAX_PART_NAME = 256, /* bytes; each operand of a slot repeats its name */
+};
+
 struct variable *desc_new_variable(struct desc_reader *reader, struct desc_block *home,
 				   const char *name)
 {
@@ -326,6 +331,35 @@ static void survey_op(struct desc_reader *reader, struct desc_block *block, stru
 		note_write(reader, block, op->outputs.at[i]);
 }
 
+static const char *part_name(const Paddle__Op *op, size_t index)
+{
+	if (index < op->n_inputs)
+		return op->inputs[index]->name;
+	index -= op->n_inputs;
+	return index < op->n_outputs ? op->outputs[index]->name
+				     : op->attrs[index - op->n_outputs]->name;
+}
+
+static bool check_op(struct desc_reader *reader, const struct desc_block *block, size_t index)
+{
+	const Paddle__Op *op = block->ops[index].proto;
+	size_t count = op ? op->n_inputs + op->n_outputs + op->n_attrs : 0;
+
+	if (!op)
+		desc_refuse(reader, "op %zu of block %u is damaged", index, block->index);
+	if (count > MAX_OP_PARTS)
+		desc_refuse(reader,
+			    "op %zu of block %u has more slots and attributes than the limit of %d",
+			    index, block->index, MAX_OP_PARTS);
+	for (size_t i = 0; i < count && !reader->error; i++)
+		if (strlen(text_or_empty(part_name(op, i))) > MAX_PART_NAME)
+			desc_refuse(reader,
+				    "op %zu of block %u names a slot or an attribute with more "
+				    "bytes than the limit of %d",
+				    index, block->index, MAX_PART_NAME);
+	return !reader->error;
+}
+
 static void survey_block(struct desc_reader *reader, struct desc_block *block)
 {
 	ProtobufCAllocator allocator = wire_allocator(&reader->scratch);
@@ -338,10 +372,8 @@ static void survey_block(struct desc_reader *reader, struct desc_block *block)
 
 		op->encoded = (struct blob){ (const char *)bytes.data, bytes.len };
 		op->proto = paddle__op__unpack(&allocator, bytes.len, bytes.data);
-		if (op->proto)
+		if (check_op(reader, block, i))
 			survey_op(reader, block, op);
-		else
-			desc_refuse(reader, "op %zu of block %u is damaged", i, block->index);
 	}
 	block->end = reader->position;
 }
