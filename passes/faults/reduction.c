@@ -28,7 +28,7 @@ static bool fails(struct search *search, struct cut cut, uint64_t *count)
 {
 	const struct reduction *reduction = search->reduction;
 	g_auto(Arena) arena = { 0 };
-	g_auto(Checkpoint) whole = checkpoint_take(search->graph);
+	G_GNUC_UNUSED g_auto(Checkpoint) whole = checkpoint_take(search->graph);
 
 	if (interrupted || !cutter_apply(reduction->cutter, cut, &arena, NULL))
 		return false;

@@ -350,7 +350,7 @@ static void end_silence(FILE *stream, int kept)
 bool line_check_try(struct line_check *check, struct engines *engines,
 		    const struct candidate *candidate, struct finding *finding, GError **err)
 {
-	g_auto(Checkpoint) before = checkpoint_take(candidate->graph);
+	G_GNUC_UNUSED g_auto(Checkpoint) before = checkpoint_take(candidate->graph);
 	struct hearing hearing = { .finding = finding, .old_nodes = candidate->graph->nodes->len };
 	int output = silence(stdout), errors = silence(stderr);
 

@@ -77,8 +77,7 @@ static bool demand(struct infer *cx, const struct value *condition, bool truth, 
 	const char *colon = node ? strrchr(node->type->name, ':') : NULL;
 	const char *name = colon ? colon + 1 : NULL;
 
-	if (!name || depth++ == MAX_CONDITION_DEPTH ||
-	    !value_state(cx->shapes, condition)->fact ||
+	if (!name || depth++ == MAX_CONDITION_DEPTH || !value_state(cx->shapes, condition)->fact ||
 	    value_state(cx->shapes, condition)->unreached)
 		return true;
 	if (node->op == OP_PRIM_IF)
