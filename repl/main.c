@@ -74,9 +74,17 @@ static bool define(struct repl *repl, const char *definition, GError **err)
 	return true;
 }
 
+/* A shell leaves the ~ in --weights=~/file as it is. The text lasts as long as the process. */
+static const char *option_path(char *text)
+{
+	g_autofree char *path = token_path(&(struct token){ text });
+
+	return g_intern_string(path);
+}
+
 static bool take_option(struct repl *repl, struct options *options, int option, GError **err)
 {
-	struct job job = { option == 'x', optarg };
+	struct job job = { option == 'x', option == 'x' ? (char *)option_path(optarg) : optarg };
 	int choice;
 
 	switch (option) {
@@ -104,7 +112,7 @@ static bool take_option(struct repl *repl, struct options *options, int option, 
 		options->method = optarg;
 		return true;
 	case OPTION_WEIGHTS:
-		options->weights = optarg;
+		options->weights = option_path(optarg);
 		return true;
 	case OPTION_COLOR:
 		choice = parse_choice(optarg, WHEN_CHOICES, err);

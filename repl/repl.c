@@ -300,12 +300,28 @@ bool repl_may_drop_edits(struct repl *repl, const char *action, GError **err)
 		fail(err, "the edits are kept; `trace back` returns to them"));
 }
 
+/* Our own save replaces the weights too. Of a model with many files, the first few stand for all.
+ */
+static const struct data_file *find_stale_file(const struct repl *repl)
+{
+	enum {
+		WATCHED_FILES = 16
+	};
+	const GPtrArray *files = repl->graph->files;
+
+	if (repl->saved_over)
+		return data_file_is_stale(repl->saved_over) ? repl->saved_over : NULL;
+	for (guint i = 0; i < MIN(files->len, WATCHED_FILES); i++)
+		if (data_file_is_stale(files->pdata[i]))
+			return files->pdata[i];
+	return NULL;
+}
+
 void repl_watch_file(struct repl *repl)
 {
-	const struct data_file *file =
-		repl->saved_over ? repl->saved_over : repl->graph->files->pdata[0];
+	const struct data_file *file = repl->warned_stale ? NULL : find_stale_file(repl);
 
-	if (repl->warned_stale || !data_file_is_stale(file))
+	if (!file)
 		return;
 	repl->warned_stale = true;
 	repl_note(repl, "%s has changed on disk; `reload` reads it again", file->path);

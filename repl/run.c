@@ -159,9 +159,14 @@ static bool run_script_line(struct repl *repl, const char *line, size_t length, 
 {
 	g_autoptr(GError) error = NULL;
 
-	if (strlen(line) == length)
+	if (strlen(line) != length)
+		error_set(&error,
+			  "this is not UTF-8 text; it may be UTF-16, or a model given as a script");
+	else if (place && strchr(line, '\r')) /* a first comment would swallow the whole script */
+		error_set(&error,
+			  "a carriage return stands alone here; end the lines with LF or CRLF");
+	else
 		return run_line(repl, line, place);
-	error_set(&error, "this is not UTF-8 text; it may be UTF-16, or a model given as a script");
 	run_report(repl, place, error);
 	return false;
 }

@@ -60,7 +60,7 @@ static struct datum *read_file(const struct term *term, GError **err)
 {
 	g_auto(Arena) arena = { 0 };
 	g_autofree char *path =
-		token_path(&(struct token){ (char *)term->text, term->kind == TERM_QUOTED });
+		token_path(&(struct token){ (char *)term->text, term->starts_quoted });
 	g_autofree char *name = g_path_get_basename(path);
 	struct literal data = literal_tensor(tensor_file_read(path, DTYPE_UNKNOWN, &arena, err));
 

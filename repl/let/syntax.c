@@ -46,6 +46,7 @@ static void take_word(struct reader *reader, struct term *term)
 	g_autoptr(GString) word = g_string_new(NULL);
 	bool in_quotes = false;
 
+	term->starts_quoted = *reader->at == '"';
 	for (; *reader->at && (in_quotes || !ends_word(*reader->at)); reader->at++) {
 		if (*reader->at == '"') {
 			in_quotes = !in_quotes;

@@ -20,6 +20,7 @@ struct term {
 	struct term *first;  /* of the items or the arguments */
 	struct term *next;
 	unsigned count;
+	bool starts_quoted;  /* then a leading ~ is no home folder */
 	struct datum *datum; /* once it has been worked out */
 };
 

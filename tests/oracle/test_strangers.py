@@ -128,16 +128,21 @@ def test_upper_case_extensions_and_a_home_folder(tmp_path):
         np.savez_compressed(several, x=x[1])
     with open(tmp_path / "Y.NPZ", "wb") as file:
         np.savez_compressed(file, y=x[1] * np.float32([2, 3]) + np.float32([10, 20]))
+    (tmp_path / "X.NPY").rename(tmp_path / "é è" / "X.NPY")
     commands = [
         "compare ~/Y.NPZ --inputs ~/IN.NPZ",
         "trace start",
-        "let r = Relu(~/X.NPY) --dialect onnx",
+        "let r = Relu(~/'é è'/X.NPY) --dialect onnx",
         "dump r -o ~/R.NPY",
         "trace stop --feed X.NPY",
         "trace back",
         "reduce assert count op:elementwise_add is 0 -o ~/SMALL.PDMODEL",
     ]
-    answers(model.parent, *commands, env=os.environ | {"HOME": str(tmp_path)})
+    home = os.environ | {"HOME": str(tmp_path)}
+    answers(model.parent, *commands, env=home)
+    assert (
+        nndb("--weights=~/é è/M.PDIPARAMS", model.parent, "-c", "check", env=home).stdout == "no problems\n"
+    )
     np.testing.assert_array_equal(np.load(tmp_path / "R.NPY"), x)
     assert "elementwise_add" in say(tmp_path / "SMALL.PDMODEL", "nodes")
 
@@ -146,6 +151,20 @@ def test_pir_may_start_with_a_byte_order_mark(tmp_path):
     program = {"base_code": {"magic": "pir"}, "program": {"regions": [{"blocks": [{"ops": []}]}]}}
     (tmp_path / "m").write_bytes(codecs.BOM_UTF8 + json.dumps(program, indent=4).encode())
     assert ask(tmp_path / "m", "info")["format"] == "paddle-pir"
+
+
+def test_lines_that_end_in_a_carriage_return_are_not_one_comment(tmp_path):
+    model = affine().save(tmp_path / "m.pdmodel")
+    (tmp_path / "profile").write_bytes(b"# ours\rops elementwise_add\r")
+    assert len(ask(model, f"partition --profile {tmp_path}/profile")["partitions"]) == 1
+    (tmp_path / "script").write_bytes(b"# a guard\rassert count op:* is 0\r")
+    assert "carriage return" in refusal(model, f"source {tmp_path}/script")
+
+
+@pytest.mark.parametrize("change", ["rm m.pdiparams", "truncate -s 9 m.pdiparams", "rm m.pdmodel"])
+def test_a_change_of_either_file_suggests_a_reload(tmp_path, change):
+    run = nndb(affine().save(tmp_path / "m.pdmodel"), *flags([f"!{change}", "info"]), cwd=tmp_path)
+    assert f"{change.split()[-1]} has changed on disk; `reload`" in run.stderr
 
 
 def test_names_stay_text(tmp_path):
