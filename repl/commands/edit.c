@@ -145,6 +145,27 @@ static void note_similar_attr(struct repl *repl, const struct node *node, const 
 		repl_note(repl, "`%s` is new to @%u, which has `%s`", name, node->id, near.best);
 }
 
+static bool edit_op(struct graph *graph, struct node *node, const char *name, GError **err)
+{
+	const struct op_type *old = node->type;
+	const struct op_type *type =
+		graph_op_type(graph, old->domain, name, old->overload, old->opset);
+	const struct op_traits *traits = &op_table[type->op];
+
+	if (type->op == OP_UNKNOWN)
+		return fail(err, "no op `%s` is known in the domain of @%u", name, node->id);
+	if (node->has_blocks || old->function || type->function || traits->family == FAMILY_CONTROL)
+		return fail(err, "only an op on tensors can be changed into another");
+	if (node->n_in < traits->inputs.min || node->n_in > traits->inputs.max ||
+	    node->n_out < traits->outputs.min || node->n_out > traits->outputs.max)
+		return fail(err, "%s cannot have the %u input%s and %u output%s of @%u", name,
+			    node->n_in, plural(node->n_in), node->n_out, plural(node->n_out),
+			    node->id);
+	if (type != old)
+		edit_set_op_type(graph, node, type);
+	return true;
+}
+
 static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, GError **err)
 {
 	const char *text = strchr(word, '=') + 1;
@@ -160,6 +181,8 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 	}
 	if (paddle_edit_takes(rw, name))
 		return paddle_edit_node(rw, repl->shapes, name, text, err);
+	if (!old && *text && !strcmp(name, "op"))
+		return edit_op(repl->graph, rw->at, text, err);
 	if (!old && g_str_has_prefix(name, "input") &&
 	    g_ascii_string_to_unsigned(name + strlen("input"), 10, 0, G_MAXINT32, &index, NULL))
 		return edit_input(repl, rw, index, text, err);
@@ -234,13 +257,13 @@ const struct command cmd_edit = {
 	.name = "edit",
 	.topic = "Edit",
 	.summary = "set a constant or an attribute",
-	.details =
-		"edit VALUE [0,-1]          make a value this constant\n"
-		"edit NODES axis=1 ...      set attributes; axis= removes one\n"
-		"edit NODES input1=[0,-1]   give an input a constant of its own\n"
-		"A constant keeps its type unless one is given, as in [1,2]:int32.\n"
-		"A PyTorch op takes its arguments as in Python, dim=1 or bias=None, and op=NAME.\n"
-		"A Paddle op takes its inputs by their slots too, as Y=[1,2], and op=NAME.",
+	.details = "edit VALUE [0,-1]          make a value this constant\n"
+		   "edit NODES axis=1 ...      set attributes; axis= removes one\n"
+		   "edit NODES input1=[0,-1]   give an input a constant of its own\n"
+		   "edit NODES op=NAME         change the op\n"
+		   "A constant keeps its type unless one is given, as in [1,2]:int32.\n"
+		   "A PyTorch op takes its arguments as in Python, dim=1 or bias=None.\n"
+		   "A Paddle op takes its inputs by their slots too, as Y=[1,2].",
 	.example = "edit /maxpool/MaxPool ceil_mode=1",
 	.params = { { "X", ARG_SELECTOR }, { "CHANGE", .repeats = true } },
 	.traits = EDITS | CMD_TAKES_ANY_WORD,
