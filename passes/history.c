@@ -86,6 +86,21 @@ void history_abandon(struct history *history)
 	g_clear_pointer(&history->open, change_free);
 }
 
+void history_keep_verified(struct history *history)
+{
+	struct change *change = history->open;
+
+	if (!change->verified) {
+		history_abandon(history);
+		return;
+	}
+	change_seek(history, change, change->rewrites->len);
+	change->nodes_after = history->graph->n_live_nodes;
+	change_seek(history, change, change->verified);
+	g_clear_pointer(&change->failure, g_free);
+	history_commit(history);
+}
+
 size_t change_position(const struct change *change, guint done)
 {
 	return done ? change_rewrite(change, done - 1)->end : change->start;

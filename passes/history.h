@@ -26,7 +26,8 @@ struct change {
 	GPtrArray *remarks;                 /* strings: what its passes want the user to know */
 	uint64_t nodes_before, nodes_after; /* all of its rewrites */
 	guint done;                         /* how many of its rewrites are in force */
-	char *failure; /* why the pass of its last run is to be rolled back, or NULL */
+	char *failure;  /* why the pass of its last run is to be rolled back, or NULL */
+	guint verified; /* how many of its rewrites stay in force all the same */
 };
 
 struct history {
@@ -48,6 +49,8 @@ void history_add_rewrite(struct history *history, const char *reason, const stru
 void history_commit(struct history *history);
 /* Leaves the graph, and what can be redone, as they were. */
 void history_abandon(struct history *history);
+/* Closes a change that has failed. If part of it stays, the rest counts as undone. */
+void history_keep_verified(struct history *history);
 
 static inline struct change *history_change(const struct history *history, guint index)
 {

@@ -177,7 +177,8 @@ static bool finish(struct stepper *stepper, GError **err)
 
 	if (history->open->failure) {
 		error_set(err, "%s", history->open->failure);
-		stepper_abort(stepper);
+		g_clear_pointer(&stepper->name, g_free);
+		history_keep_verified(history);
 		return false;
 	}
 	g_clear_pointer(&stepper->name, g_free);

@@ -207,7 +207,7 @@ const struct command cmd_pass = {
 	.example = "pass --step simplify",
 	.params = { { "NAME", .repeats = true, .complete = complete_plan } },
 	.flags = { { "step", .summary = "pause before the first rewrite" },
-		   { "verify", .summary = "run the model after each pass, and fail if it differs" },
+		   { "verify", .summary = "run after each pass, and roll back one that differs" },
 		   TOLERANCE_FLAGS },
 	.traits = CMD_NEEDS_GRAPH,
 	.run = pass_run,

@@ -58,8 +58,10 @@ static void end_with(struct change *change, guint run, const struct verdict *ver
 	g_autofree char *why = verdict_text(verdict);
 
 	g_free(change->failure);
-	change->failure = g_strdup_printf("%s failed verification and was rolled back: %s",
-					  change_run(change, run)->name, why);
+	change->failure = g_strdup_printf(
+		"%s failed verification and was rolled back: %s%s", change_run(change, run)->name,
+		why, change_run(change, run)->first ? "; the passes before it are kept" : "");
+	change->verified = change_run(change, run)->first;
 	g_array_set_size(change->rewrites, change_run(change, run)->end);
 	g_array_set_size(change->runs, run + 1);
 }
