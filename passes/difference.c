@@ -48,6 +48,7 @@ enum dtype dtype_coarser(enum dtype a, enum dtype b)
 
 static void settle_tolerance(struct difference *found, struct tolerance tolerance)
 {
+	static const double float32_shares[] = { 1, 0.1, 0.01 }; /* by keenness */
 	enum dtype dtype = dtype_coarser(found->dtypes[0], found->dtypes[1]);
 
 	if (!default_rtol(dtype)) {
@@ -55,9 +56,15 @@ static void settle_tolerance(struct difference *found, struct tolerance toleranc
 		return;
 	}
 	dtype = dtype_coarser(dtype, tolerance.precision);
-	found->rtol = tolerance.has_rtol ? tolerance.rtol : default_rtol(dtype);
+	double share = dtype_part(dtype) == DTYPE_FLOAT32 ? float32_shares[tolerance.keenness] : 1;
+	double least = tolerance.keenness == KEEN_FOR_A_CAUSE &&
+				       default_rtol(dtype) <= default_rtol(DTYPE_FLOAT32)
+			       ? 0
+			       : least_atol(dtype);
+
+	found->rtol = tolerance.has_rtol ? tolerance.rtol : share * default_rtol(dtype);
 	found->atol = tolerance.has_atol ? tolerance.atol
-		      : found->rtol      ? found->rtol * found->scale + least_atol(dtype)
+		      : found->rtol      ? found->rtol * found->scale + least
 					 : 0;
 }
 

@@ -3,6 +3,12 @@
 
 #include "ir/graph/literals.h"
 
+enum keenness {
+	KEEN_ACROSS_ENGINES,
+	KEEN_ON_ONE_ENGINE, /* where only rewrites can have changed the rounding */
+	KEEN_FOR_A_CAUSE,   /* where a difference is expected, or rounding cannot be its cause */
+};
+
 /*
  * An element differs when |ours - theirs| > atol + rtol * |ours|. All zeros asks for the defaults:
  * rtol by the coarser of the two types, and an atol of rtol times the tensor's root mean square,
@@ -14,6 +20,7 @@ struct tolerance {
 	double atol, rtol;
 	/* A type that the data has been through, and that decides if it is coarser still. */
 	enum dtype precision;
+	enum keenness keenness; /* of the defaults */
 };
 
 enum mismatch {

@@ -162,6 +162,12 @@ static bool take_flag(struct args *args, const GArray *words, guint *at, GError 
 	const struct flag *flag = command_flag(args->command, word->text);
 	char *equals = strchr(word->text, '=');
 
+	if (!flag && args->command->params[0].kind == ARG_COMMAND &&
+	    args->command->params[0].repeats)
+		return fail(
+			err,
+			"%s is no flag of `%s`; put `--` before a check that has flags of its own",
+			word->text, args->command->name);
 	if (!flag)
 		return misuse(args->command, "unknown flag", word->text, err);
 	struct token *value = &args->flags[flag - args->command->flags];

@@ -62,8 +62,8 @@ static void write_json(struct out *out, const struct comparison *comparison)
 
 static int by_local_error(const void *a, const void *b, void *pairs)
 {
-	double first = pair_at(pairs, *(const guint *)a)->local.relative;
-	double second = pair_at(pairs, *(const guint *)b)->local.relative;
+	double first = relative_shown(&pair_at(pairs, *(const guint *)a)->local);
+	double second = relative_shown(&pair_at(pairs, *(const guint *)b)->local);
 
 	return (first < second) - (first > second);
 }
@@ -121,7 +121,7 @@ static void write_table(struct out *out, const struct comparison *comparison, bo
 			     all ? G_MAXINT : out->width - NUMBERS_WIDTH);
 		table_difference(table, &pair->difference);
 		table_text(table, is_source ? STYLE_ERROR : STYLE_FAINT,
-			   pair->has_local ? error_word(pair->local.relative).text : "");
+			   pair->has_local ? error_word(relative_shown(&pair->local)).text : "");
 		table_text(table, STYLE_FAINT,
 			   all && strcmp(name, pair->other) != 0 ? pair->other : "");
 	}

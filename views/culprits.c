@@ -98,21 +98,33 @@ static json_t *reduction_json(const struct reduction_report *report)
 			 (json_int_t)report->checks, "stopped", report->stopped);
 }
 
+/* TorchScript has a node for each constant argument, which the line of its reader shows. */
+static uint64_t count_arguments(const struct graph *graph)
+{
+	uint64_t count = 0;
+
+	for_each_graph_node (node, graph)
+		count += node->op == OP_PRIM_CONSTANT;
+	return count < graph->n_live_nodes ? count : 0;
+}
+
 static void print_nodes(struct out *out, const struct graph *graph)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
-	guint shown = 0;
+	uint64_t arguments = count_arguments(graph);
 
+	if (graph->n_live_nodes - arguments > LISTED_LINES)
+		return;
 	for_each_graph_node (node, graph) {
-		if (shown++ == LISTED_LINES)
-			break;
+		if (arguments && node->op == OP_PRIM_CONSTANT)
+			continue;
 		g_string_printf(line, "@%u  ", node->id);
 		append_node_line(line, node);
 		print_labelled(out, "", line->str);
 	}
-	if (graph->n_live_nodes > LISTED_LINES)
-		out_line(out, "%*sand %" PRIu64 " more", LABEL_WIDTH, "",
-			 graph->n_live_nodes - LISTED_LINES);
+	if (arguments)
+		out_line(out, "%*sand %" PRIu64 " constant%s", LABEL_WIDTH, "", arguments,
+			 plural((gint64)arguments));
 }
 
 void view_reduction(struct out *out, const struct reduction_report *report)

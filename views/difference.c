@@ -5,6 +5,16 @@
 #include <inttypes.h>
 #include <math.h>
 
+double relative_shown(const struct difference *difference)
+{
+	return difference->nonfinite ? INFINITY : difference->relative;
+}
+
+static double cosine_shown(const struct difference *difference)
+{
+	return difference->nonfinite ? NAN : difference->cosine;
+}
+
 struct word error_word(double error)
 {
 	struct word word = { "-" };
@@ -63,11 +73,11 @@ void table_difference(struct table *table, const struct difference *difference)
 	enum style style = differs(difference) ? STYLE_WARNING : STYLE_PLAIN;
 
 	table_text(table, style, error_word(difference->max_abs).text);
-	table_text(table, style, error_word(difference->relative).text);
-	if (isnan(difference->cosine))
+	table_text(table, style, error_word(relative_shown(difference)).text);
+	if (isnan(cosine_shown(difference)))
 		table_text(table, style, "-");
 	else
-		table_printf(table, style, "%.6f", difference->cosine);
+		table_printf(table, style, "%.6f", cosine_shown(difference));
 }
 
 static json_t *worst_json(const struct difference *difference)
@@ -90,10 +100,10 @@ json_t *difference_json(const char *name, const struct difference *difference)
 		[MISMATCH_SHAPE] = "shape",
 		[MISMATCH_KIND] = "kind",
 	};
-	json_t *answer =
-		json_pack("{sosbsososo}", "name", json_text(name), "differs", differs(difference),
-			  "max_abs", real_json(difference->max_abs), "relative",
-			  real_json(difference->relative), "cosine", real_json(difference->cosine));
+	json_t *answer = json_pack("{sosbsososo}", "name", json_text(name), "differs",
+				   differs(difference), "max_abs", real_json(difference->max_abs),
+				   "relative", real_json(relative_shown(difference)), "cosine",
+				   real_json(cosine_shown(difference)));
 
 	if (differs(difference))
 		json_object_update_new(

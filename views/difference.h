@@ -5,6 +5,8 @@
 #include "views/table.h"
 #include "views/words.h"
 
+/* Infinite if one side has a NaN or an infinity of its own, which must not pass for no error. */
+double relative_shown(const struct difference *difference);
 /* 0, 3.2e-07, 0.013, inf */
 struct word error_word(double error);
 /* "3 of 768 elements differ; at [0, 5] it is 0.25 against 0.75", or the unlike shapes. Free it. */

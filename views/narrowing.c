@@ -7,7 +7,7 @@
 
 enum {
 	MOST_ROWS = 20,
-	NUMBERS_WIDTH = 46,
+	NUMBERS_WIDTH = 52,
 };
 
 #define LOSS(report, index) (&g_array_index((report)->losses, struct narrowing, index))
@@ -41,9 +41,9 @@ static void table_count(struct table *table, enum style style, int64_t count)
 
 static void write_table(struct out *out, const struct narrowing_report *report, bool all)
 {
-	static const char *const titles[] = { "value", "overflow", "vanish",
-					      "of",    "largest",  "smallest" };
-	g_autoptr(Table) table = table_new(out, "lrrrrr");
+	static const char *const titles[] = { "value",   "overflow", "vanish", "of",
+					      "largest", "smallest", "" };
+	g_autoptr(Table) table = table_new(out, "lrrrrrl");
 
 	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
 		table_text(table, STYLE_FAINT, titles[i]);
@@ -57,6 +57,7 @@ static void write_table(struct out *out, const struct narrowing_report *report, 
 		table_count(table, STYLE_FAINT, loss->count);
 		table_printf(table, STYLE_PLAIN, "%.3g", loss->largest);
 		table_printf(table, STYLE_PLAIN, "%.3g", loss->smallest);
+		table_text(table, STYLE_FAINT, value_constant(loss->value) ? "weight" : "");
 	}
 }
 

@@ -11,6 +11,7 @@ enum {
 	FIGURES = 50, /* the table's width without its names and calls */
 	CALLS = 7,
 	NARROWEST_NAMES = 22,
+	LEAST_PLACE = 4,
 	READABLE_ROWS = 15,
 	MAX_INPUTS_SHOWN = 4,
 };
@@ -112,6 +113,24 @@ static char *row_title(const struct profile_report *report, const struct profile
 			  : g_strdup(*row->name ? row->name : "(no scope)");
 }
 
+/* The id and the op stay whole, and the end of the scope says most. */
+static void shorten_place(char *title, int width)
+{
+	char *place = strchr(title, ' ') ? strchr(strchr(title, ' ') + 1, ' ') : NULL;
+	int length = (int)strlen(title);
+
+	if (!place || length <= width || !text_is_plain(title))
+		return;
+	int room = width - (int)(place - title) - (int)strlen(" ..");
+
+	if (room < LEAST_PLACE) {
+		*place = '\0';
+		return;
+	}
+	place[1] = place[2] = '.';
+	memmove(place + strlen(" .."), title + length - room, room + 1);
+}
+
 static bool shows_calls(const struct profile_report *report)
 {
 	return report->grouping != PROFILE_BY_NODE ||
@@ -124,9 +143,11 @@ static void add_row(struct table *table, const struct out *out, const struct pro
 	const struct usage *usage = &row->usage;
 	g_autofree char *title = row_title(report, row);
 	bool has_memory = report->profile->has_memory;
+	int width = MAX(out->width - FIGURES - CALLS * shows_calls(report), NARROWEST_NAMES);
 
-	shorten_title(title,
-		      MAX(out->width - FIGURES - CALLS * shows_calls(report), NARROWEST_NAMES));
+	if (report->grouping == PROFILE_BY_NODE)
+		shorten_place(title, width);
+	shorten_title(title, width);
 	table_text(table,
 		   *title == '('                       ? STYLE_FAINT
 		   : report->grouping == PROFILE_BY_OP ? STYLE_OP

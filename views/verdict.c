@@ -213,6 +213,7 @@ void view_verdict(struct out *out, const struct verdict *verdict)
 		print_first(out, &verdict->first, verdict->round);
 	if (verdict->agrees) {
 		out_text(out, STYLE_GOOD, "the graph agrees with the one that was loaded");
+		out_text(out, STYLE_PLAIN, verdict->weights->len ? ", on these inputs" : "");
 		out_newline(out);
 	}
 }

@@ -143,7 +143,7 @@ static bool runs_alike(const struct work *work)
 
 /*
  * The default is keener where no alarm can be false: at a weight that is known to differ, and for
- * as long as two like models have given the very same bits.
+ * as long as two like models have given the very same bits. Where both hold, any bit counts.
  */
 static struct tolerance tolerance_for(const struct lockstep *state, const struct proposal *proposal)
 {
@@ -155,17 +155,20 @@ static struct tolerance tolerance_for(const struct lockstep *state, const struct
 		shapes_fact(work->anatomies[OURS]->shapes, proposal->pair.values[OURS])->dtype;
 	bool is_exact = runs_alike(work) && (state->is_local || !state->have_parted);
 
-	if (!tolerance.has_atol && !tolerance.has_rtol &&
-	    (is_exact || (proposal->reads_changed_weight &&
-			  default_rtol(tolerance.precision) <= default_rtol(DTYPE_FLOAT32))))
-		return (struct tolerance){
-			.has_rtol = true, .rtol = MIN(KEEN_RTOL, default_rtol(tolerance.precision))
-		};
+	if (tolerance.has_atol || tolerance.has_rtol)
+		return tolerance;
+	if (is_exact && proposal->reads_changed_weight)
+		return (struct tolerance){ .has_rtol = true };
+	if (is_exact || (proposal->reads_changed_weight &&
+			 default_rtol(tolerance.precision) <= default_rtol(DTYPE_FLOAT32)))
+		return (struct tolerance){ .has_rtol = true,
+					   .rtol = MIN(KEEN_RTOL,
+						       default_rtol(tolerance.precision)),
+					   .keenness = KEEN_FOR_A_CAUSE };
 	/*
 	 * Quantized integers are off by some steps where the numbers behind them are off a little.
 	 */
-	if (!tolerance.has_atol && !tolerance.has_rtol && dtype_bits(tolerance.precision) == 8 &&
-	    (dtype == DTYPE_INT8 || dtype == DTYPE_UINT8))
+	if (dtype_bits(tolerance.precision) == 8 && (dtype == DTYPE_INT8 || dtype == DTYPE_UINT8))
 		return (struct tolerance){ .has_atol = true, .atol = QUANTIZED_STEPS };
 	return tolerance;
 }

@@ -130,6 +130,7 @@ static struct tolerance weight_tolerance(const struct work *work, enum dtype our
 
 	if (!tolerance.has_atol && !tolerance.has_rtol) {
 		tolerance.has_rtol = true;
+		tolerance.keenness = KEEN_FOR_A_CAUSE;
 		tolerance.rtol = default_rtol(coarser) / (dtype_bits(coarser) < 32 ? 10 : 1000);
 	}
 	return tolerance;

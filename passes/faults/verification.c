@@ -28,7 +28,9 @@ struct verifier {
 	struct spool *results[MAX_SAMPLES];
 	bool is_declared[MAX_SAMPLES];
 
-	struct pairing *pairing; /* of the state that was judged last */
+	/* Of the state that was judged last. */
+	struct pairing *pairing;
+	enum keenness keenness;
 };
 
 void verdict_free(struct verdict *verdict)
@@ -166,6 +168,7 @@ static bool compare_pair(const struct verifier *verifier, struct value_pair pair
 	struct tolerance tolerance = verifier->tolerance;
 
 	tolerance.precision = verifier->pairing->precision;
+	tolerance.keenness = verifier->keenness;
 	*compared = (struct compared_value){ pair.now, pair.now->name };
 	*both = theirs;
 	return !theirs || difference_of(ours, theirs, tolerance, &compared->difference, err);
@@ -264,31 +267,6 @@ static struct verdict *verdict_new(const struct verifier *verifier)
 	return verdict;
 }
 
-struct verdict *verifier_judge(struct verifier *verifier, GError **err)
-{
-	g_clear_pointer(&verifier->pairing, pairing_free);
-	verifier->pairing = pairing_new(verifier->history, verifier->shapes, verifier->base);
-	const GPtrArray *remarks = verifier->pairing->remarks;
-	g_autoptr(Verdict) verdict = verdict_new(verifier);
-
-	if (!verifier->pairing->outputs->len) {
-		error_set(err, "no output can be compared%s%s", remarks->len ? "; " : "",
-			  remarks->len ? (char *)remarks->pdata[remarks->len - 1] : "");
-		return NULL;
-	}
-	/* Sizes that one side is not made for prove little, so they count only if no others do. */
-	for (int any_size = 0; any_size < 2 && (!any_size || is_all_skipped(verdict)); any_size++)
-		for (int i = 0; i < verdict->count; i++)
-			if (!try_sample(verifier, i, any_size, &verdict->outcomes[i], err))
-				return NULL;
-	if (is_all_skipped(verdict)) {
-		error_set(err, "%s", verdict->outcomes[0].skipped);
-		return NULL;
-	}
-	verdict->agrees = !verdict_complaint(verdict);
-	return g_steal_pointer(&verdict);
-}
-
 /* A weight that has only been rounded to another type is the same weight. */
 static bool weight_differs(const struct verifier *verifier, const struct tensor *now,
 			   const struct tensor *earlier)
@@ -301,19 +279,55 @@ static bool weight_differs(const struct verifier *verifier, const struct tensor 
 	       differs(&difference);
 }
 
-static void list_weights(const struct verifier *verifier, GPtrArray *names)
+/* Tells whether one of them holds floats. */
+static bool list_weights(const struct verifier *verifier, GPtrArray *names)
 {
 	g_autoptr(GPtrArray) values = graph_list_values(verifier->graph);
+	bool has_floats = false;
 
 	for (guint i = 0; i < values->len && !interrupted; i++) {
 		const struct value *value = values->pdata[i];
 		const struct tensor *earlier =
 			g_hash_table_lookup(verifier->pairing->lineage->old_data, value);
 
-		if (earlier && value_constant(value) &&
-		    weight_differs(verifier, value_constant(value), earlier))
-			g_ptr_array_add(names, (char *)value->name);
+		if (!earlier || !value_constant(value) ||
+		    !weight_differs(verifier, value_constant(value), earlier))
+			continue;
+		g_ptr_array_add(names, (char *)value->name);
+		has_floats |= dtype_is_float(earlier->dtype);
 	}
+	return has_floats;
+}
+
+struct verdict *verifier_judge(struct verifier *verifier, GError **err)
+{
+	g_clear_pointer(&verifier->pairing, pairing_free);
+	verifier->pairing = pairing_new(verifier->history, verifier->shapes, verifier->base);
+	const GPtrArray *remarks = verifier->pairing->remarks;
+	g_autoptr(Verdict) verdict = verdict_new(verifier);
+
+	if (!verifier->pairing->outputs->len) {
+		error_set(err, "no output can be compared%s%s", remarks->len ? "; " : "",
+			  remarks->len ? (char *)remarks->pdata[remarks->len - 1] : "");
+		return NULL;
+	}
+	bool has_cause = list_weights(verifier, verdict->weights);
+
+	/* A GPU may choose another kernel, with another rounding, for a rewritten node. */
+	verifier->keenness = verifier->engines->settings.cuda >= 0 ? KEEN_ACROSS_ENGINES
+			     : has_cause                           ? KEEN_FOR_A_CAUSE
+								   : KEEN_ON_ONE_ENGINE;
+	/* Sizes that one side is not made for prove little, so they count only if no others do. */
+	for (int any_size = 0; any_size < 2 && (!any_size || is_all_skipped(verdict)); any_size++)
+		for (int i = 0; i < verdict->count; i++)
+			if (!try_sample(verifier, i, any_size, &verdict->outcomes[i], err))
+				return NULL;
+	if (is_all_skipped(verdict)) {
+		error_set(err, "%s", verdict->outcomes[0].skipped);
+		return NULL;
+	}
+	verdict->agrees = !verdict_complaint(verdict);
+	return g_steal_pointer(&verdict);
 }
 
 /* Where the first value that differs is sought. */
@@ -408,7 +422,6 @@ bool verifier_explain(struct verifier *verifier, struct verdict *verdict, GError
 	g_autoptr(Bitset) wrong = bitset_new(verifier->graph->values->len);
 	const struct compared_value *fallback = NULL;
 
-	list_weights(verifier, verdict->weights);
 	if (!outcome)
 		return keep_going(err);
 	for (guint i = outcome->outputs->len; i-- > 0;) {

@@ -34,11 +34,11 @@ typedef struct verdict {
 	int count;
 	struct outcome outcomes[MAX_SAMPLES];
 	GPtrArray *remarks; /* strings */
+	GPtrArray *weights; /* the names of those whose data has been changed */
 
 	/* After verifier_explain. */
 	struct compared_value first; /* the earliest computed value that differs, or none */
 	int64_t round;               /* of the loop around it, in which it first does; or -1 */
-	GPtrArray *weights;          /* the names of those whose data has been changed */
 } Verdict;
 
 void verdict_free(struct verdict *verdict);

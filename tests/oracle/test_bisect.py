@@ -128,3 +128,7 @@ def test_each_answer_becomes_the_cursor(model, tmp_path):
     screen.move(":bisect 'info; verify'\r", to="@3 Neg").wait("guilty")
     screen.move(":reduce assert count *9 is 0\r", to="@9 Neg").wait("reproduce")
     screen.child.close(force=True)
+
+
+def test_a_flag_of_the_check_gets_a_hint(tmp_path):
+    assert "put `--` before" in refusal(chain().save(tmp_path), "bisect --exec sh -c true")

@@ -8,7 +8,8 @@ import pytest
 from onnx import numpy_helper
 from onnxruntime import quantization
 
-from driver import MODELS, ROOT, nndb
+from driver import MODELS, ROOT, ask, nndb
+from graphs import Graph
 from judge import session
 from paddle_models import FORMATS, corpus, paddle_case
 from rewrites import with_weights
@@ -195,3 +196,16 @@ def test_the_examples():
     model = twins("mobile") / "model.onnx"
     run = nndb(model, "-D", f"ORIGINAL={model}", "-x", examples / "half.nndb")
     assert run.returncode == 0 and "introduced" in run.stdout, run.stderr
+
+
+@pytest.mark.parametrize(("gain", "op"), [(1.000005, "Abs"), (1, "Neg")])
+def test_between_like_models_a_faint_fault_in_a_tiny_value_is_found(tmp_path, gain, op):
+    def model(name, gain, op):
+        g = Graph()
+        tiny = g.Mul(g.input("x", [64]), g.const(1e-9 * gain), outputs="tiny")
+        g.Identity(getattr(g, op)(tiny, outputs="bent"), outputs="y")
+        (tmp_path / name).mkdir()
+        return g.save(tmp_path / name)
+
+    answer = ask(model("ours", 1, "Abs"), f"compare {model('theirs', gain, op)}", status=1)
+    assert answer["first"]["name"] == ("tiny" if op == "Abs" else "bent")

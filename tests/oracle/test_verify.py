@@ -37,6 +37,25 @@ def test_a_changed_weight_is_named_with_the_first_value_and_its_error(model, tmp
     assert ask(model, "edit w6 2", "verify --atol 5")["first"] is None
 
 
+def test_a_changed_weight_counts_though_its_effect_is_faint_or_the_output_tiny(tmp_path):
+    g = Graph()
+    scaled = g.Mul(g.input("x", [64]), g.const(1.0, name="gain"), outputs="scaled")
+    g.Mul(scaled, g.const(1e-9), outputs="y")
+    assert ask(g.save(tmp_path), "edit gain 1.0001", "verify", status=1)["first"]["name"] == "scaled"
+
+
+def test_an_onnx_op_can_be_swapped_and_is_then_found(model):
+    first = ask(model, "edit n5 op=Abs", "verify", status=1)["first"]
+    assert (first["name"], first["node"]["op"]) == ("v5", "Abs")
+    assert "cannot have" in refusal(model, "edit n4 op=Abs")
+    assert "no op `Abz`" in refusal(model, "edit n5 op=Abz")
+
+
+def test_a_nan_is_never_a_small_error(model):
+    first = ask(model, "edit w4 nan", "verify", status=1)["first"]
+    assert (first["name"], first["relative"], first["cosine"]) == ("v4", "inf", "nan")
+
+
 def test_a_size_that_is_built_in_shows_at_the_second_size(tmp_path):
     g = Graph()
     g.Reshape(g.input("x", ["batch", 2, 3]), g.const([0, -1], name="shape"), outputs="y")
@@ -110,9 +129,11 @@ def test_a_pass_that_changes_an_output_is_named_and_rolled_back(tmp_path):
     g.Mul(large, large, outputs="square")
     path = g.save(tmp_path)
     command = "pass --verify eliminate-identity to-half eliminate-dead-code"
-    failure, history = answers(path, command, "history", status=1)
+    failure, kept, _, whole = answers(path, command, "info", "undo", "info", status=1)
     assert "to-half failed verification and was rolled back: square" in failure["error"]["message"]
-    assert history == {"history": []}
+    assert (kept["ops"], whole["ops"]) == ({"Mul": 2}, {"Identity": 1, "Mul": 2})
+    assert answers(path, command, "redo", "bisect", status=1)[2]["guilty"]["pass"] == "to-half"
+    assert answers(path, "pass --verify to-half", "history", status=1)[1] == {"history": []}
     assert "paused in to-half" in say(path, f"{command} --step", "step")
     assert "needs --verify" in refusal(path, "pass --rtol 1 simplify")
 
