@@ -300,7 +300,8 @@ bool repl_may_drop_edits(struct repl *repl, const char *action, GError **err)
 		fail(err, "the edits are kept; `trace back` returns to them"));
 }
 
-/* Our own save replaces the weights too. Of a model with many files, the first few stand for all.
+/*
+ * Our own save replaces the weights too. Of a model with many files, the first few stand for all.
  */
 static const struct data_file *find_stale_file(const struct repl *repl)
 {

@@ -237,7 +237,8 @@ bool infer_expanded(struct infer *cx)
 	if (!ex.has_failed)
 		cx->node->type->definition->expand(&ex);
 	check_all_asked_for(&ex);
-	/* A loop may come here again and again, so a large expansion counts against its allowance.
+	/*
+	 * A loop may come here again and again, so a large expansion counts against its allowance.
 	 */
 	if (cx->place.depth)
 		cx->shapes->steps_left -= ex.n_nodes / NODES_PER_STEP;

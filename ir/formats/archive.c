@@ -77,7 +77,8 @@ static bool damaged(struct archive *archive, const char *what, zip_error_t *caus
 	return fail(err, "%s cannot be read: %s", what, zip_error_strerror(cause));
 }
 
-/* Names are taken as bytes: libzip would take one with a control code for DOS text, and recode it.
+/*
+ * Names are taken as bytes: libzip would take one with a control code for DOS text, and recode it.
  */
 static void list_members(struct archive *archive)
 {
