@@ -7,6 +7,7 @@
 #include "ir/engines/sketch.h"
 #include "ir/graph/aliases.h"
 #include "ir/graph/error.h"
+#include "ir/graph/uninitialized.h"
 
 bool replay_is_written(const struct replay *replay, const struct value *value)
 {
@@ -123,6 +124,45 @@ static bool replay_attribute(struct replay *replay, const char *path)
 	if (value)
 		replay_set_value(replay, node->out[0], value);
 	return value;
+}
+
+/* The latest branch on what the mask is cast from; NULL if there is none. */
+static struct decision *branch_behind(const struct recording *recording, const struct value *mask)
+{
+	const struct value *condition =
+		node_is_desc_op(mask->producer, "cast") ? node_input(mask->producer, 0) : NULL;
+
+	if (!condition || !taped(recording, condition)->is_condition)
+		return NULL;
+	for (guint i = recording->decisions->len; i-- > 0;) {
+		struct decision *decision = recording->decisions->pdata[i];
+
+		if (decision->frozen.kind == FROZEN_BRANCH &&
+		    g_ptr_array_find(decision->conditions, condition, NULL))
+			return decision;
+	}
+	return NULL;
+}
+
+/* A ProgramDesc's if ends in a select_input, which must be frozen with it. False for other ops. */
+static bool replay_selection(struct replay *replay)
+{
+	const struct node *node = replay->node;
+
+	if (!node_is_desc_op(node, "select_input") || node->n_in != 3 || !node->in[2] ||
+	    replay->instruction->n_out != 1)
+		return false;
+	struct decision *decision =
+		branch_behind(replay->recording, copier_read(&replay->copier, node->in[2]));
+
+	if (!decision)
+		return false;
+	struct value *chosen = copier_read(&replay->copier, node->in[decision->frozen.amount]);
+	struct outcome outcome = { decision, chosen, replay->recording->tape->main->last };
+
+	write_slot(replay, replay->outputs[0], chosen);
+	g_array_append_val(replay->recording->outcomes, outcome);
+	return true;
 }
 
 static void replay_kernel(struct replay *replay)
@@ -264,7 +304,8 @@ static void replay_instruction(struct replay *replay, int64_t round)
 					 copier_read(&replay->copier, replay->node->out[0]));
 		break;
 	case DO_RUN:
-		replay_kernel(replay);
+		if (!replay_selection(replay))
+			replay_kernel(replay);
 		break;
 	case DO_MOVE:
 		replay_move(replay);

@@ -139,6 +139,8 @@ def test_paddle_gives_the_models_results(tmp_path, file):
         assert_same(got, expected, file)
     assert [w["iterations"] for i in (3, 9) for w in given[i]["warnings"] if w["kind"] == "loop"] == [3, 1]
     assert all(w["depends_on"] == "data" for w in given[3]["warnings"]) and len(given[3]["warnings"]) > 1
+    assert "select_input" not in given[4]["ops"] | given[10]["ops"]
+    answers(f"0{file}", "check", f"load 1{file}", "check", cwd=tmp_path)
     assert given[4]["nested_nodes"] == 0 and given[4]["format"] == (
         "paddle-pir" if "json" in file else "paddle"
     )
