@@ -62,8 +62,9 @@ static void link_members(struct planner *planner, uint64_t min_size, struct aren
 		if (planner->is_member[vertex] || !planner->is_supported[vertex])
 			continue;
 		planner->next_member[vertex] = NONE;
-		planner->reasons[vertex] =
-			arena_printf(arena, "its group has only %u op%s", size, plural(size));
+		if (!planner->reasons[vertex])
+			planner->reasons[vertex] = arena_printf(arena, "its group has only %u op%s",
+								size, plural(size));
 	}
 }
 
@@ -134,9 +135,10 @@ static void append(const struct planner *planner, uint32_t leader)
 }
 
 /* Depth first, so that a host node moves only if a group that began before it needs it. */
-static void put_in_order(const struct planner *planner)
+static GArray *leaders_in_order(const struct planner *planner)
 {
 	uint32_t count = planner->dependencies->count, depth = 0;
+	GArray *order = g_array_new(false, false, sizeof(uint32_t));
 	g_autofree bool *is_seen = g_new0(bool, count + 1);
 	g_autofree struct frame *stack = g_new(struct frame, count + 1);
 
@@ -145,7 +147,7 @@ static void put_in_order(const struct planner *planner)
 
 		while (next != NONE || depth) {
 			if (next == NONE) {
-				append(planner, stack[--depth].leader);
+				g_array_append_vals(order, &stack[--depth].leader, 1);
 			} else {
 				is_seen[next] = true;
 				stack[depth++] = frame_at(planner, next, next);
@@ -153,6 +155,58 @@ static void put_in_order(const struct planner *planner)
 			next = depth ? next_source(planner, &stack[depth - 1], is_seen) : NONE;
 		}
 	}
+	return order;
+}
+
+static void put_in_order(const struct planner *planner)
+{
+	g_autoptr(GArray) order = leaders_in_order(planner);
+
+	for (guint i = 0; i < order->len; i++)
+		append(planner, g_array_index(order, uint32_t, i));
+}
+
+/* With a vertex for each of `order`. `places` tells which, by leader. */
+static struct dependencies contract(const struct planner *planner, const GArray *order,
+				    const uint32_t *places)
+{
+	GArray *sources = g_array_new(true, false, sizeof(uint32_t));
+	uint32_t *starts = g_new0(uint32_t, order->len + 1);
+
+	for (uint32_t place = 0; place < order->len; place++) {
+		for (uint32_t member = g_array_index(order, uint32_t, place); member != NONE;
+		     member = planner->next_member[member])
+			for_each_source(source, planner->dependencies, member)
+			{
+				if (places[planner->leaders[*source]] < place)
+					g_array_append_val(sources,
+							   places[planner->leaders[*source]]);
+			}
+		starts[place + 1] = sources->len;
+	}
+	return (struct dependencies){ order->len, NULL, starts,
+				      (uint32_t *)g_array_free(sources, false) };
+}
+
+/* A path that kept two groups apart may have led through one that is now dissolved. */
+static bool merge_remaining_groups(struct planner *planner)
+{
+	uint32_t count = planner->dependencies->count;
+	g_autoptr(GArray) order = leaders_in_order(planner);
+	g_autofree uint32_t *places = g_new(uint32_t, count + 1);
+	g_autofree bool *is_group = g_new(bool, order->len + 1);
+
+	for (uint32_t place = 0; place < order->len; place++) {
+		places[g_array_index(order, uint32_t, place)] = place;
+		is_group[place] = planner->is_member[g_array_index(order, uint32_t, place)];
+	}
+	g_auto(Dependencies) contracted = contract(planner, order, places);
+	g_autofree uint32_t *merged = grouping_find(&contracted, is_group);
+
+	for (uint32_t vertex = 0; merged && vertex < count; vertex++)
+		planner->leaders[vertex] =
+			g_array_index(order, uint32_t, merged[places[planner->leaders[vertex]]]);
+	return merged;
 }
 
 struct layout *layout_find(const struct graph *graph, struct shapes *shapes,
@@ -183,6 +237,12 @@ struct layout *layout_find(const struct graph *graph, struct shapes *shapes,
 		return NULL;
 	planner.leaders = leaders;
 	link_members(&planner, min_size, &support->arena);
+	/* A group of one node is the same on the host. */
+	if (min_size > 2) {
+		if (!merge_remaining_groups(&planner))
+			return NULL;
+		link_members(&planner, min_size, &support->arena);
+	}
 	list_refusals(&planner);
 	put_in_order(&planner);
 	return g_steal_pointer(&layout);

@@ -77,6 +77,7 @@ def test_groups_are_acyclic_and_maximal(seed, tmp_path):
         assert sorted(at for p in partitions for at in p["nodes"]) == supported
         assert_acyclic_and_maximal(wiring(model), partitions)
         assert all(len(p["nodes"]) >= 3 for p in large["partitions"])
+        assert_acyclic_and_maximal(wiring(model), large["partitions"])
         for partition in partitions:
             assert_ports(model, partition)
 
