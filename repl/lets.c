@@ -2,6 +2,8 @@
 
 #include "ir/formats/assembly.h"
 #include "ir/graph/build.h"
+#include "ir/graph/effects.h"
+#include "ir/graph/group.h"
 #include "ir/graph/reference.h"
 #include "ir/graph/suggest.h"
 #include "passes/data_types.h"
@@ -209,14 +211,26 @@ bool args_select_mixed(struct repl *repl, const struct args *args, guint from, g
 	return mixed->selection;
 }
 
+/* A value that crosses a group's edge is two of one name, and is listed where it is made. */
+static bool repeats_its_twin(const struct selection *selection, const struct value *value)
+{
+	const struct value *twin = value->producer              ? value_within_engine(value)
+				   : value_is_inner_twin(value) ? value_argument(value)
+								: NULL;
+
+	return twin && twin != value && !strcmp(twin->name, value->name) &&
+	       bitset_has(selection->values, twin->id);
+}
+
 GArray *mixed_values(const struct repl *repl, const struct mixed_selection *mixed)
 {
 	g_autoptr(GPtrArray) values = mixed->selection ? selection_values(mixed->selection) : NULL;
 	GArray *all = g_array_new(false, false, sizeof(struct known_value));
 
 	for (guint i = 0; values && i < values->len; i++)
-		g_array_append_vals(all, &(struct known_value){ values->pdata[i], repl->shapes },
-				    1);
+		if (!repeats_its_twin(mixed->selection, values->pdata[i]))
+			g_array_append_vals(
+				all, &(struct known_value){ values->pdata[i], repl->shapes }, 1);
 	for (guint i = 0; i < mixed->lets->len; i++) {
 		const struct let *let = mixed->lets->pdata[i];
 

@@ -48,6 +48,10 @@ def test_two_merges_that_are_each_fine_do_not_close_a_cycle_together(tmp_path):
     assert_acyclic_and_maximal(wiring(g.model()), partitions)
 
 
+def test_a_value_at_a_groups_edge_is_listed_once():
+    assert ask(CYCLE, "partition --ops Relu,Add", "values") == ask(CYCLE, "values")
+
+
 def test_keys_are_fixed_and_tell_like_groups_apart():
     assert ask(CYCLE, "partition --ops Relu,Add")["partitions"][0]["key"] == "57eacbfbb1c5cd96"
     keys = [p["key"] for p in ask(RESNET, "partition --ops Relu")["partitions"]]
