@@ -215,6 +215,10 @@ bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
 
 	if (!check_extension(graph, path, err) || !destination_init(&to, path, graph, err))
 		return false;
+	if (options.weights != WEIGHTS_AS_LOADED &&
+	    (is_saved_as_desc(graph, path) || is_saved_as_pir(graph, path)))
+		return fail(err, "--external and --inline are for ONNX: Paddle's weights are "
+				 "always beside the program");
 	saved = saved ? saved : &unwanted;
 	saved->remarks = g_ptr_array_new_with_free_func(g_free);
 	if (graph_is_torch(graph))

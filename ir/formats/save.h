@@ -13,6 +13,7 @@ enum weights_place {
 struct save_options {
 	enum weights_place weights;
 	bool with_shapes;        /* declare what inference knows of every value */
+	bool owns_folder;        /* it is made for this model alone */
 	struct engines *engines; /* for TorchScript, which libtorch writes */
 };
 

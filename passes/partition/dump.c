@@ -54,7 +54,8 @@ static bool write_group(const struct node *engine, struct shapes *shapes, struct
 
 	if (mkdir(folder, ACCESSPERMS) < 0)
 		return cannot_write(folder, err);
-	if (!graph_save(model, NULL, path, (struct save_options){ .engines = engines }, &saved,
+	if (!graph_save(model, NULL, path,
+			(struct save_options){ .owns_folder = true, .engines = engines }, &saved,
 			err)) {
 		g_prefix_error(err, "cannot dump the group %s: ", engine_key(engine));
 		return false;

@@ -132,6 +132,7 @@ def test_the_engine_op_and_the_dump_are_laid_out_as_paddle_has_them(tmp_path):
     ]
     files = set(os.listdir(folder)) - {"__model__"}
     assert len(files) == len(groups[0]["parameters"]) and files <= set(dumped["variables"])
+    assert {"a.b", "...up"} <= files
     assert sorted(os.listdir(tmp_path / "parts")) == sorted(group["key"] for group in groups)
 
 

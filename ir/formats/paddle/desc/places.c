@@ -178,23 +178,37 @@ struct place *place_find(struct desc_writer *writer, const struct value *value)
 	return writer->place_of[value->id];
 }
 
-/* A shell's * would make a flag of a leading dash, and a listing would print control codes. */
-bool name_suits_file(const char *name, const char *program_name)
+/* A shell's * would make a flag of a leading dash. Among the user's files, none may be hidden. */
+static bool begins_badly(const struct desc_writer *writer, const char *name)
 {
-	return *name && !strchr(".-", *name) && strlen(name) <= MAX_FILE_NAME &&
-	       g_utf8_validate(name, -1, NULL) && !g_regex_match_simple("[/\\p{Cc}]", name, 0, 0) &&
-	       strcmp(name, program_name) != 0;
+	if (*name != '.')
+		return !*name || *name == '-';
+	return !writer->owns_folder || !strcmp(name, ".") || !strcmp(name, "..");
+}
+
+/* A listing would print control codes. */
+static bool has_bad_characters(const char *name)
+{
+	return !g_utf8_validate(name, -1, NULL) || g_regex_match_simple("[/\\p{Cc}]", name, 0, 0);
+}
+
+bool name_suits_file(const struct desc_writer *writer, const char *name)
+{
+	return !begins_badly(writer, name) && strlen(name) <= MAX_FILE_NAME &&
+	       !has_bad_characters(name) && strcmp(name, writer->program_name) != 0;
 }
 
 static const char *file_name_for(struct desc_writer *writer, const char *name)
 {
-	char *plain = arena_printf(&writer->arena, "%s%.*s", strchr(".-/", *name) ? "_" : "",
-				   MAX_FILE_NAME, name);
+	char *plain =
+		g_strdelimit(arena_printf(&writer->arena, "%.*s", MAX_FILE_NAME, name), "/", '.');
 
-	g_hash_table_add(writer->taken, (char *)writer->program_name);
-	if (!name_suits_file(g_strdelimit(plain, "/", '.'), ""))
+	if (begins_badly(writer, plain))
+		plain = arena_printf(&writer->arena, "_%s", plain);
+	if (has_bad_characters(plain))
 		for (char *at = plain; *at; at++)
 			*at = g_ascii_isprint(*at) ? *at : '_';
+	g_hash_table_add(writer->taken, (char *)writer->program_name);
 	return unused_name(writer, plain);
 }
 
@@ -205,7 +219,7 @@ void place_param(struct desc_writer *writer, const struct value *param)
 	if (place->first || place->kind != VARIABLE_TENSOR)
 		place = place_like(writer, param->name, VARIABLE_TENSOR);
 	place_hold(writer, place, param, 0);
-	if (writer->program_name && !name_suits_file(place->name, writer->program_name)) {
+	if (writer->program_name && !name_suits_file(writer, place->name)) {
 		place->name = file_name_for(writer, place->name);
 		g_hash_table_add(writer->taken, (char *)place->name);
 		g_hash_table_insert(writer->places, (char *)place->name, place);

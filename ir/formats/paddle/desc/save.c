@@ -53,7 +53,7 @@ static bool is_as_read(const struct desc_writer *writer)
 	    !graph->buffers->len || graph->buffers->pdata[0] != graph->notes->unknown.data)
 		return false;
 	for (uint32_t i = 0; writer->program_name && i < graph->main->n_params; i++)
-		if (!name_suits_file(graph->main->params[i]->name, writer->program_name))
+		if (!name_suits_file(writer, graph->main->params[i]->name))
 			return false;
 	return true;
 }
@@ -114,14 +114,12 @@ static char *combined_path(const struct graph *graph, const struct destination *
 bool desc_save(struct graph *graph, struct shapes *shapes, const struct destination *to,
 	       struct save_options options, struct saved *saved, GError **err)
 {
-	if (options.weights != WEIGHTS_AS_LOADED)
-		return fail(err, "--external and --inline are for ONNX: Paddle's weights are "
-				 "always beside the program");
 	g_autofree char *combined = combined_path(graph, to);
 	g_auto(DescWriter) writer = writer_for(graph, shapes, combined ? NULL : to->name);
 	struct blob program;
 
 	writer.with_shapes = options.with_shapes;
+	writer.owns_folder = options.owns_folder;
 	if (!write_program(&writer, &program, err))
 		return false;
 	return combined ? weights_save_combined(to, program, combined, writer.weights, saved, err)

@@ -55,7 +55,7 @@ struct out_block {
 struct desc_writer {
 	struct graph *graph;
 	struct shapes *shapes;
-	bool with_shapes;
+	bool with_shapes, owns_folder;
 	const char *program_name; /* if each weight gets a file of its own beside that; or NULL */
 	struct arena arena;
 
@@ -112,7 +112,7 @@ void place_hold(struct desc_writer *writer, struct place *place, const struct va
 struct place *place_find(struct desc_writer *writer, const struct value *value);
 /* Gives a param its place, and lists its weight. */
 void place_param(struct desc_writer *writer, const struct value *param);
-bool name_suits_file(const char *name, const char *program_name);
+bool name_suits_file(const struct desc_writer *writer, const char *name);
 void place_mention(struct out_block *block, struct place *place, bool is_write);
 
 /* write_op.c */
