@@ -5,6 +5,7 @@
 #include "ir/graph/error.h"
 #include "ir/graph/neighbours.h"
 #include "ir/graph/paddle_nodes.h"
+#include "ir/graph/uninitialized.h"
 #include "ir/graph/verify.h"
 #include "passes/needed.h"
 #include "passes/training.h"
@@ -65,6 +66,17 @@ static guint claim_ancestors(struct dead_search *search, const struct node *end)
 	return count;
 }
 
+/* A select_input that is read as a branch takes what its mask is cast from, in the mask's place. */
+static bool is_bypassed_mask(const struct node *node)
+{
+	if (!node_is_desc_op(node, "cast") || !node_input(node, 0))
+		return false;
+	for_each_use (use, node->in[0])
+		if (use->node->op == OP_IF && node_is_desc_op(use->node, "select_input"))
+			return true;
+	return false;
+}
+
 static void find_dead_ends(struct dead_search *search, const struct block *block)
 {
 	const struct block *nested;
@@ -74,7 +86,7 @@ static void find_dead_ends(struct dead_search *search, const struct block *block
 			for (uint32_t i = 0; node->has_blocks && (nested = node_block(node, i));
 			     i++)
 				find_dead_ends(search, nested);
-		} else if (bitset_add(search->claimed, node->id)) {
+		} else if (!is_bypassed_mask(node) && bitset_add(search->claimed, node->id)) {
 			struct dead_end end = { node, claim_ancestors(search, node) };
 
 			g_array_append_val(search->ends, end);

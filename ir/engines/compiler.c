@@ -6,6 +6,7 @@
 #include "ir/graph/neighbours.h"
 #include "ir/graph/paddle.h"
 #include "ir/graph/torch.h"
+#include "ir/shapes/sized.h"
 
 struct kept {
 	const struct value *value;
@@ -242,7 +243,7 @@ static void compile_outputs(struct compiler *compiler)
 	}
 }
 
-struct program *compile_run(const struct run_request *request, GError **err)
+static struct program *compile_graph(const struct run_request *request, GError **err)
 {
 	const struct graph *graph = request->graph;
 	struct value *const *inputs = (struct value *const *)request->feed->inputs;
@@ -273,4 +274,31 @@ struct program *compile_run(const struct run_request *request, GError **err)
 		return assembler_finish(assembler);
 	g_propagate_error(err, compiler.error);
 	return NULL;
+}
+
+/* What squeeze does to a dynamic size is a guess, and some ops expand only for known sizes. */
+static bool expansions_need_sizes(const struct run_request *request)
+{
+	if (!graph_is_paddle(request->graph))
+		return false;
+	for_each_graph_node (node, request->graph) {
+		if (node->op != OP_EXPANDED)
+			continue;
+		if (shapes_loss(request->shapes, node) ||
+		    (g_str_has_prefix(node->type->name, "squeeze") && node_input(node, 0) &&
+		     shapes_is_dynamic(request->shapes, node->in[0])))
+			return true;
+	}
+	return false;
+}
+
+struct program *compile_run(const struct run_request *request, GError **err)
+{
+	if (!expansions_need_sizes(request))
+		return compile_graph(request, err);
+	g_autoptr(Shapes) shapes = shapes_new_at_sizes(request->shapes, request->feed->sizes);
+	struct run_request sized = *request;
+
+	sized.shapes = shapes;
+	return compile_graph(&sized, err);
 }

@@ -127,6 +127,21 @@ struct value *ex_node(struct expander *ex, enum op op, struct value_list inputs,
 	return *ex_node_with(ex, op, inputs, attrs, 1);
 }
 
+void ex_assume_open_sizes_exceed_one(struct expander *ex, const struct value *value,
+				     const char *what)
+{
+	struct dims shape = ex_fact(value)->shape;
+
+	/* A rewrite must hold for all sizes. */
+	for (int axis = 0; axis < shape.count && !ex->cx->shapes->is_for_rewrites; axis++) {
+		dim_t size = shape.at[axis];
+
+		if (dim_is_known(size) && !dim_mentions(size, SYMBOL_DATA) &&
+		    !infer_proves_le(ex->cx, size, 1))
+			infer_demand_at_most(ex->cx, 2, size, what);
+	}
+}
+
 static void check_slots(struct expander *ex)
 {
 	struct slot_list slots = definition_inputs(ex->source->type->definition);

@@ -73,6 +73,9 @@ enum dtype ex_dtype(struct expander *ex, const struct value *value);
 int ex_axis(struct expander *ex, int64_t axis, int rank);
 /* The size of an axis, which must be a number. A negative axis counts from the end. */
 int64_t ex_size(struct expander *ex, const struct value *value, int axis);
+/* Of those that follow from the model's inputs. `constraints` shows it, with `what`. */
+void ex_assume_open_sizes_exceed_one(struct expander *ex, const struct value *value,
+				     const char *what);
 /* Whether every element is known to be a plain number. */
 bool ex_is_known(const struct value *value);
 /* `what` names it in the message: "the axes". */

@@ -92,6 +92,11 @@ def test_edits_that_are_refused(file):
     assert "not a value of type bool" in refusal(model, "edit op:scale bias_after_scale=2")
 
 
+def test_adaptive_maxima_are_not_guessed(file):
+    edit = "edit op:pool2d pooling_type=max adaptive=true global_pooling=false"
+    assert "adaptive maxima" in refusal(paddle_case("classifier", file), edit, "run")
+
+
 def test_views_name_slots_and_hide_noise(file, tmp_path):
     model = paddle_case("classifier", file)
     [conv] = ask(model, "show @0")["nodes"]
@@ -122,3 +127,28 @@ def test_a_run_steps_through_paddle_ops(file):
     run = nndb(model, *flags(["break op:tanh", f"run {model.with_name('inputs.npz')}", "where", "step"]))
     assert run.returncode == 0, run.stderr
     assert "tanh" in run.stdout and "Tanh" not in run.stdout
+
+
+def test_squeeze_goes_by_the_sizes_of_a_run(file, tmp_path):
+    np.save(tmp_path / "x.npy", np.zeros((1, 1, 3), np.float32))
+    dialect = either(file, "paddle", "paddle-pir")
+    op = either(file, "squeeze2", "squeeze")
+    lets = [f"let {name} = {op}(x.npy, axes={axes})" for name, axes in [("every", []), ("first", [0])]]
+    saving = ["trace stop --feed x --fetch every,first", "input x [n,1,3]", f"save {file}"]
+    answers("--no-init", f"set dialect {dialect}", "trace start", *lets, *saving, cwd=tmp_path)
+    jobs = [(tmp_path / file, {"x": np.ones((size, 1, 3), np.float32)}) for size in (1, 2)]
+    for (model, inputs), wanted in zip(jobs, paddle_runs(*jobs), strict=True):
+        np.savez(tmp_path / "x.npz", **inputs)
+        answers(model, "run x.npz", "dump is:output -o y.npz", cwd=tmp_path)
+        assert_same([members(tmp_path / "y.npz")[name] for name in ("every", "first")], wanted)
+    shown = say(tmp_path / file, "extract ..every", "shape every", "constraints")
+    assert "float32[x_dim0, 3]" in shown and "x_dim0 >= 2" in shown
+
+
+def test_the_places_of_weights_cannot_be_chosen(file, tmp_path):
+    assert "are for ONNX" in refusal(paddle_case("control", file), f"save {tmp_path / file} --external")
+
+
+def test_no_mask_is_dead(file):
+    problems = ask(paddle_case("flow", f"collecting_in_branch/{file}"), "check")["problems"]
+    assert not [each for each in problems if "this cast" in each["message"]]

@@ -15,10 +15,6 @@ from paddle_models import FORMATS, PADDLE, SCRIPTS, paddle_case, paddle_executes
 from running import answers, assert_same, members
 
 TABLES = sorted(path.stem.removeprefix("operators_") for path in SCRIPTS.glob("operators_*.txt"))
-# Values for which Paddle itself writes a wrong type into the file.
-MISDECLARED = (
-    r"(_generated_var|unique|array_pop|array_read|generate_proposals|affine_grid|log_)\S* is declared"
-)
 
 
 class Program:
@@ -93,7 +89,6 @@ def test_check_finds_no_fault(program):
     run = nndb("--json", program.model, "-c", "check")
     problems = json.loads(run.stdout)["problems"]
     faults = [each for each in problems if each["severity"] == "error" or each["kind"] == "unknown-op"]
-    faults = [each for each in faults if not re.match(MISDECLARED, each["message"])]
     assert not faults, "\n".join(f"{each['node']}: {each['message']}" for each in faults)
 
 

@@ -5,7 +5,6 @@
 
 enum {
 	MAX_LEVELS = 64,
-	MAX_PRIOR_SIZES = 64, /* and ratios */
 };
 
 struct box_halves box_split(struct expander *ex, struct value *boxes)
@@ -48,8 +47,7 @@ static struct box_halves centre_and_size(struct expander *ex, struct value *boxe
 	};
 }
 
-static struct box_halves corners_around(struct expander *ex, struct value *centre,
-					struct value *size)
+struct box_halves box_around(struct expander *ex, struct value *centre, struct value *size)
 {
 	struct value *half = nn_with(ex, OP_DIV, size, 2);
 
@@ -60,9 +58,9 @@ struct value *box_decode(struct expander *ex, struct value *boxes, struct box_ha
 			 double pixel)
 {
 	struct box_halves old = centre_and_size(ex, boxes, pixel);
-	struct box_halves corners = corners_around(
-		ex, EX(ex, OP_ADD, EX(ex, OP_MUL, change.first, old.second), old.first),
-		EX(ex, OP_MUL, EX(ex, OP_EXP, change.second), old.second));
+	struct box_halves corners =
+		box_around(ex, EX(ex, OP_ADD, EX(ex, OP_MUL, change.first, old.second), old.first),
+			   EX(ex, OP_MUL, EX(ex, OP_EXP, change.second), old.second));
 
 	return box_join(ex, corners.first, nn_with(ex, OP_SUB, corners.second, pixel));
 }
@@ -97,15 +95,13 @@ struct value *box_keep(struct expander *ex, struct value *rows, struct value *fl
 	return ex_node(ex, OP_COMPRESS, VALUES(rows, flags), ATTRS(ex_int_attr(ex, "axis", 0)));
 }
 
-/* The width and the height of images [N, C, H, W]. */
-static struct value *extent_of(struct expander *ex, struct value *images, enum dtype dtype)
+struct value *box_extent(struct expander *ex, struct value *images, enum dtype dtype)
 {
 	return ex_cast(ex, EX(ex, OP_GATHER, ex_all_sizes(ex, images), ex_vector(ex, INTS(3, 2))),
 		       dtype);
 }
 
-/* [H, W, 2]: the column and the row of each cell of a feature map. */
-static struct value *cell_places(struct expander *ex, struct value *map)
+struct value *box_cells(struct expander *ex, struct value *map)
 {
 	struct value *shape = ex_sizes(ex, map, 2, 4);
 	struct value *columns = ex_count_to(ex, nn_size(ex, map, 3));
@@ -129,7 +125,7 @@ static struct value *yolo_corners(struct expander *ex, struct value *map, struct
 {
 	enum dtype dtype = ex_dtype(ex, map);
 	struct value *image = ex_gather(ex, ex_input(ex, "ImgSize"), ex_vector(ex, INTS(1, 0)), 1);
-	struct value *cells = extent_of(ex, map, dtype);
+	struct value *cells = box_extent(ex, map, dtype);
 	struct box_halves raw = box_split(ex, fields);
 	double stretch = ex_attr_real(ex, "scale_x_y", 1);
 	struct value *centre = nn_with(ex, OP_MUL, EX(ex, OP_SIGMOID, raw.first), stretch);
@@ -137,12 +133,11 @@ static struct value *yolo_corners(struct expander *ex, struct value *map, struct
 				nn_reals(ex, dtype, anchors, INTS(anchors.count / 2, 1, 1, 2)));
 
 	image = ex_unsqueeze(ex, ex_cast(ex, image, dtype), INTS(1, 2, 3));
-	centre = nn_with(ex, OP_SUB, EX(ex, OP_ADD, cell_places(ex, map), centre),
-			 (stretch - 1) / 2);
+	centre = nn_with(ex, OP_SUB, EX(ex, OP_ADD, box_cells(ex, map), centre), (stretch - 1) / 2);
 	centre = EX(ex, OP_DIV, EX(ex, OP_MUL, centre, image), cells);
 	size = EX(ex, OP_DIV, EX(ex, OP_MUL, size, image),
 		  nn_with(ex, OP_MUL, cells, ex_attr_real(ex, "downsample_ratio", 32)));
-	struct box_halves corners = corners_around(ex, centre, size);
+	struct box_halves corners = box_around(ex, centre, size);
 
 	if (!ex_attr_int(ex, "clip_bbox", 1))
 		return box_join(ex, corners.first, corners.second);
@@ -189,52 +184,7 @@ static void expand_yolo_box(struct expander *ex)
 	give_unless(ex, "Scores", EX(ex, OP_MUL, confidence, scores), is_dropped, classes);
 }
 
-/* 1 comes first, and none comes twice. */
-static struct reals distinct_ratios(struct expander *ex, struct reals given)
-{
-	struct reals ratios = { 1, ex_alloc(ex, sizeof(double) * (2 * given.count + 1)) };
-
-	ratios.at[0] = 1;
-	for (int i = 0; i < given.count; i++) {
-		bool is_new = true;
-
-		for (int j = 0; j < ratios.count; j++)
-			is_new &= fabs(ratios.at[j] - given.at[i]) >= 1e-6;
-		if (is_new)
-			ratios.at[ratios.count++] = given.at[i];
-		if (is_new && ex_attr_int(ex, "flip", 1))
-			ratios.at[ratios.count++] = 1 / given.at[i];
-	}
-	return ratios;
-}
-
-/* The width and the height of each prior of a cell. */
-static struct reals prior_sizes(struct expander *ex)
-{
-	struct reals least = ex_attr_reals(ex, "min_sizes"), most = ex_attr_reals(ex, "max_sizes");
-	struct reals ratios = ex_attr_reals(ex, "aspect_ratios"), sizes = { 0 };
-
-	if (most.count && most.count != least.count)
-		ex_fail(ex, "it has %d min_sizes but %d max_sizes", least.count, most.count);
-	nn_refuse(ex, MAX(least.count, ratios.count) > MAX_PRIOR_SIZES, "so many sizes or ratios");
-	if (ex_has_failed(ex))
-		return sizes;
-	ratios = distinct_ratios(ex, ratios);
-	sizes.at = ex_alloc(ex, sizeof(double) * 2 * least.count * (ratios.count + 1));
-	int before_large = ex_attr_int(ex, "min_max_aspect_ratios_order", 0) ? 0 : ratios.count - 1;
-
-	for (int i = 0; i < least.count; i++) {
-		for (int j = 0; j < ratios.count; j++) {
-			sizes.at[sizes.count++] = least.at[i] * sqrt(ratios.at[j]);
-			sizes.at[sizes.count++] = least.at[i] / sqrt(ratios.at[j]);
-			for (int k = 0; k < 2 && most.count && j == before_large; k++)
-				sizes.at[sizes.count++] = sqrt(least.at[i] * most.at[i]);
-		}
-	}
-	return sizes;
-}
-
-static struct value *listed_variances(struct expander *ex, enum dtype dtype)
+struct value *box_variances(struct expander *ex, enum dtype dtype)
 {
 	struct reals listed = ex_attr_reals(ex, "variances|variance");
 
@@ -242,29 +192,6 @@ static struct value *listed_variances(struct expander *ex, enum dtype dtype)
 		ex_fail(ex, "it has %d variances but needs 4", listed.count);
 	return listed.count ? nn_reals(ex, dtype, listed, INTS(listed.count))
 			    : ex_real(ex, dtype, 1);
-}
-
-static void expand_prior_box(struct expander *ex)
-{
-	struct value *map = ex_input(ex, "Input");
-	enum dtype dtype = ex_dtype(ex, map);
-	struct value *image = extent_of(ex, ex_input(ex, "Image"), dtype);
-	double steps[] = { ex_attr_real(ex, "step_w", 0), ex_attr_real(ex, "step_h", 0) };
-	struct value *step = steps[0] == 0 || steps[1] == 0
-				     ? EX(ex, OP_DIV, image, extent_of(ex, map, dtype))
-				     : nn_reals(ex, dtype, (struct reals){ 2, steps }, INTS(2));
-	struct value *centres =
-		nn_with(ex, OP_ADD, cell_places(ex, map), ex_attr_real(ex, "offset", 0.5));
-	struct reals sizes = prior_sizes(ex);
-	struct box_halves corners =
-		corners_around(ex, ex_unsqueeze(ex, EX(ex, OP_MUL, centres, step), INTS(2)),
-			       nn_reals(ex, dtype, sizes, INTS(sizes.count / 2, 2)));
-	struct value *boxes = box_join(ex, EX(ex, OP_DIV, corners.first, image),
-				       EX(ex, OP_DIV, corners.second, image));
-
-	ex_output(ex, "Boxes", ex_attr_int(ex, "clip", 1) ? nn_clip(ex, boxes, 0, 1) : boxes);
-	ex_output(ex, "Variances",
-		  EX(ex, OP_EXPAND, listed_variances(ex, dtype), ex_all_sizes(ex, boxes)));
 }
 
 /* The centre of a target, unlike that of a prior, is found without the extra pixel. */
@@ -288,7 +215,7 @@ static void expand_box_coder(struct expander *ex)
 	struct ints added = ex_counting(ex, 1, decodes && ex_attr_int(ex, "axis", 0));
 
 	variances = variances ? ex_unsqueeze(ex, variances, added)
-			      : listed_variances(ex, ex_dtype(ex, targets));
+			      : box_variances(ex, ex_dtype(ex, targets));
 	if (ex_rank(ex, targets) != 2 + decodes)
 		ex_fail(ex, "its targets need rank %d", 2 + decodes);
 	if (decodes)
@@ -392,8 +319,6 @@ static void expand_distribute_proposals(struct expander *ex)
 
 const struct op_definition paddle_boxes[] = {
 	PADDLE_OP("yolo_box", expand_yolo_box, FAMILY_OTHER, "X ImgSize", "Boxes Scores"),
-	PADDLE_OP("prior_box", expand_prior_box, FAMILY_SHAPE, "Input Image", "Boxes Variances",
-		  .shape_only = "Input Image"),
 	PADDLE_OP("box_coder", expand_box_coder, FAMILY_OTHER, "PriorBox PriorBoxVar? TargetBox",
 		  "OutputBox"),
 	PADDLE_OP("roi_align", expand_roi_align, FAMILY_POOL, "X ROIs RoisNum?", "Out"),

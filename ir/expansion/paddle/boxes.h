@@ -10,6 +10,13 @@ struct box_halves {
 
 struct box_halves box_split(struct expander *ex, struct value *boxes);
 struct value *box_join(struct expander *ex, struct value *first, struct value *second);
+struct box_halves box_around(struct expander *ex, struct value *centre, struct value *size);
+/* The width and the height of images [N, C, H, W]. */
+struct value *box_extent(struct expander *ex, struct value *images, enum dtype dtype);
+/* [H, W, 2]: the column and the row of each cell of a feature map. */
+struct value *box_cells(struct expander *ex, struct value *map);
+/* The four of the node's attribute, or else 1. */
+struct value *box_variances(struct expander *ex, enum dtype dtype);
 /* `pixel` is 1 where the last row and column count as within a box, and otherwise 0. */
 struct value *box_size(struct expander *ex, struct value *boxes, double pixel);
 /* Without the last axis; 0 for a box that is inside out. */

@@ -225,6 +225,10 @@ static void expand_pool(struct expander *ex)
 
 	if (!is_max && !nn_says(ex, "pooling_type", "avg"))
 		ex_fail(ex, "its pooling_type is neither max nor avg");
+	/* Paddle's kernel takes the size for a window's too. Its layers use another op for this. */
+	nn_refuse(ex,
+		  is_max && ex_attr_int(ex, "adaptive", 0) && !ex_attr_int(ex, "global_pooling", 0),
+		  "adaptive maxima, which Paddle computes wrongly");
 	ex_output(ex, "Out", nn_channels_back(ex, pool(ex, data, is_max).result));
 }
 

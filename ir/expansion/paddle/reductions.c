@@ -83,6 +83,31 @@ static void expand_cumsum(struct expander *ex)
 	ex_output(ex, "Out", is_scalar(x) && !is_flat ? ex_squeeze(ex, sums, INTS(0)) : sums);
 }
 
+/* ONNX has no such op, so each result is the product of a row of a triangle. */
+static void expand_cumprod(struct expander *ex)
+{
+	struct value *x = ex_input(ex, "X");
+
+	if (is_scalar(x)) {
+		ex_output(ex, "Out", x);
+		return;
+	}
+	int rank = ex_rank(ex, x), axis = ex_axis(ex, ex_attr_int(ex, "dim", -1), rank);
+	struct value *places = ex_positions(ex, x, axis);
+	struct value *result = ex_along_axis(ex, places, axis, rank + 1);
+	struct value *factor = ex_along_axis(ex, places, axis + 1, rank + 1);
+	bool is_reversed = ex_attr_int(ex, "reverse", false);
+	struct value *counts =
+		EX(ex, ex_attr_int(ex, "exclusive", false) ? OP_LESS : OP_LESS_OR_EQUAL,
+		   is_reversed ? result : factor, is_reversed ? factor : result);
+	struct value *factors = EX(ex, OP_WHERE, counts, ex_unsqueeze(ex, x, INTS(axis)),
+				   ex_int(ex, ex_dtype(ex, x), 1));
+
+	ex_output(ex, "Out",
+		  ex_node(ex, OP_REDUCE_PROD, VALUES(factors, ex_vector(ex, INTS(axis + 1))),
+			  ATTRS(ex_int_attr(ex, "keepdims", false))));
+}
+
 static void expand_arg_extreme(struct expander *ex)
 {
 	struct value *x = ex_input(ex, "X");
@@ -114,6 +139,29 @@ static void output_top(struct expander *ex, struct value *count, bool is_descend
 static void expand_top_k(struct expander *ex)
 {
 	output_top(ex, ex_required_vector(ex, "K", "k"), ex_attr_int(ex, "largest", true));
+}
+
+static void expand_kth_value(struct expander *ex)
+{
+	static const char *const slots[] = { "Out", "Indices" };
+	struct value *x = ex_input(ex, "X");
+	int64_t k = ex_attr_int(ex, "k", 1);
+
+	if (k < 1)
+		ex_fail(ex, "k is %" PRId64, k);
+	if (k < 1 || is_scalar(x)) {
+		output_top(ex, ex_vector(ex, INTS(1)), false);
+		return;
+	}
+	int axis = ex_axis(ex, ex_attr_int(ex, "axis", -1), ex_rank(ex, x));
+	struct value *last =
+		keeps_axes(ex) ? ex_vector(ex, INTS(k - 1)) : ex_int(ex, DTYPE_INT64, k - 1);
+	struct value **least = ex_node_with(
+		ex, OP_TOP_K, VALUES(x, ex_vector(ex, INTS(k))),
+		ATTRS(ex_int_attr(ex, "axis", axis), ex_int_attr(ex, "largest", false)), 2);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(slots); i++)
+		ex_output(ex, slots[i], ex_gather(ex, least[i], last, axis));
 }
 
 static void expand_argsort(struct expander *ex)
@@ -175,6 +223,7 @@ const struct op_definition paddle_reductions[] = {
 
 	DESC_OP("cumsum", expand_cumsum, FAMILY_ARITHMETIC, "X", "Out"),
 	PIR_OP("cumsum", expand_cumsum, FAMILY_ARITHMETIC, "X Axis", "Out"),
+	PADDLE_OP("cumprod", expand_cumprod, FAMILY_ARITHMETIC, "X", "Out"),
 	DESC_OP("arg_max", expand_arg_extreme, FAMILY_POOL, "X", "Out", .op = OP_ARG_MAX),
 	DESC_OP("arg_min", expand_arg_extreme, FAMILY_POOL, "X", "Out", .op = OP_ARG_MIN),
 	PIR_OP("argmax", expand_arg_extreme, FAMILY_POOL, "X Axis", "Out", "Axis",
@@ -184,6 +233,7 @@ const struct op_definition paddle_reductions[] = {
 	DESC_OP("top_k", expand_top_k, FAMILY_MOVEMENT, "X K?", "Out Indices", "K"),
 	DESC_OP("top_k_v2", expand_top_k, FAMILY_MOVEMENT, "X K?", "Out Indices", "K"),
 	PIR_OP("topk", expand_top_k, FAMILY_MOVEMENT, "X K", "Out Indices", "K"),
+	PADDLE_OP("kthvalue", expand_kth_value, FAMILY_MOVEMENT, "X", "Out Indices"),
 	PADDLE_OP("argsort", expand_argsort, FAMILY_MOVEMENT, "X", "Out Indices"),
 	PADDLE_OP("unique", expand_unique, FAMILY_MOVEMENT, "X", "Out Indices~ Index~ Counts~",
 		  "X"),

@@ -46,13 +46,17 @@ static void expand_flatten(struct expander *ex)
 	ex_output(ex, "Out", ex_merge_axes(ex, x, first, last + 1));
 }
 
-/* Paddle leaves an axis whose size is not 1. Like its exporter, we take an open size to be 1. */
+/*
+ * Paddle leaves an axis whose size is not 1. As it does in the shapes that it declares, we take an
+ * open size to be 1 if its axis is named, and otherwise to be larger. A run knows the sizes.
+ */
 static void expand_squeeze(struct expander *ex)
 {
 	struct value *x = ex_input(ex, "X");
 	struct ints axes = ex_ints_argument(ex, "Axes|axes", "axes");
 
 	if (!axes.count) {
+		ex_assume_open_sizes_exceed_one(ex, x, "a size that squeeze is taken to keep");
 		ex_output(ex, "Out", EX(ex, OP_SQUEEZE, x));
 		return;
 	}

@@ -145,14 +145,32 @@ static struct value *take_nearest(struct expander *ex, struct value *data, struc
 	return result;
 }
 
-/* Paddle takes a lone sample from half a pixel before the first, which no mode of ONNX does. */
+/*
+ * Paddle takes a lone sample from half a pixel before the first, where ONNX takes the first. There
+ * the cubic weighs the first pixel with 35/32 and the second with -3/32.
+ */
+static struct value *shift_for_lone_sample(struct expander *ex, struct value *data, int axis,
+					   struct value *count)
+{
+	struct value *last = nn_with(ex, OP_SUB, nn_size(ex, data, axis), 1);
+	struct value *place = ex_unsqueeze(ex, nn_with(ex, OP_MIN, last, 1), INTS(0));
+	struct value *slope = EX(ex, OP_SUB, data, ex_gather(ex, data, place, axis));
+
+	return EX(ex, OP_WHERE, EX(ex, OP_EQUAL, count, ex_int(ex, DTYPE_INT64, 1)),
+		  EX(ex, OP_ADD, data, nn_with(ex, OP_MUL, slope, 3.0 / 32)), data);
+}
+
 static struct value *take_cubic(struct expander *ex, struct value *data, struct target target)
 {
-	data = resize(ex, data, target, "cubic");
+	struct value *plain = resize(ex, data, target, "cubic");
+
+	if (ex_attr_int(ex, "align_corners", 1))
+		return plain;
 	for (int i = 0; i < target.count; i++)
-		nn_refuse(ex, known_size(data, i + 2) == 1 && !ex_attr_int(ex, "align_corners", 1),
-			  "a size of 1");
-	return data;
+		if (!dim_proves_different(known_size(plain, i + 2), 1))
+			data = shift_for_lone_sample(ex, data, i + 2,
+						     ex_element(ex, target.sizes, i));
+	return resize(ex, data, target, "cubic");
 }
 
 static void interpolate(struct expander *ex, bool follows_scale)
