@@ -152,7 +152,7 @@ static bool introduces_error(const struct comparison *comparison, const struct p
 }
 
 /* One that differs throughout may have been rearranged, unless an error arises where it is read. */
-static bool list_weights(struct work *work, GError **err)
+static void list_weights(struct work *work)
 {
 	g_autoptr(Bitset) seen = bitset_new(work->anatomies[OURS]->graph->values->len);
 
@@ -160,15 +160,13 @@ static bool list_weights(struct work *work, GError **err)
 		struct weight_proposal *weight = work->weights->pdata[i];
 
 		if (!weight->is_changed && differs(&weight->pair.difference) &&
-		    introduces_error(work->comparison, weight->witness)) {
-			weight->is_changed = !weight->may_be_scaled;
-			if (weight->may_be_scaled && !compare_unscaled(work, weight, err))
-				return false;
-		}
+		    introduces_error(work->comparison, weight->witness))
+			weight->is_changed = !weight->may_be_scaled ||
+					     (weight->is_unscaled &&
+					      weight->pair.difference.relative < RESEMBLING);
 		if (weight->is_changed && bitset_add(seen, weight->pair.values[OURS]->id))
 			g_ptr_array_add(work->comparison->weights, &weight->pair);
 	}
-	return true;
 }
 
 static void list_unpaired(struct work *work, int side)
@@ -293,8 +291,9 @@ struct comparison *compare(const struct compare_request *request, GError **err)
 			      .weights = g_ptr_array_new() };
 
 	if (!find_pairs(&work, err) || !compare_weights(&work, err) ||
-	    !find_differences(&work, err) || !list_weights(&work, err))
+	    !find_differences(&work, err))
 		return NULL;
+	list_weights(&work);
 	for (int side = 0; side < SIDES && work.anatomies[side]; side++)
 		list_unpaired(&work, side);
 	remark_on_chance(&work);

@@ -105,12 +105,28 @@ static void find_calm(struct sweep *sweep, const struct step *step)
 	}
 }
 
+/*
+ * Exporters transpose in steps of their own, so a fault further on may seem to bear out a wrong
+ * pair. But if the pair were at fault, feeding it would have cured what reads it.
+ */
+static bool feeding_was_vain(const struct sweep *sweep, const struct proposal *proposal)
+{
+	const struct value *value = proposal->pair.values[OURS];
+	const struct step *step = role_of(sweep->anatomy, value)->step;
+
+	return sweep->local && !sweep->work->are_alike && step &&
+	       kind_is_among(step->kind, " transpose ") &&
+	       error_of(&proposal->pair.local) > RESEMBLING && sweep->after[value->id] > 0;
+}
+
 static bool holds(const struct sweep *sweep, const struct proposal *proposal)
 {
 	const struct difference *found = found_for(sweep, proposal);
 	uint32_t id = proposal->pair.values[OURS]->id;
 	double error = error_of(found), calm = sweep->calm[id], after = sweep->after[id];
 
+	if (!proposal->is_firm && feeding_was_vain(sweep, proposal))
+		return false;
 	if (proposal->is_firm || (sweep->local && proposal->is_fed) || !differs(found) ||
 	    is_noise(sweep, proposal))
 		return true;

@@ -3,6 +3,10 @@
 #include "passes/compare/work.h"
 #include "passes/reals.h"
 
+#include <math.h>
+
+#define DEAD 1e-25
+
 enum {
 	WINDOW = 1 << 17, /* bytes */
 	/* Two weights are one and the same if at most one element in so many differs. */
@@ -196,7 +200,17 @@ static double factor_between(const double *ours, const double *theirs, int64_t c
 	return MAX(MIN(ratios[0], ratios[1]), MIN(MAX(ratios[0], ratios[1]), ratios[2]));
 }
 
-bool compare_unscaled(struct work *work, struct weight_proposal *weight, GError **err)
+/* A factor of 0, or nearly, leaves nothing of a channel to compare. */
+static bool is_dead(const double *channel, int width)
+{
+	for (int i = 0; i < width; i++)
+		if (!(fabs(channel[i]) < DEAD))
+			return false;
+	return true;
+}
+
+/* Looks again, but lets each output channel have a factor of its own. */
+static bool compare_unscaled(struct work *work, struct weight_proposal *weight, GError **err)
 {
 	const struct tensor *ours = value_constant(weight->pair.values[OURS]);
 	const struct tensor *theirs = value_constant(weight->pair.values[THEIRS]);
@@ -222,18 +236,44 @@ bool compare_unscaled(struct work *work, struct weight_proposal *weight, GError 
 		reals_load(theirs->dtype, g_bytes_get_data(their_bytes, NULL), first, width,
 			   elements + first);
 		double factor = factor_between(channel, elements + first, width);
+		bool is_lost = is_dead(channel, width) || is_dead(elements + first, width);
 
 		for (int i = 0; i < width; i++)
-			elements[first + i] *= factor;
+			elements[first + i] = is_lost ? channel[i] : elements[first + i] * factor;
 	}
 	if (!difference_of_tensors(ours, &unscaled,
 				   weight_tolerance(work, ours->dtype, theirs->dtype),
 				   &weight->pair.difference, err))
 		return false;
-	weight->is_changed = few_differ(&weight->pair.difference);
+	weight->is_unscaled = true;
 	g_strlcpy(weight->pair.difference.types[THEIRS], weight->pair.difference.types[OURS],
 		  sizeof(weight->pair.difference.types[THEIRS]));
 	return true;
+}
+
+/* `earlier` is the last proposal for our weight, or NULL. */
+static bool measure_once(struct work *work, struct weight_proposal *weight,
+			 const struct weight_proposal *earlier, GError **err)
+{
+	const struct difference *found = &weight->pair.difference;
+
+	if (earlier && earlier->pair.values[THEIRS] == weight->pair.values[THEIRS]) {
+		weight->pair = earlier->pair;
+		weight->is_measured = earlier->is_measured;
+		weight->is_unscaled = earlier->is_unscaled;
+	} else if (!measure(work, weight, err)) {
+		return false;
+	}
+	return !weight->may_be_scaled || weight->is_unscaled || !differs(found) ||
+	       few_differ(found) || is_certain(work, weight) || compare_unscaled(work, weight, err);
+}
+
+/* Factors that are read from halves are too rough to convict a weight by themselves. */
+static bool is_rough(const struct weight_proposal *weight)
+{
+	return weight->is_unscaled &&
+	       (dtype_bits(value_constant(weight->pair.values[OURS])->dtype) < 32 ||
+		dtype_bits(value_constant(weight->pair.values[THEIRS])->dtype) < 32);
 }
 
 static void mark_readers(struct work *work, const struct bitset *changed)
@@ -261,25 +301,24 @@ bool compare_weights(struct work *work, GError **err)
 		struct weight_proposal *weight = work->weights->pdata[i];
 		const struct difference *found = &weight->pair.difference;
 		const struct value *ours = weight->pair.values[OURS];
-		const struct weight_proposal *earlier = latest[ours->id];
 
-		if (earlier && earlier->pair.values[THEIRS] == weight->pair.values[THEIRS]) {
-			weight->pair = earlier->pair;
-			weight->is_measured = earlier->is_measured;
-		} else if (!keep_going(err) || !measure(work, weight, err)) {
+		if (!keep_going(err) || !measure_once(work, weight, latest[ours->id], err)) {
 			g_prefix_error(err, "the weight %s: ", ours->name);
 			return false;
 		}
 		latest[ours->id] = weight;
 		if (weight->is_measured && ours->kind == VALUE_PARAM)
 			bitset_add(measured, ours->id);
-		weight->is_changed =
-			differs(found) && (is_certain(work, weight) || few_differ(found));
+		weight->is_changed = differs(found) && (is_certain(work, weight) ||
+							(few_differ(found) && !is_rough(weight)));
 		if (!weight->is_changed)
 			continue;
 		bitset_add(changed, ours->id);
-		if (weight->witness && !weight->may_be_scaled)
-			weight->witness->reads_changed_weight = weight->witness->is_firm = true;
+		if (weight->witness) {
+			weight->witness->reads_changed_weight |=
+				!weight->may_be_scaled || weight->is_unscaled;
+			weight->witness->is_firm |= !weight->may_be_scaled;
+		}
 	}
 	mark_readers(work, changed);
 	work->comparison->n_weights = bitset_count(measured);

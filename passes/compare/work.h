@@ -27,6 +27,7 @@ struct weight_proposal {
 	/* Where a real change would show; NULL if only the names say that they are one. */
 	struct proposal *witness;
 	bool may_be_scaled; /* by what one side has folded into it */
+	bool is_unscaled;   /* the difference allows for a factor in each output channel */
 	bool is_measured, is_changed;
 };
 
@@ -66,8 +67,6 @@ const struct tensor *saved_tensor(const struct work *work, const struct member *
 /* The same for a weight that was transposed or rounded to float16. Free it. */
 char *weight_glimpse(const struct tensor *tensor);
 bool compare_weights(struct work *work, GError **err);
-/* Looks again, but lets each output channel have a factor of its own. */
-bool compare_unscaled(struct work *work, struct weight_proposal *weight, GError **err);
 
 /* lockstep.c */
 

@@ -209,3 +209,23 @@ def test_between_like_models_a_faint_fault_in_a_tiny_value_is_found(tmp_path, ga
 
     answer = ask(model("ours", 1, "Abs"), f"compare {model('theirs', gain, op)}", status=1)
     assert answer["first"]["name"] == ("tiny" if op == "Abs" else "bent")
+
+
+def test_a_fault_in_attention_is_not_laid_on_the_transposed_keys(tmp_path):
+    model = onnx.load(twins("bert") / "model.onnx")
+    (node,) = [n for n in model.graph.node if n.name.endswith("layer.6/attention/self/Softmax")]
+    node.attribute[0].i = 1
+    onnx.save(model, tmp_path / "axis.onnx")
+    (answer,) = answers(twins("bert") / "exported.pt2", f"compare {tmp_path}/axis.onnx", status=1)
+    assert answer["first"]["name"] == "scaled_dot_product_attention_6"
+
+
+def test_a_faint_change_is_found_in_a_weight_that_has_a_norm_folded_in(tmp_path):
+    name, model = "5.block.3.0.weight", onnx.load(twins("mobile") / "dynamo.onnx")
+    (tensor,) = [t for t in model.graph.initializer if t.name == name]
+    array = numpy_helper.to_array(tensor).copy()
+    array.flat[3] += 1e-3
+    tensor.CopyFrom(numpy_helper.from_array(array, name))
+    onnx.save(model, tmp_path / "faint.onnx")
+    (answer,) = answers(twins("mobile") / "exported.pt2", f"compare {tmp_path}/faint.onnx", status=1)
+    assert (answer["weights"], answer["first"]["node"]["scope"]) == ([name], "5.block.3.1")
