@@ -202,8 +202,8 @@ const struct command cmd_pass = {
 	.topic = "Rewrite",
 	.summary = "apply passes and pipelines",
 	.details = "A word such as limit=1M sets that option for all of them. The graph is checked "
-		   "after "
-		   "each pass, and a failure rolls the whole command back.",
+		   "after each pass, and a failure rolls the whole command back; one of --verify "
+		   "keeps the passes before it.",
 	.example = "pass --step simplify",
 	.params = { { "NAME", .repeats = true, .complete = complete_plan } },
 	.flags = { { "step", .summary = "pause before the first rewrite" },
