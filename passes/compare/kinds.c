@@ -3,10 +3,11 @@
 
 /* Each row goes by its first word. */
 static const char *const synonyms[] = {
-	" matmul linear gemm addmm mm bmm fc fusedgemm fusedmatmul matmulinteger matmulnbits qgemm "
-	"qlinearmatmul ",
-	" conv convolution depthwiseconv fusedconv convinteger qlinearconv convtranspose "
-	"depthwiseconvtranspose ",
+	(" matmul linear gemm addmm mm bmm fc fusedgemm fusedmatmul matmulinteger matmulnbits "
+	 "qgemm "
+	 "qlinearmatmul "),
+	(" conv convolution depthwiseconv fusedconv convinteger qlinearconv convtranspose "
+	 "depthwiseconvtranspose "),
 	" batchnorm batchnormalization nativebatchnorm nativebatchnormlegitnotraining ",
 	" layernorm layernormalization nativelayernorm ",
 	" groupnorm groupnormalization nativegroupnorm ",
@@ -15,8 +16,8 @@ static const char *const synonyms[] = {
 	" gather embedding lookuptable indexselect select ",
 	" reshape view unsafeview flatten flattencontiguousrange unflatten squeeze unsqueeze ",
 	" transpose permute t swapaxes ",
-	" pool maxpool maxpool2dwithindices avgpool averagepool adaptiveavgpool adaptivemaxpool "
-	"globalaveragepool globalmaxpool ",
+	(" pool maxpool maxpool2dwithindices avgpool averagepool adaptiveavgpool adaptivemaxpool "
+	 "globalaveragepool globalmaxpool "),
 	" mean reducemean ",
 	" sum reducesum ",
 	" concat cat ",
