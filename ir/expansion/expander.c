@@ -45,6 +45,11 @@ void ex_give_up(struct expander *ex, const char *format, ...)
 	va_end(args);
 }
 
+int64_t ex_exporter(const struct expander *ex)
+{
+	return ex->cx->shapes->graph->format_version / 1000000;
+}
+
 bool ex_has_failed(const struct expander *ex)
 {
 	return ex->has_failed;

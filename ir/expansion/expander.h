@@ -41,6 +41,8 @@ struct ints ex_new_ints(struct expander *ex, int count);
 
 const struct node *ex_source(const struct expander *ex);
 bool ex_is_pir(const struct expander *ex);
+/* The major version of the Paddle that wrote a ProgramDesc; 0 if it does not say. */
+int64_t ex_exporter(const struct expander *ex);
 enum op ex_row_op(const struct expander *ex);
 /* NULL if the slot is empty. */
 struct value *ex_input(struct expander *ex, const char *slot);

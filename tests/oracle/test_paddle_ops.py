@@ -181,3 +181,12 @@ def test_absurd_arguments_crash_nothing(program, tmp_path):
     run = nndb("--json", "-k", program.model, "-x", tmp_path / "script")
     assert run.returncode == 1, run.stderr[-2000:]
     assert len(json.loads(run.stdout.splitlines()[-1])["problems"]) > len(edits) / 20
+
+
+def test_a_program_desc_of_paddle_3_slices_as_that_does(tmp_path):
+    script = SCRIPTS / "backward_slices.py"
+    folder = made_once(
+        PADDLE / "cases" / script.stem, [script], lambda draft: paddle_python(script, cwd=draft)
+    )
+    answers(folder / "model.pdmodel", f"run {folder}/inputs.npz", f"dump is:output -o {tmp_path}/y.npz")
+    assert_same(list(members(tmp_path / "y.npz").values()), list(members(folder / "outputs.npz").values()))

@@ -16,7 +16,8 @@ static struct value *is_below(struct expander *ex, struct value *numbers, int64_
 
 /*
  * Going backward, Paddle 2 takes an end of -1 to lie before the first element. A strided_slice
- * stops short of that element for any other end, but for the -INT32_MAX of later exporters.
+ * stops short of that element for any other end. A program that names no version may be of
+ * Paddle 3, whose open end is below -INT32_MAX.
  */
 static struct value *ends_for_onnx(struct expander *ex, struct value *x, const struct cuts *cuts)
 {
@@ -25,9 +26,10 @@ static struct value *ends_for_onnx(struct expander *ex, struct value *x, const s
 	if (ex_is_known(is_backward) &&
 	    !ints_contain(ex_known_ints(ex, is_backward, "the steps"), 1))
 		return ends;
-	struct value *is_open = EX(ex, OP_OR, EX(ex, OP_EQUAL, ends, ex_int(ex, DTYPE_INT64, -1)),
-				   is_below(ex, ends, 1 - INT32_MAX));
+	struct value *is_open = EX(ex, OP_EQUAL, ends, ex_int(ex, DTYPE_INT64, -1));
 
+	if (!ex_exporter(ex))
+		is_open = EX(ex, OP_OR, is_open, is_below(ex, ends, 1 - INT32_MAX));
 	is_open = ex_folded(ex, EX(ex, OP_AND, is_backward, is_open));
 	if (ex_has_attr(ex, "strides") &&
 	    (!ex_is_known(is_open) || ints_contain(ex_known_ints(ex, is_open, "the ends"), 0)))
@@ -60,7 +62,7 @@ static struct cuts read_cuts(struct expander *ex, struct value *x)
 		if (ints_contain((struct ints){ i, cuts.axes.at }, cuts.axes.at[i]))
 			ex_fail(ex, "it cuts axis %" PRId64 " twice", cuts.axes.at[i]);
 	cuts.steps = ex_folded(ex, cuts.steps);
-	if (cuts.steps && !ex_is_pir(ex))
+	if (cuts.steps && !ex_is_pir(ex) && ex_exporter(ex) < 3)
 		cuts.ends = ends_for_onnx(ex, x, &cuts);
 	return cuts;
 }
