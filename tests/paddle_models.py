@@ -19,6 +19,7 @@ PADDLE = (ROOT / ".paddle").resolve()
 PADDLE2 = (ROOT / ".paddle2").resolve()
 SCRIPTS = ROOT / "tests" / "paddle_cases"
 FORMATS = ["model.pdmodel", "model.json"]
+TABLES = sorted(path.stem.removeprefix("operators_") for path in SCRIPTS.glob("operators_*.txt"))
 
 
 def paddle_python(*args, pir=True, **options):
@@ -37,6 +38,17 @@ def paddle_case(name, file="model.pdmodel"):
     sources = [script, SCRIPTS / "saving.py", *SCRIPTS.glob(f"{name}.txt")]
     stem = PADDLE / "cases" / f"{name}-{'pir' if pir else 'desc'}"
     return made_once(stem, sources, lambda draft: paddle_python(script, pir=pir, cwd=draft)) / file
+
+
+def operators_case(table, file):
+    """The folder of the programs that hold all the expressions of a table."""
+    pir = file.endswith(".json")
+    script, source = SCRIPTS / "operators.py", SCRIPTS / f"operators_{table}.txt"
+    return made_once(
+        PADDLE / "cases" / f"{source.stem}-{'pir' if pir else 'desc'}",
+        [script, source, SCRIPTS / "execute.py"],
+        lambda draft: paddle_python(script, source, pir=pir, cwd=draft),
+    )
 
 
 def paddle_runs(*jobs):

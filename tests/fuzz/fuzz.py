@@ -23,7 +23,7 @@ SHORT_ROUND_SEEDS = 60
 
 def fuzz(target, seconds):
     """Whether it found nothing."""
-    seeds = [seed for seed in SEEDS[target]() if len(seed) <= LARGEST]
+    seeds = [seed for seed in SEEDS[target](not seconds) if len(seed) <= LARGEST]
     assert seeds, f"{target} has nothing to start from"
     if not seconds:
         seeds = seeds[:: 1 + len(seeds) // SHORT_ROUND_SEEDS]

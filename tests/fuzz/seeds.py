@@ -3,14 +3,16 @@
 import io
 import json
 import pathlib
+import tempfile
 import zipfile
 
 import numpy as np
 import onnx
 
-from driver import MODELS, ROOT
+from descs import affine, field, record
+from driver import MODELS, ROOT, ask, nndb
 from graphs import Graph
-from paddle_models import paddle_case
+from paddle_models import TABLES, operators_case, paddle_case
 from random_graphs import RandomGraph
 from torch_models import case
 
@@ -50,11 +52,53 @@ def pt2_seeds():
         yield path.read_bytes()
 
 
-def paddle_seeds(extension):
-    for name in ("control", "assorted"):
-        for path in sorted(paddle_case(name, f"model{extension}").parent.rglob(f"*{extension}")):
-            weights = path.with_suffix(".pdiparams")
-            yield path.read_bytes() + SEPARATOR + (weights.read_bytes() if weights.exists() else b"")
+def take_varint(stream):
+    number, shift = 0, 0
+    while (byte := stream.read(1)[0]) >= 128:
+        number, shift = number | (byte & 127) << shift, shift + 7
+    return number | byte << shift
+
+
+def without_call_stacks(message, path=(1, 4, 4)):
+    """They are nine tenths of a ProgramDesc. The path leads through blocks and ops to attributes."""
+    stream, kept = io.BytesIO(message), []
+    while stream.tell() < len(message):
+        tag = take_varint(stream)
+        value = stream.read(take_varint(stream)) if tag & 7 else take_varint(stream)
+        if tag >> 3 == path[0] and path[1:]:
+            value = without_call_stacks(value, path[1:])
+        if tag >> 3 != path[0] or path[1:] or b"op_callstack" not in value[:16]:
+            kept.append(field(tag >> 3, value))
+    return b"".join(kept)
+
+
+def cut_expressions(model, folder, stride):
+    """A small program for each output of a large one."""
+    names = [value["name"] for value in ask(model, "info")["outputs"]][::stride]
+    script = [f"extract '..{name}'; save {folder}/{i}{model.suffix}\nundo" for i, name in enumerate(names)]
+    nndb("-k", model, input="\n".join(script))
+    return sorted(folder.glob(f"*{model.suffix}"))
+
+
+def paddle_seeds(file, is_short):
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = sorted(paddle_case("flow", file).parent.rglob(file))
+        for table in TABLES:
+            for model in operators_case(table, file).glob("*" + pathlib.Path(file).suffix):
+                if model.stem in ("model", "old"):
+                    folder = pathlib.Path(tempfile.mkdtemp(dir=scratch))
+                    paths += cut_expressions(model, folder, 40 if is_short else 1)
+        for path in paths:
+            program, weights = path.read_bytes(), path.with_suffix(".pdiparams")
+            if path.suffix == ".pdmodel" and len(program) > 4000:
+                program = without_call_stacks(program)
+            yield program + SEPARATOR + (weights.read_bytes() if weights.exists() else b"")
+
+
+def weights_seeds():
+    program = field(1, affine().encode())
+    for dtype, shape in [("float32", (2,)), ("float32", ()), ("int64", (0, 2)), ("float32", (3, 2))]:
+        yield program + SEPARATOR + record(np.ones(2, "float32")) + record(np.ones(shape, dtype))
 
 
 def npy_seeds():
@@ -79,13 +123,18 @@ def command_seeds():
     yield b'remove y; output add *; replace w x; assert shape z is [batch,?]; echo "$a" # b\n'
 
 
+def profile_seeds():
+    yield from (path.read_bytes() for path in sorted(ROOT.glob("passes/**/*.profile")))
+
+
+# Each takes whether a few will do.
 SEEDS = {
-    "onnx": onnx_seeds,
-    "desc": lambda: paddle_seeds(".pdmodel"),
-    "weights": lambda: paddle_seeds(".pdmodel"),
-    "pir": lambda: paddle_seeds(".json"),
-    "pt2": pt2_seeds,
-    "npy": npy_seeds,
-    "profile": lambda: (path.read_bytes() for path in sorted(ROOT.glob("passes/**/*.profile"))),
-    "commands": command_seeds,
+    "onnx": lambda _: onnx_seeds(),
+    "desc": lambda is_short: paddle_seeds("model.pdmodel", is_short),
+    "weights": lambda _: weights_seeds(),
+    "pir": lambda is_short: paddle_seeds("model.json", is_short),
+    "pt2": lambda _: pt2_seeds(),
+    "npy": lambda _: npy_seeds(),
+    "profile": lambda _: profile_seeds(),
+    "commands": lambda _: command_seeds(),
 }

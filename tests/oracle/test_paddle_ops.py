@@ -11,23 +11,24 @@ import pytest
 from driver import ROOT, ask, flags, nndb
 from judge import judge_value, session
 from made import made_once
-from paddle_models import FORMATS, PADDLE, SCRIPTS, paddle_case, paddle_executes, paddle_python
+from paddle_models import (
+    FORMATS,
+    PADDLE,
+    SCRIPTS,
+    TABLES,
+    operators_case,
+    paddle_case,
+    paddle_executes,
+    paddle_python,
+)
 from running import answers, assert_same, members
-
-TABLES = sorted(path.stem.removeprefix("operators_") for path in SCRIPTS.glob("operators_*.txt"))
 
 
 class Program:
     """All the expressions of a table, in one of the formats."""
 
     def __init__(self, table, file):
-        pir = file.endswith(".json")
-        script, source = SCRIPTS / "operators.py", SCRIPTS / f"operators_{table}.txt"
-        self.folder = made_once(
-            PADDLE / "cases" / f"{source.stem}-{'pir' if pir else 'desc'}",
-            [script, source, SCRIPTS / "execute.py"],
-            lambda draft: paddle_python(script, source, pir=pir, cwd=draft),
-        )
+        self.folder = operators_case(table, file)
         record = json.loads((self.folder / "record.json").read_text())
         self.runs, self.lines = record["runs"], record["lines"]
         self.runnable = self.folder / file
