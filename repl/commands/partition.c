@@ -169,6 +169,9 @@ static bool partition_anew(struct repl *repl, const struct args *args,
 			      stepper_where(repl->stepper));
 	else
 		view_partition(repl->out, report, request->folder, args_flag(args, "all"));
+	if (!layout->n_groups && graph_is_paddle(repl->graph))
+		repl_note(repl,
+			  "ops go by Paddle's names; for ONNX's, `save FILE.onnx` and load that");
 	return true;
 }
 

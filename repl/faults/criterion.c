@@ -86,6 +86,19 @@ static bool take_line(struct criterion *criterion, const struct args *args, GErr
 	return true;
 }
 
+/* A graph that has been cut since the last run has inputs, and data for them, of its own. */
+static bool fits_graph(struct repl *repl, struct run_start start)
+{
+	struct feed_request request = { start.archive, 0, start.seed };
+	g_autoptr(Feed) feed =
+		start.archive ? feed_new(repl->graph, repl->shapes, request, NULL) : NULL;
+
+	if (start.archive && !feed)
+		repl_note(repl, "%s no longer fits the model's inputs, so it is not used",
+			  start.archive);
+	return feed;
+}
+
 struct criterion *criterion_new(struct repl *repl, const struct args *args, bool verifies,
 				GError **err)
 {
@@ -110,6 +123,8 @@ struct criterion *criterion_new(struct repl *repl, const struct args *args, bool
 		return NULL;
 	if (criterion->archive)
 		criterion->start.archive = criterion->archive;
+	else if (!verifies && !fits_graph(repl, criterion->start))
+		criterion->start.archive = NULL;
 	bool done;
 
 	if (args_flag(args, "exec"))

@@ -92,6 +92,14 @@ def test_undo_brings_the_model_back(tmp_path):
     assert names(reduced) == ["log"] and before == after
 
 
+def test_a_reduced_model_can_be_reduced_again(tmp_path):
+    g = chain()
+    g.Sin(g.Log(g.Neg(g.Abs("v11")), name="log"))
+    np.savez("in.npz", x=np.ones((2, 4), np.float32))
+    _, first, second = answers(g.save(tmp_path), "run in.npz", "reduce", "reduce")
+    assert names(first) == names(second) == ["log"]
+
+
 def test_constants_become_weights(tmp_path):
     g = chain()
     zero = g.Sub(*[g.Constant(value_float=1.0) for _ in range(2)])
