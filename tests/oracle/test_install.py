@@ -21,9 +21,7 @@ COMPLETION = ROOT / "repl" / "completion"
 def build_and_install(folder):
     """With clang, as `dev` builds with gcc, and unoptimized, which is several times as quick."""
     clone, build = folder / "clone", folder / "clone" / "build"
-    # The tests' own home hides ccache's usual folder.
-    cache = {"CCACHE_DIR": str(ROOT / ".venv" / "ccache"), "CCACHE_BASEDIR": str(clone)}
-    env = {**os.environ, **cache, "CCACHE_DEPEND": "1", "CC": "clang"}
+    env = {**os.environ, "CCACHE_BASEDIR": str(clone), "CCACHE_DEPEND": "1", "CC": "clang"}
     output_of("git", "clone", "-q", ROOT.as_uri(), clone)
     output_of(
         "cmake", "-S", clone, "-B", build, "-GNinja", "-DCMAKE_BUILD_TYPE=None", "-DNNDB_WERROR=ON", env=env

@@ -110,7 +110,7 @@ def test_a_block_has_stubs_shapes_attributes_and_weights(tmp_path):
 
 
 def test_the_picture_in_the_readme_is_what_the_command_draws(tmp_path):
-    say(RESNET, f"render scope:layer2.0 -o {tmp_path}/block.svg")
+    say(ROOT / "examples" / "resnet18.onnx", f"render scope:layer2.0 -o {tmp_path}/block.svg")
     assert sorted(svg_texts(tmp_path / "block.svg")) == sorted(svg_texts(ROOT / "docs" / "block.svg"))
 
 
