@@ -43,7 +43,7 @@ def test_suspend_and_resume():
     screen.resize(100, 30)
     screen.type("fg\r", until=lambda: "q quit" in screen.rows[29]).move("j", to="@18 MaxPool")
     assert not screen.is_restored()
-    screen.type("q", until=screen.is_restored).type("echo status $?\r", until="status 0")
+    screen.type("q", until=screen.is_restored).wait("ready>").type("echo status $?\r", until="status 0")
 
 
 def test_resizing_even_to_nearly_nothing():
