@@ -111,6 +111,10 @@ class Screen:
         while self.read(0) or not (condition in self.text if isinstance(condition, str) else condition()):
             assert time.monotonic() < deadline, f"waiting for {condition}:\n{self.text}"
             self.read(0.1)
+        # A screen comes in several writes, and the awaited text may be in the first.
+        with contextlib.suppress(pexpect.EOF):
+            while time.monotonic() < deadline and self.read(0.03):
+                continue
         return self
 
     def type(self, keys, until):

@@ -257,7 +257,7 @@ def weighted_model(folder):
 
 def test_a_weight_has_statistics_and_a_histogram(view, tmp_path):
     screen = view(weighted_model(tmp_path), size=(160, 50)).type("/op:Add\r1", until="12.5")
-    assert re.search(r"-7\b.*\b32\b", screen.text, re.S) and "█" in screen.text
+    assert re.search(r"-7\b.*\b32\b", screen.wait("█").text, re.S)
 
 
 def test_a_run_is_stepped_and_the_graph_follows(view, tmp_path):
