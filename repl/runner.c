@@ -153,6 +153,12 @@ const struct feed *runner_sampled_feed(struct repl *repl, GError **err)
 	return feed;
 }
 
+void runner_note_unfit_archive(struct repl *repl)
+{
+	repl_note(repl, "%s no longer fits the model's inputs, so it is not used",
+		  repl->runner->archive);
+}
+
 const struct feed *runner_feed(struct repl *repl, GError **err)
 {
 	struct runner *runner = repl->runner;
@@ -161,10 +167,8 @@ const struct feed *runner_feed(struct repl *repl, GError **err)
 
 	if (feed_fits(repl))
 		return runner->feed;
-	if (runner->archive && !(feed = choose_inputs(repl, request, NULL))) {
-		repl_note(repl, "%s no longer fits the model's inputs, so it is not used",
-			  runner->archive);
-	}
+	if (runner->archive && !(feed = choose_inputs(repl, request, NULL)))
+		runner_note_unfit_archive(repl);
 	if (!feed)
 		return runner_sampled_feed(repl, err);
 	keep_feed(repl, feed);

@@ -56,6 +56,8 @@ struct feed *runner_second_feed(struct repl *repl, const struct feed *first, GEr
 struct run_start runner_last_start(const struct repl *repl);
 /* Makes them those of the commands that take the last run's inputs. */
 void runner_assume_start(struct repl *repl, struct run_start start);
+/* Tells the user that the last run's file is not used. */
+void runner_note_unfit_archive(struct repl *repl);
 /* The last run's inputs while they fit the graph; otherwise NULL. */
 const struct feed *runner_last_feed(const struct repl *repl);
 /* Where a paused run stands; NULL if none is paused. */

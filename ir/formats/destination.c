@@ -168,3 +168,15 @@ bool destination_uses(const struct destination *to, const char *name)
 {
 	return g_hash_table_contains(to->own, name);
 }
+
+bool destination_place(const struct destination *to, struct draft *const *drafts, guint count,
+		       GError **err)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
+
+	if (to->companion)
+		g_ptr_array_add(all, to->companion);
+	for (guint i = 0; i < count; i++)
+		g_ptr_array_add(all, drafts[i]);
+	return all->len == 1 ? draft_place(*drafts, err) : drafts_place(all, err);
+}

@@ -1,6 +1,7 @@
 /* Where a saved model goes, and which names beside it its weights may take. */
 #pragma once
 
+#include "ir/formats/draft.h"
 #include "ir/graph/graph.h"
 
 typedef struct destination {
@@ -13,6 +14,7 @@ typedef struct destination {
 	const struct graph *source;
 	/* Names in the folder that the model now there, and its neighbours, refer to. */
 	GHashTable *own, *others;
+	struct draft *companion; /* see struct save_options */
 } Destination;
 
 /* Clear it even after a failure. */
@@ -30,6 +32,10 @@ char *destination_path(const struct destination *to, const char *name);
 char *destination_data_name(struct destination *to, GHashTable *reserved, bool may_replace);
 /* Whether the model that is about to be replaced refers to a name that we have given. */
 bool destination_uses(const struct destination *to, const char *name);
+
+/* Places the finished drafts, of which the last is the model, and the companion: all or none. */
+bool destination_place(const struct destination *to, struct draft *const *drafts, guint count,
+		       GError **err);
 
 /* Whether both paths lead to one file. */
 bool same_file(const char *a, const char *b);

@@ -226,7 +226,7 @@ bool npz_writer_add(struct npz_writer *writer, const char *name, const struct li
 	return true;
 }
 
-bool npz_writer_finish(struct npz_writer *writer, GError **err)
+struct draft *npz_writer_close(struct npz_writer *writer, GError **err)
 {
 	GString *end = writer->directory;
 	uint64_t count = writer->names->len, start = writer->draft->size, size = end->len;
@@ -243,5 +243,10 @@ bool npz_writer_finish(struct npz_writer *writer, GError **err)
 	PUT(end, "2222442", 0, 0, MIN(count, UINT16_MAX), MIN(count, UINT16_MAX),
 	    MIN(size, UINT32_MAX), MIN(start, UINT32_MAX), 0);
 	draft_write(writer->draft, end->str, end->len);
-	return draft_finish(writer->draft, err) && draft_place(writer->draft, err);
+	return draft_finish(writer->draft, err) ? writer->draft : NULL;
+}
+
+bool npz_writer_finish(struct npz_writer *writer, GError **err)
+{
+	return npz_writer_close(writer, err) && draft_place(writer->draft, err);
 }

@@ -20,6 +20,8 @@ bool npz_writer_add(struct npz_writer *writer, const char *name, const struct li
 /* Of the members so far. */
 const GPtrArray *npz_writer_names(const struct npz_writer *writer);
 bool npz_writer_finish(struct npz_writer *writer, GError **err);
+/* In place of that, for a caller that places the file itself. The writer still owns the draft. */
+struct draft *npz_writer_close(struct npz_writer *writer, GError **err);
 
 /* A .npy file. */
 bool npy_write(const char *path, const struct tensor *tensor, GError **err);

@@ -55,18 +55,19 @@ static bool save_alone(struct writer *writer, const struct destination *to, stru
 {
 	g_autoptr(Draft) model = draft_model(writer, to, NULL, err);
 
-	if (!model || !draft_place(model, err))
+	if (!model || !destination_place(to, &model, 1, err))
 		return false;
 	report(saved, model, NULL);
 	return true;
 }
 
 /* For a data file whose name nothing has or refers to. */
-static bool place_both(struct draft *model, struct draft *data, struct saved *saved, GError **err)
+static bool place_both(const struct destination *to, struct draft *model, struct draft *data,
+		       struct saved *saved, GError **err)
 {
 	if (!draft_place(data, err))
 		return false;
-	if (!draft_place(model, err)) {
+	if (!destination_place(to, &model, 1, err)) {
 		unlink(data->path);
 		return false;
 	}
@@ -81,7 +82,7 @@ static bool save_with_new_data(struct writer *writer, const struct destination *
 	g_autoptr(Draft) data = draft_data(writer, path, to->model, err);
 	g_autoptr(Draft) model = data ? draft_model(writer, to, name, err) : NULL;
 
-	return model && place_both(model, data, saved, err);
+	return model && place_both(to, model, data, saved, err);
 }
 
 /*
@@ -101,7 +102,7 @@ static bool save_over_data(struct writer *writer, struct destination *to, const 
 	g_autoptr(Draft) model = interim ? draft_model(writer, to, name, err) : NULL;
 	g_autoptr(Draft) data = model ? draft_link(spare, path) : NULL;
 
-	if (!model || !place_both(interim, spare, saved, err))
+	if (!model || !place_both(to, interim, spare, saved, err))
 		return false;
 	if (data && draft_place(data, NULL) && draft_place(model, NULL)) {
 		report(saved, model, data);
@@ -166,7 +167,7 @@ static bool save_torchscript(const struct graph *graph, const struct destination
 			g_prefix_error(err, "cannot save %s: ", to->model);
 		return false;
 	}
-	if (!model || !draft_finish(model, err) || !draft_place(model, err))
+	if (!model || !draft_finish(model, err) || !destination_place(to, &model, 1, err))
 		return false;
 	report(saved, model, NULL);
 	return true;
@@ -219,6 +220,7 @@ bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
 	    (is_saved_as_desc(graph, path) || is_saved_as_pir(graph, path)))
 		return fail(err, "--external and --inline are for ONNX: Paddle's weights are "
 				 "always beside the program");
+	to.companion = options.companion;
 	saved = saved ? saved : &unwanted;
 	saved->remarks = g_ptr_array_new_with_free_func(g_free);
 	if (graph_is_torch(graph))

@@ -15,6 +15,9 @@ struct save_options {
 	bool with_shapes;        /* declare what inference knows of every value */
 	bool owns_folder;        /* it is made for this model alone */
 	struct engines *engines; /* for TorchScript, which libtorch writes */
+	/* A finished file for the same folder, which takes its place only with the model; or NULL.
+	 */
+	struct draft *companion;
 };
 
 typedef struct saved {

@@ -6,7 +6,6 @@
 #include "ir/graph/journal.h"
 #include "ir/graph/paddle.h"
 #include "passes/faults/reduction.h"
-#include "passes/inputs.h"
 #include "repl/faults/criterion.h"
 #include "repl/faults/program_check.h"
 #include "views/culprits.h"
@@ -123,12 +122,10 @@ static bool try_whole(struct job *job, GError **err)
 static bool shrink(struct job *job, GError **err)
 {
 	struct repl *repl = job->repl;
-	struct run_start start = criterion_candidate(job->criterion).start;
-	g_autoptr(Feed) feed = feed_new(repl->graph, repl->shapes,
-					(struct feed_request){ start.archive, 0, start.seed },
-					start.archive ? err : NULL);
+	struct candidate whole = criterion_candidate(job->criterion);
+	g_autoptr(Feed) feed = candidate_feed(&whole, whole.start.archive ? err : NULL);
 
-	if (!feed && start.archive)
+	if (!feed && whole.start.archive)
 		return false;
 	g_autoptr(Cutter) cutter =
 		cutter_new(repl->graph, repl->shapes, criterion_engines(job->criterion), feed);
@@ -147,26 +144,31 @@ static bool shrink(struct job *job, GError **err)
 	return cutter_apply(cutter, cut, &repl->graph->arena, err);
 }
 
-/* Each file appears whole, and the inputs only once the model has. */
+/* Neither file replaces an earlier one until both are whole. */
 static bool write_files(struct job *job, GError **err)
 {
 	struct repl *repl = job->repl;
 	struct candidate reduced = cut_candidate(job);
-	g_autoptr(GError) error = NULL;
-	g_autoptr(NpzWriter) inputs = draft_inputs(&reduced, job->inputs, &error);
+	g_autoptr(GError) unfed = NULL;
+	g_autoptr(Feed) feed = candidate_feed(&reduced, &unfed);
+	g_autoptr(NpzWriter) inputs = feed ? draft_inputs(feed, job->inputs, err) : NULL;
 	struct save_options options = { .engines = criterion_engines(job->criterion) };
 	g_auto(Saved) saved = { 0 };
 
+	if (feed && !inputs)
+		return false;
+	if (!inputs || !npz_writer_names(inputs)->len)
+		g_clear_pointer(&job->inputs, g_free);
+	else if (!(options.companion = npz_writer_close(inputs, err)))
+		return false;
 	if (!graph_save(repl->graph, repl->shapes, job->model, options, &saved, err))
 		return false;
-	interrupted = false;
 	for (guint i = 0; i < saved.remarks->len; i++)
 		repl_note(repl, "%s", (const char *)saved.remarks->pdata[i]);
-	if (error)
-		repl_note(repl, "no inputs are written: %s", error->message);
-	if (inputs && npz_writer_names(inputs)->len)
-		return npz_writer_finish(inputs, err);
-	g_clear_pointer(&job->inputs, g_free);
+	if (unfed)
+		repl_note(repl, "no inputs are written: %s", unfed->message);
+	/* The files are in place, so it is too late to give up. */
+	interrupted = false;
 	return true;
 }
 

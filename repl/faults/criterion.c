@@ -87,16 +87,15 @@ static bool take_line(struct criterion *criterion, const struct args *args, GErr
 }
 
 /* A graph that has been cut since the last run has inputs, and data for them, of its own. */
-static bool fits_graph(struct repl *repl, struct run_start start)
+static void drop_unfit_archive(struct criterion *criterion)
 {
-	struct feed_request request = { start.archive, 0, start.seed };
-	g_autoptr(Feed) feed =
-		start.archive ? feed_new(repl->graph, repl->shapes, request, NULL) : NULL;
+	struct candidate whole = criterion_candidate(criterion);
+	g_autoptr(Feed) feed = whole.start.archive ? candidate_feed(&whole, NULL) : NULL;
 
-	if (start.archive && !feed)
-		repl_note(repl, "%s no longer fits the model's inputs, so it is not used",
-			  start.archive);
-	return feed;
+	if (whole.start.archive && !feed) {
+		runner_note_unfit_archive(criterion->repl);
+		criterion->start.archive = NULL;
+	}
 }
 
 struct criterion *criterion_new(struct repl *repl, const struct args *args, bool verifies,
@@ -123,8 +122,8 @@ struct criterion *criterion_new(struct repl *repl, const struct args *args, bool
 		return NULL;
 	if (criterion->archive)
 		criterion->start.archive = criterion->archive;
-	else if (!verifies && !fits_graph(repl, criterion->start))
-		criterion->start.archive = NULL;
+	else if (!verifies)
+		drop_unfit_archive(criterion);
 	bool done;
 
 	if (args_flag(args, "exec"))

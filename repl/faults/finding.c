@@ -1,5 +1,14 @@
 #include "repl/faults/finding.h"
 
+#include "passes/inputs.h"
+
+struct feed *candidate_feed(const struct candidate *candidate, GError **err)
+{
+	struct feed_request request = { candidate->start.archive, 0, candidate->start.seed };
+
+	return feed_new(candidate->graph, candidate->shapes, request, err);
+}
+
 struct finding *finding_new(void)
 {
 	struct finding *finding = g_new0(struct finding, 1);

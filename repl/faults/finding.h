@@ -12,6 +12,9 @@ struct candidate {
 	struct run_start start; /* the inputs of its runs */
 };
 
+/* The data that its runs start from. */
+struct feed *candidate_feed(const struct candidate *candidate, GError **err);
+
 enum result {
 	RESULT_PASSES,
 	RESULT_FAILS,

@@ -5,7 +5,6 @@
 #include "ir/formats/npz_writer.h"
 #include "ir/formats/save.h"
 #include "ir/formats/write_file.h"
-#include "passes/inputs.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -94,11 +93,9 @@ char *program_check_line(const struct program_check *check, const char *model, c
 	return g_string_free(line, false);
 }
 
-struct npz_writer *draft_inputs(const struct candidate *candidate, const char *path, GError **err)
+struct npz_writer *draft_inputs(const struct feed *feed, const char *path, GError **err)
 {
-	struct feed_request request = { candidate->start.archive, 0, candidate->start.seed };
-	g_autoptr(Feed) feed = feed_new(candidate->graph, candidate->shapes, request, err);
-	g_autoptr(NpzWriter) writer = feed ? npz_writer_new(path, err) : NULL;
+	g_autoptr(NpzWriter) writer = npz_writer_new(path, err);
 
 	for (uint32_t i = 0; writer && i < feed->count; i++)
 		if (!npz_writer_add(writer, feed->inputs[i]->name, &feed->data[i], err))
@@ -115,7 +112,8 @@ static bool write_files(const struct program_check *check, struct engines *engin
 		return false;
 	if (!mentions(check, INPUTS_MARK))
 		return true;
-	g_autoptr(NpzWriter) inputs = draft_inputs(candidate, check->inputs, err);
+	g_autoptr(Feed) feed = candidate_feed(candidate, err);
+	g_autoptr(NpzWriter) inputs = feed ? draft_inputs(feed, check->inputs, err) : NULL;
 
 	return inputs && npz_writer_finish(inputs, err);
 }

@@ -15,5 +15,5 @@ bool program_check_try(struct program_check *check, struct engines *engines,
 /* The shell's line for these files; `inputs` may be NULL. Free it. */
 char *program_check_line(const struct program_check *check, const char *model, const char *inputs);
 
-/* An .npz with the data that a run of the candidate starts from, still to be finished. */
-struct npz_writer *draft_inputs(const struct candidate *candidate, const char *path, GError **err);
+/* An .npz with the data, still to be finished. */
+struct npz_writer *draft_inputs(const struct feed *feed, const char *path, GError **err);

@@ -33,8 +33,7 @@ struct verifier *verifier_for(struct repl *repl, struct engines *engines, const 
 
 		if (verifier || !keep_going(err))
 			return verifier;
-		repl_note(repl, "%s no longer fits the model's inputs, so it is not used",
-			  last.archive);
+		runner_note_unfit_archive(repl);
 		request.archive = NULL;
 	}
 	return verifier_new(engines, &request, tolerance, err);

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
+from test_save_files import contents, needs_strace, save_with_fault
 
 from driver import NNDB, ROOT, ask, nndb, refusal
 from faults import BIRTH, chain, middle_sum, outputs_of, program, with_nan_after
@@ -228,3 +229,21 @@ def test_the_best_so_far_is_kept(tmp_path, stall, stopped):
 def test_a_refusal_writes_nothing(tmp_path, command, message):
     assert message in refusal(chain().save(tmp_path), command)
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
+
+
+@needs_strace
+def test_a_model_is_never_left_with_the_inputs_of_another(tmp_path):
+    source, reducing = chain(1).save(tmp_path), "reduce assert count op:Add is 0 -o"
+    old = {"small.onnx": source.read_bytes(), "small.npz": b"earlier inputs"}
+    full = [("fsync", f"error=ENOSPC:when={step}") for step in (1, 2)]
+    for place, (calls, fault) in enumerate([*full, *[("/^rename", f"signal=KILL:when={n}") for n in (2, 3)]]):
+        folder = tmp_path / str(place)
+        folder.mkdir()
+        for name, data in old.items():
+            (folder / name).write_bytes(data)
+        status = save_with_fault(source, folder / "small.onnx", calls, fault, reducing)
+        if calls == "fsync":
+            assert (status, contents(folder)) == (1, old)
+        else:
+            assert "nndb-old-" in refusal(folder / "small.onnx")
+            assert [contents(kept) for kept in folder.glob("nndb-old-*")] == [old]

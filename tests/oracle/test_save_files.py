@@ -218,11 +218,11 @@ def test_ctrl_c_leaves_the_old_files(tmp_path, flag):
     assert contents(folder) == before
 
 
-def save_with_fault(source, path, calls, fault):
+def save_with_fault(source, path, calls, fault, saving="save"):
     trace = ["strace", "-qo/dev/null", f"-etrace={calls}", f"-einject={calls}:{fault}"]
     # LeakSanitizer cannot run under a tracer.
     environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
-    command = [*trace, NNDB, "--no-init", source, "-c", f"save {path}"]
+    command = [*trace, NNDB, "--no-init", source, "-c", f"{saving} {path}"]
     return subprocess.run(command, env=environment, capture_output=True, timeout=60).returncode
 
 

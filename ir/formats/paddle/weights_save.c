@@ -55,7 +55,8 @@ static bool place_all(GPtrArray *drafts, const struct destination *to, struct bl
 	if (!model)
 		return false;
 	draft_write(model, program.data, program.size);
-	if (!draft_finish(model, err) || !drafts_place(drafts, err))
+	if (!draft_finish(model, err) ||
+	    !destination_place(to, (struct draft **)drafts->pdata, drafts->len, err))
 		return false;
 	for (guint i = 0; i < drafts->len; i++)
 		saved->bytes += ((struct draft *)drafts->pdata[i])->size;
