@@ -70,6 +70,11 @@ static inline guint history_n_listed(const struct history *history)
 	return history->open ? history->done + 1 : history->changes->len;
 }
 
+static inline guint change_n_listed(const struct history *history, const struct change *change)
+{
+	return history->open && change != history->open ? change->done : change->rewrites->len;
+}
+
 static inline const struct rewrite *change_rewrite(const struct change *change, guint index)
 {
 	return &g_array_index(change->rewrites, struct rewrite, index);
@@ -103,3 +108,10 @@ struct history_mark {
 };
 
 struct history_mark history_mark(const struct history *history);
+
+static inline bool history_is_at(const struct history *history, struct history_mark mark)
+{
+	struct history_mark now = history_mark(history);
+
+	return now.serial == mark.serial && now.done == mark.done;
+}

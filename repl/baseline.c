@@ -6,7 +6,7 @@
 static bool find_point(const struct history *history, const char *text, size_t *position,
 		       GError **err)
 {
-	guint count = history->open ? history->done + 1 : history->changes->len;
+	guint count = history_n_listed(history);
 	const char *dot = strchr(text, '.');
 	guint64 number = g_ascii_strtoull(text, NULL, 10);
 
@@ -17,9 +17,7 @@ static bool find_point(const struct history *history, const char *text, size_t *
 	if (!number)
 		return true;
 	const struct change *change = history_numbered(history, number);
-	/* The paused command has taken the place of what was undone. */
-	guint rewrites =
-		history->open && change != history->open ? change->done : change->rewrites->len;
+	guint rewrites = change_n_listed(history, change);
 	guint64 done = dot ? g_ascii_strtoull(dot + 1, NULL, 10) : rewrites;
 
 	if (done > rewrites)

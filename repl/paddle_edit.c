@@ -4,15 +4,10 @@
 #include "ir/graph/error.h"
 #include "ir/graph/paddle_nodes.h"
 #include "passes/paddle_edits.h"
+#include "repl/scalars.h"
 #include "repl/typed.h"
 
 #include <inttypes.h>
-
-static bool is_numbered_input(const char *name, guint64 *index)
-{
-	return g_str_has_prefix(name, "input") &&
-	       g_ascii_string_to_unsigned(name + strlen("input"), 10, 0, G_MAXINT32, index, NULL);
-}
 
 /* How many inputs stand in the slot, and where the last of them does. */
 static uint32_t count_in_slot(const struct node *node, const char *slot, int64_t *index)
@@ -33,7 +28,7 @@ bool paddle_edit_takes(const struct rewriter *rw, const char *name)
 {
 	const struct node *node = rw->at;
 	const struct op_definition *definition = node->type->definition;
-	guint64 number;
+	uint32_t number;
 	int64_t index;
 
 	if (!op_type_is_paddle(node->type))
@@ -41,7 +36,7 @@ bool paddle_edit_takes(const struct rewriter *rw, const char *name)
 	if (count_in_slot(node, name, &index))
 		return true;
 	return !node_attr(node, name) &&
-	       (!strcmp(name, "op") || is_numbered_input(name, &number) ||
+	       (!strcmp(name, "op") || parse_input_number(name, &number) ||
 		(definition && slot_find(definition_inputs(definition), name)));
 }
 
@@ -51,7 +46,7 @@ bool paddle_edit_node(struct rewriter *rw, struct shapes *shapes, const char *na
 	struct node *node = rw->at;
 	size_t start = journal_position(rw->graph);
 	const char *slot = name;
-	guint64 number;
+	uint32_t number;
 	int64_t index;
 
 	if (!strcmp(name, "op"))
@@ -59,13 +54,11 @@ bool paddle_edit_node(struct rewriter *rw, struct shapes *shapes, const char *na
 	if (count_in_slot(node, name, &index) > 1)
 		return fail(err, "%s of @%u holds several values; name one, as input%" PRId64, name,
 			    node->id, index);
-	if (index < 0 && is_numbered_input(name, &number)) {
+	if (index < 0 && parse_input_number(name, &number)) {
 		if (number >= node->n_in)
-			return fail(err,
-				    "@%u %s has no input %" PRIu64
-				    "; an empty slot goes by its name",
+			return fail(err, "@%u %s has no input %u; an empty slot goes by its name",
 				    node->id, node->type->name, number);
-		index = (int64_t)number;
+		index = number;
 		slot = node_input_slot(node, index);
 	}
 	if (index < 0 && !*text)

@@ -2,9 +2,8 @@
 
 #include "ir/graph/suggest.h"
 #include "repl/command.h"
+#include "repl/scalars.h"
 #include "repl/selector.h"
-
-#include <math.h>
 
 enum {
 	MAX_PLAN_WORDS = 4096
@@ -131,23 +130,6 @@ static bool has_other_kind(const struct plan *plan, const struct pass_option *wa
 	return false;
 }
 
-static bool parse_bytes(const char *name, const char *text, int64_t *bytes, GError **err)
-{
-	static const char prefixes[] = "kmg";
-	char *unit;
-	double size = g_ascii_strtod(text, &unit);
-	const char *prefix = *unit ? strchr(prefixes, g_ascii_tolower(*unit)) : NULL;
-
-	if (prefix)
-		size *= pow(1000, (double)(prefix - prefixes + 1));
-	unit += prefix != NULL;
-	if (!g_ascii_isdigit(*text) || (*unit && g_ascii_strcasecmp(unit, "B") != 0) || size > 1e18)
-		return fail(err, "%s must be a size such as 4096, 64k or 1.5M, not `%s`", name,
-			    text);
-	*bytes = llround(size);
-	return true;
-}
-
 static bool parse_option(struct planner *planner, const struct plan *plan, const char *word)
 {
 	const char *text = strchr(word, '=') + 1;
@@ -163,8 +145,9 @@ static bool parse_option(struct planner *planner, const struct plan *plan, const
 	if (has_other_kind(plan, option))
 		return fail(planner->err,
 			    "`%s` means different things to these passes; run them apart", name);
-	if (option->kind == OPTION_BYTES && !parse_bytes(name, text, &value.number, planner->err))
-		return false;
+	if (option->kind == OPTION_BYTES && !parse_bytes(text, 1000, &value.number))
+		return fail(planner->err, "%s must be a size such as 4096, 64k or 1.5M, not `%s`",
+			    name, text);
 	if (option->kind == OPTION_NUMBER &&
 	    !parse_count(text, name, 0, (uint64_t *)&value.number, planner->err))
 		return false;

@@ -234,6 +234,11 @@ bool repl_load(struct repl *repl, const char *path, const char *method, const ch
 	return true;
 }
 
+bool repl_check_model(const struct repl *repl, GError **err)
+{
+	return repl->graph || fail(err, "no model is loaded; use `load FILE`");
+}
+
 void repl_keep_profile(struct repl *repl, struct profile *profile)
 {
 	g_clear_pointer(&repl->profile, profile_free);
@@ -243,11 +248,7 @@ void repl_keep_profile(struct repl *repl, struct profile *profile)
 
 const struct profile *repl_profile(const struct repl *repl)
 {
-	struct history_mark now = history_mark(repl->history);
-
-	return now.serial == repl->profiled.serial && now.done == repl->profiled.done
-		       ? repl->profile
-		       : NULL;
+	return history_is_at(repl->history, repl->profiled) ? repl->profile : NULL;
 }
 
 void repl_mark_saved(struct repl *repl)
@@ -257,9 +258,7 @@ void repl_mark_saved(struct repl *repl)
 
 bool repl_has_edits(const struct repl *repl)
 {
-	struct history_mark now = history_mark(repl->history);
-
-	return now.serial != repl->saved.serial || now.done != repl->saved.done;
+	return !history_is_at(repl->history, repl->saved);
 }
 
 static bool confirm(struct repl *repl, const char *question)
@@ -397,6 +396,12 @@ void repl_note(const struct repl *repl, const char *format, ...)
 	g_autofree char *message = g_strdup_vprintf(format, args);
 	va_end(args);
 	report(repl, NULL, STYLE_WARNING, "note:", message);
+}
+
+void repl_note_all(const struct repl *repl, const GPtrArray *remarks)
+{
+	for (guint i = 0; i < remarks->len; i++)
+		report(repl, NULL, STYLE_WARNING, "note:", remarks->pdata[i]);
 }
 
 void repl_warn(const struct repl *repl, const char *message)

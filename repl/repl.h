@@ -76,6 +76,8 @@ void repl_close_trial(struct repl *trial);
 /* After a failure, the model that was loaded stays. `method` and `weights` may be NULL. */
 bool repl_load(struct repl *repl, const char *path, const char *method, const char *weights,
 	       GError **err);
+/* Fails unless one is loaded. */
+bool repl_check_model(const struct repl *repl, GError **err);
 /* Takes over the graph, and sets the open model aside as it is, but for a paused run. */
 void repl_open_trace(struct repl *repl, struct graph *graph);
 /* Drops the trace, and opens what was set aside for it. */
@@ -111,5 +113,7 @@ bool repl_release_engines(struct repl *repl, GError **err);
 struct out repl_out(const struct repl *repl, FILE *stream, bool is_terminal);
 /* Lines on standard error. `place` is a script's file and line, or NULL. */
 void repl_note(const struct repl *repl, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* A note for each string. */
+void repl_note_all(const struct repl *repl, const GPtrArray *remarks);
 void repl_warn(const struct repl *repl, const char *message);
 void repl_complain(const struct repl *repl, const char *place, const char *message);

@@ -41,7 +41,7 @@ static bool prepare(struct repl *repl, const struct statement *statement, struct
 		return true;
 	if (!repl->graph)
 		return (args->command->traits & CMD_TAKES_LETS && repl->lets->len) ||
-		       fail(err, "no model is loaded; use `load FILE`");
+		       repl_check_model(repl, err);
 	repl_watch_file(repl);
 	return true;
 }
@@ -196,20 +196,21 @@ bool run_stream(struct repl *repl, FILE *stream, const char *name)
 
 bool run_file(struct repl *repl, const char *path, GError **err)
 {
+	bool is_stdin = !strcmp(path, "-");
+
 	if (repl->source_depth == MAX_SOURCE_DEPTH)
 		return fail(err, "scripts nest deeper than the limit of %d", MAX_SOURCE_DEPTH);
-	if (!strcmp(path, "-"))
-		return run_stream(repl, stdin, "<stdin>");
-	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+	if (!is_stdin && g_file_test(path, G_FILE_TEST_IS_DIR))
 		return fail(err, "%s: it is a folder, not a file", path);
-	FILE *file = fopen(path, "re");
+	FILE *file = is_stdin ? stdin : fopen(path, "re");
 
 	if (!file)
 		return fail(err, "%s: %s", path, g_strerror(errno));
 	repl->source_depth++;
-	bool all_well = run_stream(repl, file, path);
+	bool all_well = run_stream(repl, file, is_stdin ? "<stdin>" : path);
 
 	repl->source_depth--;
-	fclose(file);
+	if (!is_stdin)
+		fclose(file);
 	return all_well;
 }

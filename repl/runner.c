@@ -33,18 +33,12 @@ void runner_free(struct runner *runner)
 	g_free(runner);
 }
 
-static bool is_now(const struct repl *repl, struct history_mark mark)
-{
-	struct history_mark now = history_mark(repl->history);
-
-	return now.serial == mark.serial && now.done == mark.done;
-}
-
 struct run *runner_current(const struct repl *repl)
 {
 	const struct runner *runner = repl->runner;
 
-	return runner->run && is_now(repl, runner->made_at) && run_is_alive(runner->run)
+	return runner->run && history_is_at(repl->history, runner->made_at) &&
+			       run_is_alive(runner->run)
 		       ? runner->run
 		       : NULL;
 }
@@ -67,8 +61,8 @@ static struct feed *choose_inputs(struct repl *repl, struct feed_request request
 {
 	struct feed *feed = feed_new(repl->graph, repl->shapes, request, err);
 
-	for (guint i = 0; feed && i < feed->remarks->len; i++)
-		repl_note(repl, "%s", (const char *)feed->remarks->pdata[i]);
+	if (feed)
+		repl_note_all(repl, feed->remarks);
 	return feed;
 }
 
@@ -194,7 +188,7 @@ static const struct bitset *nodes_of(struct repl *repl, struct breakpoint *break
 {
 	if (!breakpoint->given)
 		return NULL;
-	if (!breakpoint->in_run || !is_now(repl, breakpoint->in_run_at)) {
+	if (!breakpoint->in_run || !history_is_at(repl->history, breakpoint->in_run_at)) {
 		g_clear_pointer(&breakpoint->in_run, selection_free);
 		breakpoint->in_run =
 			selector_apply(repl->graph, repl->shapes, breakpoint->text, NULL);

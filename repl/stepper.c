@@ -4,6 +4,7 @@
 #include "passes/events.h"
 #include "repl/pipeline.h"
 #include "repl/runner.h"
+#include "repl/scalars.h"
 #include "repl/selector.h"
 
 #include <math.h>
@@ -245,10 +246,9 @@ static const struct breakpoint *add(struct stepper *stepper, struct breakpoint b
 
 const struct breakpoint *stepper_watch(struct stepper *stepper, const char *text, GError **err)
 {
-	char *end;
-	struct breakpoint watch = { .run = NO_RUN, .limit = g_ascii_strtod(text, &end) };
+	struct breakpoint watch = { .run = NO_RUN };
 
-	if (*end || end == text || watch.limit < 0) {
+	if (!parse_real(text, &watch.limit) || watch.limit < 0) {
 		error_set(err, "expected nan, inf or a magnitude such as 65504, not `%s`", text);
 		return NULL;
 	}

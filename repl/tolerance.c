@@ -1,18 +1,18 @@
 #include "repl/tolerance.h"
 
+#include "repl/scalars.h"
+
 #include <math.h>
 
 static bool take_bound(const struct args *args, const char *name, bool *given, double *bound,
 		       GError **err)
 {
 	const char *text = args_flag(args, name);
-	char *end;
 
 	if (!text)
 		return true;
 	*given = true;
-	*bound = g_ascii_strtod(text, &end);
-	return (end != text && !*end && isfinite(*bound) && *bound >= 0) ||
+	return (parse_real(text, bound) && isfinite(*bound) && *bound >= 0) ||
 	       fail(err, "--%s must be a number from 0 up, not `%s`", name, text);
 }
 

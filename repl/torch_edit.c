@@ -4,6 +4,7 @@
 #include "ir/graph/error.h"
 #include "ir/graph/torch_codes.h"
 #include "passes/edits/edits.h"
+#include "repl/scalars.h"
 #include "repl/typed.h"
 #include "repl/typed_literal.h"
 #include "views/python.h"
@@ -87,7 +88,7 @@ static bool edit_named(struct rewriter *rw, struct shapes *shapes, const char *n
 	       set_named_argument(rw, node, name, &literal, values, err);
 }
 
-static bool find_positional(const struct node *node, const char *name, guint64 *input)
+static bool find_positional(const struct node *node, const char *name, uint32_t *input)
 {
 	uint32_t count = torch_positional_count(node);
 
@@ -97,8 +98,7 @@ static bool find_positional(const struct node *node, const char *name, guint64 *
 		if (!g_strcmp0(own, name))
 			return true;
 	}
-	return g_str_has_prefix(name, "input") &&
-	       g_ascii_string_to_unsigned(name + strlen("input"), 10, 0, G_MAXINT32, input, NULL);
+	return parse_input_number(name, input);
 }
 
 /* TorchScript gives every argument, so there is none to add. */
@@ -114,7 +114,7 @@ bool torch_edit_node(struct rewriter *rw, struct shapes *shapes, const char *nam
 {
 	struct node *node = rw->at;
 	bool is_structure = g_str_has_prefix(node->type->name, "prim::") || node->op == OP_CALL;
-	guint64 input;
+	uint32_t input;
 
 	if (node->op == OP_PRIM_CONSTANT && !strcmp(name, "value") && node_output(node, 0))
 		return torch_edit_value(rw, node->out[0], text, err);

@@ -5,6 +5,7 @@
 #include "ir/graph/error.h"
 #include "ir/graph/paddle_nodes.h"
 #include "passes/paddle_edits.h"
+#include "repl/scalars.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -81,18 +82,12 @@ static bool parse_literal(struct typed *literal, const char *text, enum dtype *d
 
 static bool parse_integer(const char *word, int64_t *number)
 {
-	if (g_ascii_strcasecmp(word, "true") != 0 && g_ascii_strcasecmp(word, "false") != 0)
+	bool truth;
+
+	if (!parse_truth(word, &truth))
 		return g_ascii_string_to_signed(word, 10, INT64_MIN, INT64_MAX, number, NULL);
-	*number = g_ascii_tolower(*word) == 't';
+	*number = truth;
 	return true;
-}
-
-static bool parse_real(const char *word, double *number)
-{
-	char *end;
-
-	*number = g_ascii_strtod(word, &end);
-	return !*end;
 }
 
 static enum attr_kind plainest_kind(const struct typed *literal)
@@ -111,8 +106,14 @@ static enum attr_kind plainest_kind(const struct typed *literal)
 static bool store(enum dtype dtype, void *data, size_t index, const char *word, GError **err)
 {
 	int64_t integer;
+	guint64 large;
 	double real;
 
+	if (dtype == DTYPE_UINT64 &&
+	    g_ascii_string_to_unsigned(word, 10, 0, G_MAXUINT64, &large, NULL)) {
+		dtype_store_int(dtype, data, index, (int64_t)large);
+		return true;
+	}
 	if (dtype_is_float(dtype) && parse_real(word, &real)) {
 		dtype_store_real(dtype, data, index, real);
 		if (isfinite(dtype_load_real(dtype, data, index)) || !isfinite(real))
@@ -263,11 +264,6 @@ static bool typed_plain_attr(struct rewriter *rw, const char *name, const char *
 	return true;
 }
 
-static bool is_truth(const char *word)
-{
-	return !g_ascii_strcasecmp(word, "true") || !g_ascii_strcasecmp(word, "false");
-}
-
 /* Paddle's bools, 64-bit floats and scalars. `kind` is that of the items. */
 static bool typed_literal_attr(struct rewriter *rw, const char *name, const char *text,
 			       enum literal_kind kind, bool is_list, struct attr *attr,
@@ -314,7 +310,7 @@ static bool typed_paddle_attr(struct rewriter *rw, const char *name, const char 
 						: rw_attr_int(rw, name, dtype_to_paddle(dtype));
 		return true;
 	}
-	if (!old && is_truth(text))
+	if (!old && parse_truth(text, &(bool){ false }))
 		return typed_literal_attr(rw, name, text, LITERAL_BOOL, false, attr, err);
 	/* An empty list of PIR does not say what it would hold. */
 	if (old && old->is_list && !old->count && !old->source_kind)

@@ -2,6 +2,7 @@
 
 #include "ir/graph/error.h"
 #include "ir/graph/torch_codes.h"
+#include "repl/scalars.h"
 
 enum {
 	MAX_LIST_DEPTH = 8
@@ -33,13 +34,12 @@ static bool parse_number(const struct literal_request *request, const char *word
 			 struct literal *literal)
 {
 	int64_t integer;
-	char *end;
-	double real = g_ascii_strtod(word, &end);
-	bool is_true = !g_ascii_strcasecmp(word, "true");
+	double real;
+	bool truth;
 
-	if (is_true || !g_ascii_strcasecmp(word, "false"))
-		*literal = literal_bool(is_true);
-	else if (*end)
+	if (parse_truth(word, &truth))
+		*literal = literal_bool(truth);
+	else if (!parse_real(word, &real))
 		return false;
 	else if (was(request, "float") ||
 		 !g_ascii_string_to_signed(word, 10, INT64_MIN, INT64_MAX, &integer, NULL))

@@ -231,11 +231,8 @@ static json_t *node_details(const void *item, void *unused)
 	g_autofree char *source = node_source(node);
 	json_t *object = node_json(node, NULL), *attrs = json_object();
 
-	for (uint32_t i = 0; i < node->n_attrs; i++) {
-		g_autofree char *name = g_utf8_make_valid(node->attrs[i].name, -1);
-
-		json_object_set_new(attrs, name, attr_json(node, &node->attrs[i]));
-	}
+	for (uint32_t i = 0; i < node->n_attrs; i++)
+		json_set_named(attrs, node->attrs[i].name, attr_json(node, &node->attrs[i]));
 	json_object_set_new(object, "domain", json_text(node->type->domain));
 	json_object_set_new(object, "attributes", attrs);
 	json_object_set_new(object, "source", json_text(source));

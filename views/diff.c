@@ -4,6 +4,7 @@
 #include "ir/graph/error.h"
 #include "ir/graph/journal.h"
 #include "ir/graph/paddle.h"
+#include "views/elements.h"
 #include "views/python.h"
 #include "views/spell.h"
 
@@ -38,23 +39,18 @@ static void append_names(GString *text, struct value *const *values, uint32_t co
 
 static void append_elements(GString *text, const struct tensor *tensor)
 {
-	bool is_real = dtype_is_float(tensor->dtype);
 	bool listed = tensor->count <= LISTED_ELEMENTS &&
-		      (is_real || dtype_is_integer(tensor->dtype) || tensor->dtype == DTYPE_BOOL);
+		      (dtype_is_float(tensor->dtype) || dtype_is_integer(tensor->dtype) ||
+		       tensor->dtype == DTYPE_BOOL);
 	g_autoptr(GBytes) bytes = listed ? tensor_read(tensor, NULL) : NULL;
 
 	if (!bytes)
 		return;
-	g_string_append(text, tensor->rank ? " [" : " ");
-	for (int64_t i = 0; i < tensor->count; i++) {
-		const void *data = g_bytes_get_data(bytes, NULL);
+	struct tensor read = { .dtype = tensor->dtype, .data = g_bytes_get_data(bytes, NULL) };
 
-		element_format(
-			g_string_append(text, i ? ", " : ""),
-			is_real ? element_of_real(dtype_load_real(tensor->dtype, data, i))
-				: element_of_dim(dim_const(dtype_load_int(tensor->dtype, data, i))),
-			tensor->dtype);
-	}
+	g_string_append(text, tensor->rank ? " [" : " ");
+	for (int64_t i = 0; i < tensor->count; i++)
+		append_element(g_string_append(text, i ? ", " : ""), &read, i, false);
 	g_string_append(text, tensor->rank ? "]" : "");
 }
 

@@ -108,10 +108,11 @@ json_t *difference_json(const char *name, const struct difference *difference)
 	if (differs(difference))
 		json_object_update_new(
 			answer,
-			json_pack("{sssos[ss]}", "mismatch", mismatches[difference->mismatch],
+			json_pack("{sssos[oo]}", "mismatch", mismatches[difference->mismatch],
 				  "member",
 				  json_text(*difference->member ? difference->member : NULL),
-				  "types", difference->types[0], difference->types[1]));
+				  "types", json_text(difference->types[0]),
+				  json_text(difference->types[1])));
 	if (difference->mismatch == MISMATCH_ELEMENTS)
 		json_object_update_new(answer, worst_json(difference));
 	return answer;

@@ -151,6 +151,13 @@ json_t *json_texts(const GPtrArray *texts)
 	return list;
 }
 
+void json_set_named(json_t *object, const char *key, json_t *value)
+{
+	g_autofree char *valid = g_utf8_make_valid(key, -1);
+
+	json_object_set_new_nocheck(object, valid, value);
+}
+
 GString *json_item(GString *line)
 {
 	char last = line->str[line->len - 1];

@@ -56,3 +56,5 @@ void out_json_list(struct out *out, json_t *answer, const char *key, const GPtrA
 /* A string from any bytes; null for NULL. */
 json_t *json_text(const char *text);
 json_t *json_texts(const GPtrArray *texts);
+/* As json_object_set_new, for a key of any bytes. */
+void json_set_named(json_t *object, const char *key, json_t *value);

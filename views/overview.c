@@ -89,13 +89,12 @@ static json_t *info_json(const struct graph *graph, struct shapes *shapes,
 
 	for (guint i = 0; i < census->ops->len; i++) {
 		const struct op_count *op = &g_array_index(census->ops, struct op_count, i);
-		g_autofree char *name = g_utf8_make_valid(op->name, -1);
 
-		json_object_set_new(ops, name, json_integer(op->count));
+		json_set_named(ops, op->name, json_integer(op->count));
 	}
 	for (uint32_t i = 0; i < graph->n_opsets; i++)
-		json_object_set_new(opsets, domain_name(graph->opsets[i].domain),
-				    json_integer(graph->opsets[i].version));
+		json_set_named(opsets, domain_name(graph->opsets[i].domain),
+			       json_integer(graph->opsets[i].version));
 	json_object_update_new(info,
 			       json_pack("{so so so so so sI sI sI so}", "inputs",
 					 values_json(VALUES_OF(inputs), shapes), "outputs",

@@ -155,8 +155,8 @@ static bool judge(struct claim *claim, GError **err)
 
 	if (!strcmp(kind, "shape") || !strcmp(kind, "dtype"))
 		return judge_type(claim, *kind == 's', err);
-	if (!claim->repl->graph)
-		return fail(err, "no model is loaded; use `load FILE`");
+	if (!repl_check_model(claim->repl, err))
+		return false;
 	return !strcmp(kind, "count") ? judge_count(claim, err)
 				      : judge_link(claim, *kind == 'n', err);
 }

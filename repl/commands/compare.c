@@ -149,8 +149,8 @@ static bool choose_inputs(struct repl *repl, const struct args *args, struct set
 		if (!archive)
 			repl_note(repl, "the inputs are made up to fit %s", setting->path);
 	}
-	for (guint i = 0; given && i < setting->feeds[side]->remarks->len; i++)
-		repl_note(repl, "%s", (const char *)setting->feeds[side]->remarks->pdata[i]);
+	if (given)
+		repl_note_all(repl, setting->feeds[side]->remarks);
 	return true;
 }
 
@@ -169,8 +169,7 @@ static bool compare_run(struct repl *repl, const struct args *args, GError **err
 		return false;
 	const GPtrArray *weights = comparison->weights;
 
-	for (guint i = 0; i < comparison->remarks->len; i++)
-		repl_note(repl, "%s", (const char *)comparison->remarks->pdata[i]);
+	repl_note_all(repl, comparison->remarks);
 	view_comparison(repl->out, comparison, args_flag(args, "all"));
 	if (comparison->first) {
 		repl->answer_value = comparison->first->values[OURS];

@@ -6,6 +6,7 @@
 #include "passes/edits/edits.h"
 #include "repl/command.h"
 #include "repl/paddle_edit.h"
+#include "repl/scalars.h"
 #include "repl/torch_edit.h"
 #include "repl/typed.h"
 #include "views/diff.h"
@@ -172,7 +173,7 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 	g_autofree char *name = g_strndup(word, text - 1 - word);
 	const struct attr *old = node_attr(rw->at, name);
 	struct attr attr;
-	guint64 index;
+	uint32_t index;
 
 	if (graph_is_torch(repl->graph)) {
 		if (!old && strcmp(name, "op") != 0)
@@ -183,8 +184,7 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 		return paddle_edit_node(rw, repl->shapes, name, text, err);
 	if (!old && *text && !strcmp(name, "op"))
 		return edit_op(repl->graph, rw->at, text, err);
-	if (!old && g_str_has_prefix(name, "input") &&
-	    g_ascii_string_to_unsigned(name + strlen("input"), 10, 0, G_MAXINT32, &index, NULL))
+	if (!old && parse_input_number(name, &index))
 		return edit_input(repl, rw, index, text, err);
 	if (!*text && (!old || old->kind == ATTR_BLOCK))
 		return fail(err, "@%u has no attribute %s that can be removed", rw->at->id, name);

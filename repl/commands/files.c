@@ -39,8 +39,8 @@ const struct command cmd_load = {
 
 static bool reload_run(struct repl *repl, const struct args *args, GError **err)
 {
-	if (!repl->graph)
-		return fail(err, "no model is loaded; use `load FILE`");
+	if (!repl_check_model(repl, err))
+		return false;
 	if (repl->is_trace)
 		return fail(err, "a trace has no file to read again%s",
 			    repl_set_aside(repl) ? "; `trace back` returns to the model" : "");

@@ -8,6 +8,7 @@
 #include "passes/inputs.h"
 #include "passes/inputs/usage.h"
 #include "repl/lets.h"
+#include "repl/scalars.h"
 #include "repl/selector.h"
 #include "repl/spec.h"
 #include "views/overview.h"
@@ -83,17 +84,14 @@ static bool sample_of_data(const struct tensor *data, const char *source, struct
 
 static bool parse_number(const char *text, enum dtype dtype, void *number)
 {
-	bool truth = !g_ascii_strcasecmp(text, "true") || !strcmp(text, "1");
-	char *end;
-
 	if (dtype == DTYPE_INT64)
 		return g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, number, NULL);
-	if (dtype == DTYPE_BOOL) {
-		*(bool *)number = truth;
-		return truth || !g_ascii_strcasecmp(text, "false") || !strcmp(text, "0");
-	}
-	*(double *)number = g_ascii_strtod(text, &end);
-	return *text && !*end;
+	if (dtype != DTYPE_BOOL)
+		return parse_real(text, number);
+	if (parse_truth(text, number))
+		return true;
+	*(bool *)number = !strcmp(text, "1");
+	return *(bool *)number || !strcmp(text, "0");
 }
 
 /* For an input of one of Python's own types, the word is the value: 5, true, [1,2]. */

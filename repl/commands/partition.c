@@ -86,8 +86,7 @@ static bool deliver(struct repl *repl, const struct request *request, GError **e
 		return true;
 	if (!dump_groups(repl->graph, repl->shapes, repl->engines, request->folder, remarks, err))
 		return false;
-	for (guint i = 0; i < remarks->len; i++)
-		repl_note(repl, "%s", (char *)remarks->pdata[i]);
+	repl_note_all(repl, remarks);
 	return !request->converter ||
 	       converter_run(request->converter, repl->graph, request->folder, err);
 }

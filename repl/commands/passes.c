@@ -185,8 +185,7 @@ static bool pass_run(struct repl *repl, const struct args *args, GError **err)
 		history_abandon(repl->history);
 		return false;
 	}
-	for (guint i = 0; i < change->remarks->len; i++)
-		repl_note(repl, "%s", (char *)change->remarks->pdata[i]);
+	repl_note_all(repl, change->remarks);
 	stepper_start(repl->stepper,
 		      plan->parts->len == 1 && !strchr(*words, '=') ? *words : "pass", steps);
 	if (!stepper_advance(repl->stepper, steps ? STRIDE_REWRITES : STRIDE_ALL, 0, err))

@@ -163,8 +163,7 @@ static bool write_files(struct job *job, GError **err)
 		return false;
 	if (!graph_save(repl->graph, repl->shapes, job->model, options, &saved, err))
 		return false;
-	for (guint i = 0; i < saved.remarks->len; i++)
-		repl_note(repl, "%s", (const char *)saved.remarks->pdata[i]);
+	repl_note_all(repl, saved.remarks);
 	if (unfed)
 		repl_note(repl, "no inputs are written: %s", unfed->message);
 	/* The files are in place, so it is too late to give up. */

@@ -52,8 +52,7 @@ static bool save_run(struct repl *repl, const struct args *args, GError **err)
 	interrupted = false;
 	repl_mark_saved(repl);
 	watch_own_file(repl, path);
-	for (guint i = 0; i < saved.remarks->len; i++)
-		repl_note(repl, "%s", (const char *)saved.remarks->pdata[i]);
+	repl_note_all(repl, saved.remarks);
 	view_saved(repl->out, path, &saved);
 	return true;
 }

@@ -1,6 +1,7 @@
 /* The program's own settings. */
 #include "ir/engines/locate.h"
 #include "repl/command.h"
+#include "repl/scalars.h"
 #include "views/table.h"
 
 #include <inttypes.h>
@@ -116,28 +117,12 @@ static char *get_memory(const struct repl *repl)
 		      : g_strdup("unlimited");
 }
 
-/* 0 if it is no size. */
-static uint64_t parse_bytes(const char *word)
-{
-	char *end;
-	double amount = g_ascii_isdigit(*word) ? g_ascii_strtod(word, &end) : 0;
-	const char *unit = amount && *end ? strchr(UNITS, g_ascii_toupper(*end)) : NULL;
-
-	if (!amount)
-		return 0;
-	for (size_t i = 0; unit && i <= strlen(UNITS) - strlen(unit); i++)
-		amount *= 1024;
-	end += unit != NULL;
-	if (*end && g_ascii_strcasecmp(end, "B") && g_ascii_strcasecmp(end, "iB"))
-		return 0;
-	return amount >= MIN_MEMORY && amount < 0x1p62 ? (uint64_t)amount : 0;
-}
-
 static bool set_memory(struct repl *repl, const char *word, GError **err)
 {
-	uint64_t bytes = parse_bytes(word);
+	int64_t bytes = 0;
 
-	if (!bytes && strcmp(word, "unlimited") != 0)
+	if (strcmp(word, "unlimited") != 0 &&
+	    (!parse_bytes(word, 1024, &bytes) || bytes < MIN_MEMORY))
 		return fail(err, "memory is unlimited or a size from 1M up, such as 4G, not `%s`",
 			    word);
 	if (!repl_release_engines(repl, err))

@@ -180,8 +180,7 @@ static void warn(struct repl *repl, const struct trace *trace)
 	if (trace->frozen->len > MOST_WARNINGS)
 		repl_note(repl, "%u more are frozen; --json lists them all",
 			  trace->frozen->len - MOST_WARNINGS);
-	for (guint i = 0; i < trace->remarks->len; i++)
-		repl_note(repl, "%s", (const char *)trace->remarks->pdata[i]);
+	repl_note_all(repl, trace->remarks);
 }
 
 static bool stop(struct repl *repl, const struct args *args, GError **err)

@@ -35,6 +35,19 @@ def test_a_first_guess_is_told_what_to_type(words, hint):
     assert hint in nndb(MODEL, *words).stderr
 
 
+def test_standard_input_that_sources_itself_is_stopped():
+    run = nndb(input="source -\n" * 100_000)
+    assert run.returncode == 1 and "scripts nest deeper than the limit" in run.stderr
+
+
+def test_a_domain_that_is_not_utf8_stays_in_json(tmp_path):
+    g = Graph()
+    g.op("Own", g.input("x", [1]), domain="my??")
+    model = g.save(tmp_path)
+    model.write_bytes(model.read_bytes().replace(b"??", b"\xff!"))
+    assert ask(model, "info")["opsets"] == {"ai.onnx": 21, "my\ufffd!": 1}
+
+
 def test_a_script_stops_at_its_first_failure_and_names_the_line(tmp_path):
     (tmp_path / "inner").write_text("echo a\n\nshape imag\necho b\n")
     (tmp_path / "outer").write_text("source inner\necho c\n")

@@ -383,3 +383,10 @@ def test_a_huge_constant_is_refused(tmp_path):
     g = Graph()
     g.Relu(g.input("x", [1 << 20, 1 << 20]))
     assert "limit" in refusal(g.save(tmp_path), "edit x 0")
+
+
+def test_the_largest_unsigned_numbers_are_shown_and_typed(tmp_path):
+    g = Graph()
+    g.Add(g.input("x", [2], "uint64"), g.const([2**64 - 1, 5], "uint64", "w"))
+    (change,) = ask(g.save(tmp_path), f"edit w [1,{2**63}]")["changed"]
+    assert change["before"].endswith(f"[{2**64 - 1}, 5]") and change["after"].endswith(f"[1, {2**63}]")

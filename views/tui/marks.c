@@ -90,8 +90,7 @@ static const struct change *change_at(const struct history *history, struct hist
 	for (guint i = 0; i < (history->open ? history->done : history->changes->len); i++) {
 		const struct change *change = history_change(history, i);
 
-		if (change->serial == mark.serial &&
-		    mark.done <= (history->open ? change->done : change->rewrites->len))
+		if (change->serial == mark.serial && mark.done <= change_n_listed(history, change))
 			return change;
 	}
 	return NULL;
@@ -173,7 +172,7 @@ bool marks_follow_history(struct tui *tui)
 	struct history_mark mark = history_mark(tui->now.history);
 	size_t to = journal_position(tui->now.graph);
 
-	if (mark.serial == marks->seen.serial && mark.done == marks->seen.done)
+	if (history_is_at(tui->now.history, marks->seen))
 		return false;
 	size_t from = start_of_move(tui);
 	g_autoptr(Diff) diff = diff_in_history(tui->now.graph, from, to);

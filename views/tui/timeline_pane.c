@@ -31,15 +31,10 @@ static void close_pane(struct tui *tui)
 	g_clear_pointer(&tui->timeline_pane, g_free);
 }
 
-static guint count_rewrites(const struct history *history, const struct change *change)
-{
-	return history->open && change != history->open ? change->done : change->rewrites->len;
-}
-
 /* An edit is its own one rewrite, and so has only a heading. */
 static int count_rows(const struct history *history, const struct change *change)
 {
-	return 1 + (change->runs->len ? (int)count_rewrites(history, change) : 0);
+	return 1 + (change->runs->len ? (int)change_n_listed(history, change) : 0);
 }
 
 static int rows_up_to(const struct history *history, guint number)
