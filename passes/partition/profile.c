@@ -198,7 +198,7 @@ static char *take_statement(char ***lines)
 static bool parse_profile(struct support *support, const char *name, const char *text, GError **err)
 {
 	text += g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-	g_auto(GStrv) lines = g_regex_split_simple("\r*\n|\r", text, G_REGEX_RAW, 0);
+	g_auto(GStrv) lines = g_regex_split_simple("\r?\r?\n|\r", text, G_REGEX_RAW, 0);
 
 	for (char **line = lines; *line;) {
 		guint number = line - lines + 1;

@@ -262,7 +262,7 @@ def test_a_profile_limits_nodes(limits, refused, tmp_path):
 
 def test_a_profile_may_come_from_any_editor(tmp_path):
     text = "\ufeff# ours\r\n\r\nengine npu\r\nops\tConv, Resize \\\r\n"
-    text += "  attr.group=1 # dense\r\nops Conv attr.group=2"
+    text += "  attr.group=1 # dense" + "\r" * 300_000 + "ops Conv attr.group=2"
     (tmp_path / "npu").write_bytes(text.encode())
     commands = [f"partition --profile {tmp_path}/npu --ops LeakyRelu --except Resize", "info"]
     answer, info = answers(layers().save(tmp_path), *commands)
