@@ -2,15 +2,12 @@
  * Steps the two runs side by side. A value waits only until its partners have come, and the side
  * with less waiting goes on. Should the two orders differ widely, what waits goes to a file.
  */
-#include "ir/engines/packing.h"
-#include "ir/formats/npz_writer.h"
 #include "ir/graph/aliases.h"
 #include "ir/graph/error.h"
 #include "ir/graph/progress.h"
 #include "ir/graph/torch.h"
 #include "passes/compare/work.h"
-
-#include <errno.h>
+#include "passes/spool.h"
 
 #define MOST_WAITING (256 << 20) /* bytes in memory */
 #define KEEN_RTOL 1e-5
@@ -20,8 +17,7 @@
 
 struct held {
 	struct arena arena;
-	const struct literal *data; /* NULL once it is in the file */
-	off_t offset;
+	const struct literal *data; /* NULL once it is in the spool */
 	uint64_t bytes;
 	uint32_t n_awaited; /* partners */
 };
@@ -31,6 +27,7 @@ struct runner_side {
 	struct bitset *wanted, *late;
 	struct held **held; /* by value id */
 	uint64_t waiting;   /* bytes */
+	struct spool *overflow;
 	bool has_ended;
 	struct arena spare; /* whose pages are there already */
 };
@@ -41,7 +38,6 @@ typedef struct lockstep {
 	int fed; /* in local runs: the side that goes on with the other's data */
 	struct runner_side sides[SIDES];
 	uint64_t in_memory;
-	FILE *overflow;
 	bool have_parted; /* by as much as a bit */
 	GError *failure;  /* of the run that failed first */
 	uint64_t n_done;
@@ -72,12 +68,12 @@ static void lockstep_clear(struct lockstep *state)
 			if (own->held[id])
 				release(state, side, id);
 		g_clear_pointer(&own->run, run_free);
+		g_clear_pointer(&own->overflow, spool_free);
 		arena_clear(&own->spare);
 		g_free(own->held);
 		g_free(own->wanted);
 		g_free(own->late);
 	}
-	g_clear_pointer(&state->overflow, fclose);
 	g_clear_error(&state->failure);
 }
 
@@ -93,43 +89,35 @@ static uint64_t bytes_in(const struct literal *data)
 	return bytes;
 }
 
-static bool put_aside(struct lockstep *state, struct held *held, GError **err)
+static bool put_aside(struct lockstep *state, int side, const struct value *value, GError **err)
 {
-	if (!state->overflow)
-		state->overflow = tmpfile();
-	if (!state->overflow || fseeko(state->overflow, 0, SEEK_END) ||
-	    (held->offset = ftello(state->overflow)) < 0 ||
-	    !literal_pack(state->overflow, held->data, NULL) || fflush(state->overflow) ||
-	    ferror(state->overflow))
-		return fail(err, "cannot write a temporary file: %s", g_strerror(errno));
+	struct held *held = state->sides[side].held[value->id];
+
+	if (!spool_put(state->sides[side].overflow, value, held->data, err))
+		return false;
 	state->in_memory -= held->bytes;
 	held->data = NULL;
 	arena_clear(&held->arena);
 	return true;
 }
 
-/* What one side has for the proposal; NULL with no error if it has not come. */
+/* What one side has for the proposal, once both have come. */
 static const struct literal *data_for(struct lockstep *state, const struct proposal *proposal,
 				      int side, struct arena *arena, GError **err)
 {
-	const struct literal *data;
-
 	if (side == THEIRS && proposal->member) {
 		struct literal saved = literal_tensor(saved_tensor(
 			state->work, proposal->member, proposal->pair.values[OURS], arena, err));
 
 		return saved.tensor ? arena_copy(arena, &saved, sizeof(saved)) : NULL;
 	}
-	const struct held *held = state->sides[side].held[proposal->pair.values[side]->id];
+	const struct runner_side *own = &state->sides[side];
+	const struct value *value = proposal->pair.values[side];
+	const struct literal *data = own->held[value->id]->data;
 
-	if (held->data)
-		return held->data;
-	if (fseeko(state->overflow, held->offset, SEEK_SET) ||
-	    !(data = literal_unpack(state->overflow, arena))) {
-		error_set(err, "cannot read a temporary file: %s", g_strerror(errno));
-		return NULL;
-	}
-	return data;
+	if (!data)
+		data = spool_get(own->overflow, value, arena);
+	return spool_check(own->overflow, err) ? data : NULL;
 }
 
 static bool runs_alike(const struct work *work)
@@ -311,7 +299,7 @@ static bool arrive(struct lockstep *state, int side, const struct value *value, 
 	if (other->has_ended)
 		release(state, side, value->id);
 	return other->has_ended || state->in_memory - held->bytes <= MOST_WAITING ||
-	       put_aside(state, held, err);
+	       put_aside(state, side, value, err);
 }
 
 /* A run that fails has ended, and what it gave until then still counts. */
@@ -360,6 +348,7 @@ static bool start(struct lockstep *state, int side, GError **err)
 	own->has_ended = !work->anatomies[side];
 	if (own->has_ended)
 		return true;
+	own->overflow = spool_new();
 	own->wanted = bitset_new(request.graph->values->len);
 	own->held = g_new0(struct held *, request.graph->values->len + 1);
 	for (guint i = 0; i < work->proposals->len; i++) {

@@ -7,8 +7,8 @@
 #include "ir/shapes/declared.h"
 #include "passes/boundary.h"
 #include "passes/edits/edits.h"
-#include "passes/faults/spool.h"
 #include "passes/inputs.h"
+#include "passes/spool.h"
 
 struct cutter {
 	struct graph *graph;
@@ -92,7 +92,7 @@ static bool fetch(struct cutter *cutter, const GPtrArray *values, GError **err)
 	for (guint i = 0; i < values->len && !interrupted; i++)
 		if (!spool_knows(cutter->spool, values->pdata[i]))
 			spool_put(cutter->spool, values->pdata[i], NULL, NULL);
-	return keep_going(err);
+	return keep_going(err) && spool_check(cutter->spool, err);
 }
 
 static const struct type *type_with_data(const struct type *old, const struct literal *data,
@@ -322,5 +322,5 @@ bool cutter_apply(struct cutter *cutter, struct cut cut, struct arena *arena, GE
 		declare_outputs(cutter);
 	if (cut.nodes && graph_is_torch(cutter->graph))
 		name_inputs_for_python(cutter->graph);
-	return keep_going(err);
+	return keep_going(err) && spool_check(cutter->spool, err);
 }

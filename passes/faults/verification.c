@@ -4,8 +4,8 @@
 #include "ir/graph/error.h"
 #include "ir/graph/journal.h"
 #include "passes/faults/pairing.h"
-#include "passes/faults/spool.h"
 #include "passes/flow.h"
+#include "passes/spool.h"
 
 /* Values are looked at in ever longer stretches, so that an early difference costs short runs. */
 enum {
@@ -158,9 +158,9 @@ static GPtrArray *one_side(const struct value_pair *pairs, guint count, bool ear
 }
 
 /* `both` tells whether each side has the value. The earlier one is "theirs". */
-static bool compare_pair(const struct verifier *verifier, struct value_pair pair,
-			 const struct spool *now, const struct spool *earlier,
-			 struct compared_value *compared, bool *both, GError **err)
+static bool compare_pair(const struct verifier *verifier, struct value_pair pair, struct spool *now,
+			 struct spool *earlier, struct compared_value *compared, bool *both,
+			 GError **err)
 {
 	g_auto(Arena) arena = { 0 };
 	const struct literal *ours = spool_get(now, pair.now, &arena);
@@ -186,7 +186,7 @@ static GPtrArray *list_needs(const struct verifier *verifier)
 	return needs;
 }
 
-/* Fails only at Ctrl-C, and for data that cannot be read. */
+/* Fails only at Ctrl-C, and for data that cannot be kept or read. */
 static bool try_sample(struct verifier *verifier, int sample, bool any_size,
 		       struct outcome *outcome, GError **err)
 {
@@ -222,7 +222,8 @@ static bool try_sample(struct verifier *verifier, int sample, bool any_size,
 	}
 	if (!outcome->skipped && !outcome->failure && pairs->len && !outcome->outputs->len)
 		outcome->skipped = g_strdup("the earlier graph does not come to these outputs");
-	return keep_going(err);
+	return keep_going(err) && spool_check(results, err) &&
+	       spool_check(verifier->results[sample], err);
 }
 
 static bool is_all_skipped(const struct verdict *verdict)
@@ -364,6 +365,8 @@ static bool search_stretch(const struct verifier *verifier, struct stretch stret
 
 	fill(verifier, stretch, false, now);
 	fill(verifier, stretch, true, earlier);
+	if (!spool_check(now, err) || !spool_check(earlier, err))
+		return false;
 	*is_over = true;
 	for (guint i = 0; i < stretch.count; i++) {
 		struct compared_value compared;

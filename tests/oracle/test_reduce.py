@@ -1,6 +1,7 @@
 """`reduce`. ONNX Runtime and PyTorch judge the files that it writes."""
 
 import json
+import os
 import shlex
 import sys
 
@@ -247,3 +248,11 @@ def test_a_model_is_never_left_with_the_inputs_of_another(tmp_path):
         else:
             assert "nndb-old-" in refusal(folder / "small.onnx")
             assert [contents(kept) for kept in folder.glob("nndb-old-*")] == [old]
+
+
+def test_no_room_for_the_real_tensors_is_named(tmp_path):
+    run = nndb(
+        chain().save(tmp_path), "-c", "reduce assert count op:Neg is 0", env=os.environ | {"TMPDIR": "absent"}
+    )
+    assert run.returncode == 1 and "cannot keep tensors in absent" in run.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]

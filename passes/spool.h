@@ -9,13 +9,15 @@ struct spool *spool_new(void);
 void spool_free(struct spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 
+/* Fails from the time that its file could not be written or read, as on a full disk. */
+bool spool_check(const struct spool *spool, GError **err);
 /* Whether the value has been asked for, even if the run never came to it. */
 bool spool_knows(const struct spool *spool, const struct value *value);
 /* NULL stands for a value that has no data. */
 bool spool_put(struct spool *spool, const struct value *value, const struct literal *data,
 	       GError **err);
-/* NULL if it holds nothing of the value. */
-const struct literal *spool_get(const struct spool *spool, const struct value *value,
+/* NULL if it holds nothing of the value, or cannot read that. */
+const struct literal *spool_get(struct spool *spool, const struct value *value,
 				struct arena *arena);
 
 /*

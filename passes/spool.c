@@ -1,4 +1,4 @@
-#include "passes/faults/spool.h"
+#include "passes/spool.h"
 
 #include "ir/engines/packing.h"
 #include "ir/graph/error.h"
@@ -15,6 +15,7 @@ struct entry {
 struct spool {
 	FILE *file; /* NULL until it is needed; it has no name */
 	GHashTable *entries;
+	int error; /* the first errno that the file has given */
 };
 
 struct spool *spool_new(void)
@@ -42,10 +43,18 @@ static void add_entry(struct spool *spool, const struct value *value, struct ent
 	g_hash_table_insert(spool->entries, (void *)value, g_memdup2(&entry, sizeof(entry)));
 }
 
-static bool fail_to_keep(GError **err)
+bool spool_check(const struct spool *spool, GError **err)
 {
-	return fail(err, "cannot keep tensors in %s: %s; TMPDIR names another folder",
-		    g_get_tmp_dir(), g_strerror(errno));
+	return !spool->error ||
+	       fail(err, "cannot keep tensors in %s: %s; TMPDIR names another folder",
+		    g_get_tmp_dir(), g_strerror(spool->error));
+}
+
+static bool fail_to_keep(struct spool *spool, GError **err)
+{
+	if (!spool->error)
+		spool->error = errno ? errno : EIO;
+	return spool_check(spool, err);
 }
 
 static bool open_file(struct spool *spool, GError **err)
@@ -54,9 +63,9 @@ static bool open_file(struct spool *spool, GError **err)
 	int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
 
 	if (fd < 0)
-		return fail_to_keep(err);
+		return fail_to_keep(spool, err);
 	unlink(path);
-	return (spool->file = fdopen(fd, "w+")) || fail_to_keep(err);
+	return (spool->file = fdopen(fd, "w+")) || fail_to_keep(spool, err);
 }
 
 bool spool_put(struct spool *spool, const struct value *value, const struct literal *data,
@@ -72,14 +81,13 @@ bool spool_put(struct spool *spool, const struct value *value, const struct lite
 		if (!literal_pack(spool->file, data, err))
 			return false;
 		if (fflush(spool->file) || ferror(spool->file))
-			return fail_to_keep(err);
+			return fail_to_keep(spool, err);
 	}
 	add_entry(spool, value, entry);
 	return true;
 }
 
-const struct literal *spool_get(const struct spool *spool, const struct value *value,
-				struct arena *arena)
+const struct literal *spool_get(struct spool *spool, const struct value *value, struct arena *arena)
 {
 	const struct entry *entry = g_hash_table_lookup(spool->entries, value);
 
@@ -87,9 +95,15 @@ const struct literal *spool_get(const struct spool *spool, const struct value *v
 		return arena_copy(arena,
 				  &(struct literal){ LITERAL_TENSOR, .tensor = entry->stored },
 				  sizeof(struct literal));
-	if (!entry || entry->offset < 0 || fseeko(spool->file, entry->offset, SEEK_SET))
+	if (!entry || entry->offset < 0)
 		return NULL;
-	return literal_unpack(spool->file, arena);
+	const struct literal *data = fseeko(spool->file, entry->offset, SEEK_SET)
+					     ? NULL
+					     : literal_unpack(spool->file, arena);
+
+	if (!data)
+		fail_to_keep(spool, NULL);
+	return data;
 }
 
 static bool receive(const struct value *value, const struct literal *data, void *spool,
