@@ -77,10 +77,8 @@ static char *flat_name(const char *name)
 
 static const struct member *find_member(const struct gathering *gathering, const char *name)
 {
-	g_autofree char *file = g_strconcat(name, ".npy", NULL);
-	g_autofree char *flat = flat_name(file);
-	const struct member *exact =
-		gathering->archive ? archive_find(gathering->archive, file) : NULL;
+	g_autofree char *flat = flat_name(name);
+	const struct member *exact = gathering->archive ? npz_find(gathering->archive, name) : NULL;
 
 	return exact ? exact : g_hash_table_lookup(gathering->by_flat_name, flat);
 }
@@ -360,10 +358,10 @@ static bool fill(const struct leaf *leaf, struct feed *feed, GError **err)
 	return true;
 }
 
-static void append_name(GString *names, size_t index, const char *name, size_t length)
+static void append_name(GString *names, size_t index, const char *name)
 {
 	if (index < MAX_NAMED)
-		g_string_append_printf(names, "%s%.*s", index ? ", " : "", (int)length, name);
+		g_string_append_printf(names, "%s%s", index ? ", " : "", name);
 	else if (index == MAX_NAMED)
 		g_string_append(names, " and more");
 }
@@ -378,11 +376,10 @@ static bool account_for_archive(const struct gathering *gathering, GError **err)
 
 	for (size_t i = 0; (member = archive_member(gathering->archive, i)); i++)
 		if (!g_hash_table_contains(gathering->taken, member))
-			append_name(spare, count++, member->name,
-				    strlen(member->name) -
-					    (g_str_has_suffix(member->name, ".npy") ? 4 : 0));
+			append_name(spare, count++,
+				    npz_member_name(member, &gathering->feed->arena));
 	for (uint32_t i = 0; i < feed->count; i++)
-		append_name(inputs, i, feed->inputs[i]->name, strlen(feed->inputs[i]->name));
+		append_name(inputs, i, feed->inputs[i]->name);
 	if (feed->count && !g_hash_table_size(gathering->taken))
 		return fail(
 			err,
@@ -405,7 +402,7 @@ static void remark_on_invented(const struct gathering *gathering)
 		const struct leaf *leaf = &g_array_index(gathering->leaves, struct leaf, i);
 
 		if (!leaf->data)
-			append_name(names, count++, leaf->name, strlen(leaf->name));
+			append_name(names, count++, leaf->name);
 	}
 	if (count && gathering->archive)
 		g_ptr_array_add(gathering->feed->remarks,
@@ -453,8 +450,10 @@ static void index_flat_names(struct gathering *gathering)
 				 (void *)find_member(gathering, gathering->feed->inputs[i]->name));
 	for (size_t i = 0; (member = archive_member(gathering->archive, i)); i++)
 		if (!g_hash_table_contains(named, member))
-			g_hash_table_insert(gathering->by_flat_name, flat_name(member->name),
-					    (void *)member);
+			g_hash_table_insert(
+				gathering->by_flat_name,
+				flat_name(npz_member_name(member, &gathering->feed->arena)),
+				(void *)member);
 }
 
 static struct archive *open_archive(const struct data_file *file, GError **err)

@@ -74,6 +74,46 @@ const struct tensor *tensor_file_read(const char *path, enum dtype wanted, struc
 	return tensor;
 }
 
+static bool holds_only_arrays(const struct data_file *file)
+{
+	g_autoptr(Archive) archive = archive_open(file, NULL);
+	const struct member *member;
+
+	for (size_t i = 0; archive && (member = archive_member(archive, i)); i++)
+		if (!g_str_has_suffix(member->name, ".npy"))
+			return false;
+	return archive;
+}
+
+enum numpy_kind numpy_file_kind(const char *path)
+{
+	struct data_file *file = data_file_open(path);
+	char head[sizeof(NPY_MAGIC)] = { 0 };
+	enum numpy_kind kind = NUMPY_NONE;
+
+	data_file_read(file, 0, head, strlen(NPY_MAGIC), NULL);
+	if (!strcmp(head, NPY_MAGIC))
+		kind = NUMPY_ARRAY;
+	else if (g_str_has_prefix(head, "PK\3\4") && holds_only_arrays(file))
+		kind = NUMPY_ARCHIVE;
+	data_file_free(file);
+	return kind;
+}
+
+const struct member *npz_find(const struct archive *archive, const char *name)
+{
+	g_autofree char *file = g_strconcat(name, ".npy", NULL);
+
+	return archive_find(archive, file);
+}
+
+const char *npz_member_name(const struct member *member, struct arena *arena)
+{
+	size_t ending = g_str_has_suffix(member->name, ".npy") ? strlen(".npy") : 0;
+
+	return arena_copy(arena, member->name, strlen(member->name) - ending);
+}
+
 const struct tensor *npz_member_read(struct archive *archive, const struct member *member,
 				     enum dtype wanted, struct arena *arena, GError **err)
 {

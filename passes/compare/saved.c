@@ -2,18 +2,9 @@
 #include "ir/formats/tensor_file.h"
 #include "passes/compare/work.h"
 
-static const struct member *member_named(const struct work *work, const char *name)
-{
-	g_autofree char *file = g_strconcat(name, ".npy", NULL);
-
-	return archive_find(work->request->saved, file);
-}
-
 static const char *name_of(struct work *work, const struct member *member)
 {
-	size_t length = strlen(member->name) - (g_str_has_suffix(member->name, ".npy") ? 4 : 0);
-
-	return arena_copy(&work->comparison->arena, member->name, length);
+	return npz_member_name(member, &work->comparison->arena);
 }
 
 static void take(struct work *work, const struct value *value, const struct member *member,
@@ -64,7 +55,7 @@ void pair_saved(struct work *work)
 
 	for (guint i = 0; i < values->len; i++) {
 		const struct value *value = values->pdata[i];
-		const struct member *member = member_named(work, value->name);
+		const struct member *member = npz_find(work->request->saved, value->name);
 
 		if (member && !g_hash_table_contains(taken, member))
 			take(work, role_of(anatomy, value)->source, member, taken);

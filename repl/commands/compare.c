@@ -3,6 +3,7 @@
 
 #include "ir/formats/file_name.h"
 #include "ir/formats/open.h"
+#include "ir/formats/tensor_file.h"
 #include "ir/graph/torch.h"
 #include "passes/inputs.h"
 #include "repl/runner.h"
@@ -56,7 +57,7 @@ static bool open_other(struct repl *repl, const struct args *args, struct settin
 		return changes_engine ||
 		       fail(err,
 			    "compare with what? Give a model, an .npz, --device or --optimized");
-	if (has_extension(setting->path, ".npz"))
+	if (has_extension(setting->path, ".npz") || numpy_file_kind(setting->path) == NUMPY_ARCHIVE)
 		return changes_engine ? fail(err, "an .npz is not run; give inputs with --inputs")
 				      : open_saved(setting, err);
 	theirs->graph = setting->graph =
@@ -96,14 +97,27 @@ static bool choose_engines(struct repl *repl, const struct args *args, struct se
 	return true;
 }
 
+/* The members of a list, a tuple or a dict are saved as NAME.0 or NAME.key. */
+static bool holds_input(const struct archive *archive, const struct value *input)
+{
+	const struct type *type = value_declared_type(input);
+	bool has_members = type && type->kind != TYPE_TENSOR && type->kind != TYPE_UNKNOWN;
+	g_autofree char *prefix = g_strconcat(input->name, ".", NULL);
+	const struct member *member;
+
+	for (size_t i = 0; has_members && (member = archive_member(archive, i)); i++)
+		if (g_str_has_prefix(member->name, prefix))
+			return true;
+	return npz_find(archive, input->name);
+}
+
 static bool holds_an_input(const struct archive *archive, const struct graph *graph)
 {
-	for (uint32_t i = 0; i < graph->main->n_inputs; i++) {
-		g_autofree char *file = g_strconcat(graph->main->inputs[i]->name, ".npy", NULL);
+	const struct block *main = graph->main;
 
-		if (value_is_model_input(graph->main->inputs[i]) && archive_find(archive, file))
+	for (uint32_t i = 0; i < main->n_inputs; i++)
+		if (value_is_model_input(main->inputs[i]) && holds_input(archive, main->inputs[i]))
 			return true;
-	}
 	return false;
 }
 

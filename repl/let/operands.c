@@ -28,15 +28,31 @@ static const struct value *find_in_model(struct repl *repl, const char *text, GE
 	return values && values->len == 1 ? values->pdata[0] : NULL;
 }
 
+static char *path_of(const struct term *term)
+{
+	return token_path(&(struct token){ (char *)term->text, term->starts_quoted });
+}
+
+/* A word such as `mean` does not turn into data because some file has that name. */
 bool names_data(const struct evaluation *evaluation, const struct term *term)
 {
 	struct repl *repl = evaluation->repl;
 
 	if (term->kind == TERM_LIST || term_is_literal(term) || term_is_none(term))
 		return false;
-	return term->kind == TERM_CALL || lets_find(repl, term->text) ||
-	       names_tensor_file(term->text) ||
-	       (repl->graph && find_in_model(repl, term->text, NULL));
+	g_autofree char *path = path_of(term);
+
+	return term->kind == TERM_CALL || lets_find(repl, term->text) || names_tensor_file(path) ||
+	       (repl->graph && find_in_model(repl, term->text, NULL)) || numpy_file_kind(path);
+}
+
+/* The model's own names come first. */
+static bool names_file(struct repl *repl, const struct term *term)
+{
+	g_autofree char *path = path_of(term);
+
+	return (names_tensor_file(path) || g_file_test(path, G_FILE_TEST_IS_REGULAR)) &&
+	       !(repl->graph && find_in_model(repl, term->text, NULL));
 }
 
 static struct datum *read_literal(const struct term *term, enum dtype dtype, GError **err)
@@ -59,14 +75,14 @@ static struct datum *read_literal(const struct term *term, enum dtype dtype, GEr
 static struct datum *read_file(const struct term *term, GError **err)
 {
 	g_auto(Arena) arena = { 0 };
-	g_autofree char *path =
-		token_path(&(struct token){ (char *)term->text, term->starts_quoted });
+	g_autofree char *path = path_of(term);
 	g_autofree char *name = g_path_get_basename(path);
 	struct literal data = literal_tensor(tensor_file_read(path, DTYPE_UNKNOWN, &arena, err));
 
 	if (!data.tensor)
 		return NULL;
-	*strrchr(name, '.') = '\0';
+	if (names_tensor_file(name))
+		*strrchr(name, '.') = '\0';
 	return datum_new((struct leaf){ LEAF_INPUT, name, &data }, err);
 }
 
@@ -129,8 +145,7 @@ static struct datum *read_term(struct evaluation *evaluation, struct term *term,
 		error_set(err, "`%s` is no tensor: a literal holds only numbers", text);
 	else if (let)
 		return g_rc_box_acquire(let->datum);
-	else if (names_tensor_file(term->text) &&
-		 !(repl->graph && find_in_model(repl, term->text, NULL)))
+	else if (names_file(repl, term))
 		return read_file(term, err);
 	else if (repl->graph)
 		return read_from_model(repl, term->text, err);

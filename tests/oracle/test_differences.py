@@ -2,6 +2,7 @@
 
 import ml_dtypes
 import numpy as np
+import onnx
 import pytest
 
 from driver import ask, refusal, say
@@ -155,6 +156,16 @@ def test_branches_and_loops_in_every_format():
     others = sorted(path for path in folder.iterdir() if path.suffix in (".onnx", ".pt2", ".pt"))
     commands = [f"compare {other} --inputs {folder}/inputs.npz" for other in others]
     assert all(answer["values"] for answer in answers(folder / "scripted.pt", *commands))
+
+
+def test_saved_tensors_are_known_by_their_contents_and_feed_a_sequence(tmp_path):
+    text = """<ir_version: 8, opset_import: ["": 17]>
+        g (seq(float[2]) s) => (float[4] y) { y = ConcatFromSequence<axis=0>(s) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    with open(tmp_path / "saved", "wb") as file:
+        np.savez(file, **{"s.0": floats(1, 2), "s.1": floats(3, 4), "y": floats(1, 2, 3, 4)})
+    answer = ask(tmp_path / "model.onnx", f"compare {tmp_path}/saved")
+    assert [pair["name"] for pair in answer["values"]] == ["y"] and answer["first"] is None
 
 
 def test_refusals(tmp_path):

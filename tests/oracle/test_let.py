@@ -19,6 +19,7 @@ def softmax(x):
 ONNX = {
     "x": X,
     "'a file.npy'": X,
+    "Neg(bare)": -X,
     "[[1, 2], [3, 4]]": np.array([[1, 2], [3, 4]]),
     "[1, 0.5]": F([1, 0.5]),
     "[1,2]:float16": np.float16([1, 2]),
@@ -51,6 +52,7 @@ ONNX = {
     "SequenceAt(SplitToSequence(x), 1)": X[1:],
 }
 TORCH = {
+    "aten::neg(bare)": -X,
     "aten::add(x, 1)": X + 1,
     "aten::add(x, x, alpha=2)": 3 * X,
     "aten::sum(x, 1, keepdim=True, dtype=float64)": X.astype(np.float64).sum(1, keepdims=True),
@@ -77,6 +79,8 @@ PADDLE = {
 def folder(tmp_path):
     np.save(tmp_path / "x.npy", X)
     np.save(tmp_path / "a file.npy", X)
+    np.savez(tmp_path / "many.npz", x=X)
+    (tmp_path / "bare").write_bytes((tmp_path / "x.npy").read_bytes())
     return tmp_path
 
 
@@ -127,6 +131,8 @@ REFUSALS = {
     "x = [1]:float33": "`float33` is not a type",
     "x = Add([1]:int32, 0.5)": "not a value of type int32",
     "x = Relu(none.npy)": "none.npy",
+    "x = Relu(many.npz)": "an archive of arrays",
+    "x = aten::relu(many.npz)": "an archive of arrays",
     "x = MatMul(Relu(x), x)": "MatMul failed",
     "x = Softmax(x, axs=1)": "axs",
     "x = Softmax(axis=1, x)": "without a name follows",
