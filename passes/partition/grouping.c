@@ -70,12 +70,11 @@ static void merge_within_stages(const struct grouper *grouper, uint32_t *stages,
 	for (uint32_t vertex = 0; vertex < grouper->dependencies->count; vertex++) {
 		uint32_t stage = 0;
 
-		for_each_source(source, grouper->dependencies, vertex) stage =
-			MAX(stage, stages[*source]);
+		for_each_source (source, grouper->dependencies, vertex)
+			stage = MAX(stage, stages[*source]);
 		stages[vertex] = stage + (stage % 2 != grouper->is_supported[vertex]);
 		leaders[vertex] = vertex;
-		for_each_source(source, grouper->dependencies, vertex)
-		{
+		for_each_source (source, grouper->dependencies, vertex) {
 			if (!grouper->is_supported[vertex] || stages[*source] != stages[vertex])
 				continue;
 			uint32_t a = find(leaders, *source), b = find(leaders, vertex);
@@ -140,8 +139,7 @@ static void connect_parts(struct grouper *grouper)
 	for (uint32_t vertex = 0; vertex < dependencies->count; vertex++) {
 		uint32_t to = grouper->part_of[vertex], *parent = &grouper->parts[to].parent;
 
-		for_each_source(source, dependencies, vertex)
-		{
+		for_each_source (source, dependencies, vertex) {
 			uint32_t from = grouper->part_of[*source];
 
 			if (from == to || from == *parent)

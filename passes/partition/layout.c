@@ -75,11 +75,13 @@ static void list_refusals(const struct planner *planner)
 	g_autofree bool *follows = g_memdup2(planner->is_supported, dependencies->count + 1);
 
 	for (uint32_t vertex = dependencies->count; vertex-- > 0;)
-		for_each_source(source, dependencies, vertex) leads[*source] |= leads[vertex];
+		for_each_source (source, dependencies, vertex)
+			leads[*source] |= leads[vertex];
 	for (uint32_t vertex = 0; vertex < dependencies->count; vertex++) {
 		bool is_supported = planner->is_supported[vertex];
 
-		for_each_source(source, dependencies, vertex) follows[vertex] |= follows[*source];
+		for_each_source (source, dependencies, vertex)
+			follows[vertex] |= follows[*source];
 		struct refusal refusal = { dependencies->nodes[vertex], planner->reasons[vertex],
 					   is_supported,
 					   !is_supported && leads[vertex] && follows[vertex] };
@@ -176,8 +178,7 @@ static struct dependencies contract(const struct planner *planner, const GArray 
 	for (uint32_t place = 0; place < order->len; place++) {
 		for (uint32_t member = g_array_index(order, uint32_t, place); member != NONE;
 		     member = planner->next_member[member])
-			for_each_source(source, planner->dependencies, member)
-			{
+			for_each_source (source, planner->dependencies, member) {
 				if (places[planner->leaders[*source]] < place)
 					g_array_append_val(sources,
 							   places[planner->leaders[*source]]);

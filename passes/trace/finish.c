@@ -116,8 +116,7 @@ static void add_inputs(struct maker *maker)
 	struct block *main = maker->graph->main;
 
 	main->inputs = arena_new(&maker->graph->arena, struct value *, maker->request.feeds->len);
-	for_each_port(feed, maker->request.feeds)
-	{
+	for_each_port (feed, maker->request.feeds) {
 		struct value *input = graph_new_value(maker->graph, "");
 		const struct taped *known = taped(maker->recording, feed->value);
 
@@ -148,7 +147,7 @@ static void add_nodes(struct maker *maker)
 	struct block *main = maker->graph->main;
 	g_autoptr(GHashTable) inputs = g_hash_table_new(NULL, NULL);
 
-	for_each_port(feed, maker->request.feeds)
+	for_each_port (feed, maker->request.feeds)
 		g_hash_table_insert(inputs, feed->value, copier_read(&maker->copier, feed->value));
 	for (const struct node *old = maker->recording->tape->main->first; old && !interrupted;
 	     old = old->next) {

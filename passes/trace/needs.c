@@ -45,7 +45,8 @@ static struct walk walk_open(const struct recording *recording, struct trace_req
 	*needs = (struct needs){ bitset_new(tape->nodes->len), bitset_new(tape->values->len),
 				 bitset_new(tape->values->len),
 				 bitset_new(recording->census.runs + 1) };
-	for_each_port(feed, request.feeds) bitset_add(walk.fed, feed->value->id);
+	for_each_port (feed, request.feeds)
+		bitset_add(walk.fed, feed->value->id);
 	return walk;
 }
 
@@ -161,7 +162,8 @@ struct needs needs_find(const struct recording *recording, struct trace_request 
 	struct needs needs;
 	g_auto(Walk) walk = walk_open(recording, request, &needs);
 
-	for_each_port(fetch, request.fetches) need_value(&walk, fetch->value);
+	for_each_port (fetch, request.fetches)
+		need_value(&walk, fetch->value);
 	for (const struct node *node = recording->tape->main->last; node; node = node->prev)
 		visit_backwards(&walk, node);
 	note_runs(recording, &needs);
@@ -301,7 +303,8 @@ static GHashTable *find_what_matters(struct walk *walk, struct trace_request req
 	GHashTable *matter = g_hash_table_new(NULL, NULL);
 	guint left = recording->outcomes->len;
 
-	for_each_port(fetch, request.fetches) need_value(walk, fetch->value);
+	for_each_port (fetch, request.fetches)
+		need_value(walk, fetch->value);
 	for (guint i = 0; i < recording->decisions->len; i++) {
 		const struct decision *decision = recording->decisions->pdata[i];
 

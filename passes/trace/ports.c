@@ -4,8 +4,9 @@
 
 static bool has_port(const GArray *ports, const struct value *value, const char *name)
 {
-	for_each_port(port,
-		      ports) if (port->value == value || !g_strcmp0(port->name, name)) return true;
+	for_each_port (port, ports)
+		if (port->value == value || !g_strcmp0(port->name, name))
+			return true;
 	return false;
 }
 
@@ -108,15 +109,13 @@ static bool check_ports(struct trace_request request, GError **err)
 	g_autoptr(GHashTable) fed = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) fetched = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for_each_port(feed, request.feeds)
-	{
+	for_each_port (feed, request.feeds) {
 		if (!g_hash_table_insert(by_name, (char *)feed->name, feed->value))
 			return fail(err, "two feeds are named %s", feed->name);
 		if (!g_hash_table_add(fed, feed->value))
 			return fail(err, "%s is fed twice", feed->name);
 	}
-	for_each_port(fetch, request.fetches)
-	{
+	for_each_port (fetch, request.fetches) {
 		const struct value *other = g_hash_table_lookup(by_name, fetch->name);
 
 		if (!g_hash_table_add(fetched, (char *)fetch->name))
@@ -140,6 +139,8 @@ bool ports_settle(const struct recording *recording, struct trace_request reques
 
 bool ports_vary_in_size(const struct recording *recording, const GArray *ports)
 {
-	for_each_port(port, ports) if (!taped(recording, port->value)->has_fixed_sizes) return true;
+	for_each_port (port, ports)
+		if (!taped(recording, port->value)->has_fixed_sizes)
+			return true;
 	return false;
 }

@@ -270,8 +270,7 @@ bool build_onnx_op(struct evaluation *evaluation, struct typed_op *op, struct te
 		return fail(err, "%s needs a block, which cannot be typed", call->text);
 	const struct op_type *type = choose_type(evaluation, op->graph, kind);
 
-	for_each_term(term, call)
-	{
+	for_each_term (term, call) {
 		const struct named_input *named =
 			term->keyword ? find_named_input(type, term->keyword) : NULL;
 		struct attr attr;

@@ -28,8 +28,7 @@ static bool is_given(const struct filler *filler, const struct term *call, const
 	struct slot_list slots = definition_inputs(filler->definition);
 	uint32_t place = 0;
 
-	for_each_term(term, call)
-	{
+	for_each_term (term, call) {
 		for (uint32_t i = 0; i < slots.count; i++)
 			if (names_slot(filler, usual, slots.at[i].name) &&
 			    (term->keyword ? names_slot(filler, term, slots.at[i].name)
@@ -49,8 +48,9 @@ static void add_defaults(const struct filler *filler, const struct term *call, G
 	struct assignment defaults;
 
 	assignment_parse(text, &filler->op->graph->arena, &defaults, NULL);
-	for_each_term(usual, defaults.term) if (!is_given(filler, call, usual))
-		g_ptr_array_add(rest, usual);
+	for_each_term (usual, defaults.term)
+		if (!is_given(filler, call, usual))
+			g_ptr_array_add(rest, usual);
 }
 
 /* `rest` gets the terms that are attributes. */
@@ -59,7 +59,9 @@ static bool fill_slots(struct filler *filler, struct term *call, GPtrArray *rest
 	struct slot_list slots = definition_inputs(filler->definition);
 	struct term *next = call->first;
 
-	for_each_term(term, call) if (term->keyword) g_ptr_array_add(rest, term);
+	for_each_term (term, call)
+		if (term->keyword)
+			g_ptr_array_add(rest, term);
 	if (!strcmp(filler->definition->domain, DOMAIN_PIR))
 		add_defaults(filler, call, rest);
 	for (const struct slot *slot = slots.at; slot < slots.at + slots.count; slot++) {

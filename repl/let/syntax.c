@@ -86,12 +86,9 @@ static bool take_items(struct reader *reader, struct term *holder, char closing,
 
 		if (item && holder->kind == TERM_CALL && item->kind == TERM_WORD &&
 		    take(reader, '=')) {
-			for_each_term(
-				earlier,
-				holder) if (!g_strcmp0(earlier->keyword,
-						       keyword)) return fail(reader->err,
-									     "%s is given twice",
-									     keyword);
+			for_each_term (earlier, holder)
+				if (!g_strcmp0(earlier->keyword, keyword))
+					return fail(reader->err, "%s is given twice", keyword);
 			if ((item = take_term(reader, depth + 1)))
 				item->keyword = keyword;
 			has_keywords = true;
@@ -208,7 +205,9 @@ bool term_is_all(const struct term *term, bool (*test)(const struct term *term))
 {
 	if (term->kind != TERM_LIST)
 		return test(term);
-	for_each_term(item, term) if (!term_is_all(item, test)) return false;
+	for_each_term (item, term)
+		if (!term_is_all(item, test))
+			return false;
 	return true;
 }
 
@@ -227,7 +226,7 @@ static void append_term(GString *text, const struct term *term)
 	g_string_append(text, term->text);
 	if (term->kind >= TERM_LIST) {
 		g_string_append_c(text, term->kind == TERM_LIST ? '[' : '(');
-		for_each_term(item, term)
+		for_each_term (item, term)
 			append_term(g_string_append(text, item == term->first ? "" : ", "), item);
 		g_string_append_c(text, term->kind == TERM_LIST ? ']' : ')');
 	}

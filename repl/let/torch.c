@@ -185,8 +185,9 @@ static bool bind_overload(struct binder *binder, const struct literal *schema, s
 		struct literal literal;
 
 		next = term ? term->next : next;
-		for_each_term(named, call) if (!term && !g_strcmp0(named->keyword, formal.name))
-			term = named;
+		for_each_term (named, call)
+			if (!term && !g_strcmp0(named->keyword, formal.name))
+				term = named;
 		if (!term && flag_of(argument, "has_default"))
 			continue;
 		if (!term || !bind_term(binder, formal, text_of(argument, "type"), term, &literal))
@@ -221,8 +222,7 @@ static const struct literal *choose_overload(struct binder *binder, const struct
 /* A word that nothing has as its name is the likeliest cause. */
 static bool find_stranger(struct evaluation *evaluation, struct term *holder, GError **err)
 {
-	for_each_term(term, holder)
-	{
+	for_each_term (term, holder) {
 		if (term->kind == TERM_LIST && find_stranger(evaluation, term, err))
 			return true;
 		if (term->kind == TERM_WORD && !term->keyword && !term_is_literal(term) &&
