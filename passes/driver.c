@@ -4,6 +4,8 @@
 #include "ir/graph/paddle.h"
 #include "ir/graph/torch.h"
 #include "passes/guard.h"
+#include "passes/rewrites/backward_slices.h"
+#include "passes/shadowing.h"
 
 /* Real models settle in a handful. */
 enum {
@@ -23,6 +25,7 @@ struct driver {
 	struct guard *guard;
 	struct option_values options;
 	bool offered[OP_COUNT];
+	size_t pass_start;   /* the journal's position before the pass that is running */
 	GHashTable *settled; /* pass -> 1 + the journal's position when it last found nothing */
 };
 
@@ -115,10 +118,22 @@ static void record(struct driver *driver, size_t start, const char *reason, cons
 				   : "it edits without a reason");
 	} else if (reason) {
 		rw_remove_orphans(rw, start);
+		if (!driver->history->open->rewrites->len)
+			rename_shadowing_values(rw);
 		if (driver->options.pass->changes_outputs && rw->graph->measurement)
 			edit_set_measurement(rw->graph, NULL);
 		history_add_rewrite(driver->history, reason, node);
 	}
+}
+
+static void offer(struct driver *driver, struct node *node,
+		  const char *(*rewrite)(struct rewriter *rw, struct node *node))
+{
+	struct rewriter *rw = driver->rw;
+	size_t start = journal_position(rw->graph);
+
+	rw->at = node;
+	record(driver, start, rewrite(rw, node), node);
 }
 
 static void sweep_block(struct driver *driver, struct block *block)
@@ -136,12 +151,12 @@ static void sweep_block(struct driver *driver, struct block *block)
 		if (node->op == OP_CALL && pass->enters_modules && graph_is_torch(rw->graph))
 			sweep_block(driver, node->type->function->body);
 		if (driver->offered[node->op] && node->attached && !rw->error &&
-		    (pass->takes_unsound || rw_is_sound(rw, node))) {
-			size_t start = journal_position(rw->graph);
-
-			rw->at = node;
-			record(driver, start, pass->rewrite(rw, node), node);
-		}
+		    (pass->takes_unsound || rw_is_sound(rw, node)))
+			offer(driver, node, pass->rewrite);
+		/* Any pass may uncover these, and a sweep follows each one that has edited. */
+		if (node->op == OP_SLICE && node->attached && !rw->error &&
+		    journal_position(rw->graph) != driver->pass_start && rw_is_sound(rw, node))
+			offer(driver, node, restate_open_ends);
 		while (next && !next->attached)
 			next = next->next;
 	}
@@ -239,6 +254,7 @@ static void run_pass(struct driver *driver, const struct pass *pass)
 	    journal_position(rw->graph) + 1)
 		return;
 	choose_ops(driver, pass);
+	driver->pass_start = journal_position(rw->graph);
 	if (may_find_work(driver))
 		sweep_until_settled(driver);
 	run.end = change->rewrites->len;

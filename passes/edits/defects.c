@@ -1,5 +1,6 @@
 /* Keeps the order of nodes, and the marks of cycles and of names defined twice, up to date. */
 #include "passes/edits/edits.h"
+#include "passes/shadowing.h"
 
 bool restore_order(struct graph *graph, struct block *block)
 {
@@ -56,6 +57,9 @@ static void refresh_redefinitions(struct graph *graph)
 
 void refresh_defects(struct graph *graph)
 {
+	g_auto(Rewriter) rw = rewriter_open(graph);
+
+	rename_shadowing_values(&rw);
 	refresh_cycles(graph);
 	refresh_redefinitions(graph);
 }

@@ -48,7 +48,7 @@ bool set_torch_op(struct graph *graph, struct node *node, const char *spelled, G
 
 /* Moves nodes behind what they read. False, and half done, if the block has a new cycle. */
 bool restore_order(struct graph *graph, struct block *block);
-/* Unmarks the cycles and the names defined twice that edits have repaired. */
+/* Unmarks the cycles and the names defined twice that edits have repaired; see shadowing.h too. */
 void refresh_defects(struct graph *graph);
 
 /* As declare_fact, for a value that becomes an input, and so keeps its Python type. */

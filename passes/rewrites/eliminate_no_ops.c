@@ -259,7 +259,7 @@ static const char *drop_empty_operands(struct rewriter *rw, struct node *concat)
 	for (uint32_t i = 0; i < concat->n_in; i++)
 		if (size_along(rw_shape(rw, concat->in[i]), axis) != 0)
 			kept[count++] = concat->in[i];
-	if (!count || count == concat->n_in)
+	if (!count || count == concat->n_in || !concat_is_shaped_by(rw, concat, axis, kept[0]))
 		return NULL;
 	edit_set_inputs(rw->graph, concat,
 			arena_copy(&rw->graph->arena, kept, count * sizeof(*kept)), count);

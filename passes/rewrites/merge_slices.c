@@ -59,7 +59,8 @@ static struct value *operand_holding(struct rewriter *rw, const struct value *wh
 		if (!dim_is_const(size) || size < 0)
 			return NULL;
 		if (cut->end <= size)
-			return concat->in[i];
+			return concat_is_shaped_by(rw, concat, axis, concat->in[i]) ? concat->in[i]
+										    : NULL;
 		cut->start -= size;
 		cut->end -= size;
 	}

@@ -220,6 +220,19 @@ void replace_with_gather(struct rewriter *rw, struct node *old, struct value *da
 					   ATTRS(rw_attr_int(rw, "axis", axis)) });
 }
 
+bool concat_is_shaped_by(struct rewriter *rw, const struct node *concat, int64_t axis,
+			 const struct value *operand)
+{
+	struct dims own = rw_shape(rw, operand), first = rw_shape(rw, concat->in[0]);
+	bool has_elements = dims_known(own), agrees = dims_known(own) && own.count == first.count;
+
+	for (int i = 0; i < own.count; i++) {
+		has_elements &= dim_proves_le(1, own.at[i]);
+		agrees &= i == axis || dim_same(own.at[i], size_along(first, i));
+	}
+	return operand == concat->in[0] || has_elements || agrees;
+}
+
 bool absorbs(struct rewriter *rw, const struct value *kept, const struct value *other)
 {
 	struct dims large = rw_shape(rw, kept), small = rw_shape(rw, other);

@@ -63,5 +63,12 @@ void replace_with_slice(struct rewriter *rw, struct node *old, struct value *dat
 void replace_with_gather(struct rewriter *rw, struct node *old, struct value *data, int64_t axis,
 			 int64_t index, int rank);
 
+/*
+ * Whether the Concat surely has this operand's sizes on the other axes. ONNX Runtime lets empty
+ * operands differ there, and goes by the first that has elements, or else by the very first.
+ */
+bool concat_is_shaped_by(struct rewriter *rw, const struct node *concat, int64_t axis,
+			 const struct value *operand);
+
 /* Whether broadcasting against `other` leaves the shape of `kept` as it is. */
 bool absorbs(struct rewriter *rw, const struct value *kept, const struct value *other);

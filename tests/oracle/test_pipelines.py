@@ -14,7 +14,15 @@ from driver import MODELS, ask, nndb
 from graphs import Graph
 from judge import random_inputs, session
 from random_graphs import RandomGraph
-from rewrites import assert_rewrite, assert_same_tensors, ops, passes_checker, rewritten, with_weights
+from rewrites import (
+    assert_equivalent,
+    assert_rewrite,
+    assert_same_tensors,
+    ops,
+    passes_checker,
+    rewritten,
+    with_weights,
+)
 
 SEEDS = range(*map(int, os.environ.get("NNDB_SEEDS", "100:125").split(":")))
 EXPORTS = [
@@ -99,3 +107,66 @@ def test_a_size_that_is_only_declared_is_not_built_in():
     model = g.model()
     model.graph.value_info.append(onnx.helper.make_tensor_value_info(opaque, 1, [1, 3, 2]))
     assert "Shape" in ops(rewritten(model, "pass simplify"))
+
+
+def test_a_concat_of_empty_operands_keeps_the_shape_of_the_first():
+    g = Graph()
+    x, y = g.input("x", ["n", "h", 2]), g.input("y", ["n", "w", 2])
+    beyond = g.const([2]), g.const([9]), g.const([0])
+    first, second = g.Slice(x, *beyond), g.Slice(y, *beyond)
+    g.Concat(g.Slice(x, g.const([0]), g.const([0])), second, axis=0)
+    g.Slice(g.Concat(first, second, axis=2), g.const([2]), g.const([4]), g.const([2]))
+    assert_rewrite(g.model(), "simplify", dict(n=1, h=3, w=5))
+
+
+@pytest.mark.parametrize("passes", ["simplify", "eliminate-no-ops", "fold-constants"])
+@pytest.mark.parametrize(("dtype", "end"), [("int64", 2**63 - 1), ("int64", 2**31 - 1), ("int32", 2**31 - 1)])
+def test_a_backward_slice_to_the_largest_integer_still_loads(passes, dtype, end):
+    g = Graph()
+    zero, back, ends = g.const([0], dtype), g.const([-1], dtype), g.Concat(g.const([end], dtype), axis=0)
+    g.Squeeze(g.Slice(g.input("x", [3, 2]), zero, ends, zero, back), g.const([0]))
+    assert "Concat" not in ops(assert_rewrite(g.model(), passes))
+
+
+def loop_over(g, name, first, step):
+    """Three rounds of `step`, in a body that calls its carried value `name`."""
+    body = Graph(prefix="body_")
+    body.input("round", [], "int64")
+    going = body.Identity(body.input("going", [], "bool"))
+    result = step(body, body.input(name, [2]))
+    return g.Loop(g.const(3), g.const(True), first, body=body.block(going, result))
+
+
+def hidden_input(g, x):
+    same = g.Identity(x, name="same")
+    return [loop_over(g, x, g.Neg(x), lambda body, own: body.Add(own, same))]
+
+
+def hidden_output(g, x):
+    relu = g.Relu(x)
+    loop = loop_over(g, "y", g.Neg(x), lambda body, own: body.Add(own, relu))
+    return [loop, g.Identity(relu, outputs="y", name="same")]
+
+
+def hidden_weight(g, x):
+    first, twin = g.const([1.0, 2.0]), g.const([1.0, 2.0])
+    return [loop_over(g, first, g.Mul(x, first), lambda body, own: body.Add(own, twin))]
+
+
+def later_constant(g, x):
+    loop = loop_over(g, "own", x, lambda body, own: body.Mul(body.Neg(own, outputs="t"), own))
+    return [g.Add(loop, g.Neg(g.const([1.0, 2.0]), outputs="t"))]
+
+
+@pytest.mark.parametrize(
+    ("make", "command"),
+    [
+        *((make, "pass simplify") for make in (hidden_input, hidden_output, hidden_weight, later_constant)),
+        (hidden_input, "remove same"),
+        (hidden_output, "remove same"),
+    ],
+)
+def test_a_name_in_a_loop_hides_no_outer_value_that_the_loop_comes_to_read(make, command):
+    g = Graph()
+    model = g.model(*make(g, g.input("x", [2])))
+    assert_equivalent(model, rewritten(model, command))
