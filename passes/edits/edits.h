@@ -29,6 +29,11 @@ bool drop_outputs(struct graph *graph, const GPtrArray *values, GError **err);
 bool set_constant(struct graph *graph, struct value *value, const struct tensor *tensor,
 		  GError **err);
 
+/* True for the ops of ONNX's own domain, at the opsets that we know. */
+bool op_attributes_are_known(const struct op_type *type);
+/* For such an op. NULL if it has the attribute; otherwise a message. Free it. */
+char *why_op_lacks_attr(const struct op_type *type, const char *name);
+
 /*
  * For PyTorch graphs. The literals must live in the graph's arena, and `values` holds what their
  * LITERAL_INPUTs stand for.

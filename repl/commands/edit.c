@@ -135,17 +135,6 @@ static bool edit_input(struct repl *repl, struct rewriter *rw, uint32_t index, c
 	return true;
 }
 
-/* Ops' attributes are not checked, so a slip of the finger would pass in silence. */
-static void note_similar_attr(struct repl *repl, const struct node *node, const char *name)
-{
-	struct suggestion near = { name };
-
-	for (uint32_t i = 0; i < node->n_attrs; i++)
-		suggest(&near, node->attrs[i].name);
-	if (near.best)
-		repl_note(repl, "`%s` is new to @%u, which has `%s`", name, node->id, near.best);
-}
-
 static bool edit_op(struct graph *graph, struct node *node, const char *name, GError **err)
 {
 	const struct op_type *old = node->type;
@@ -175,11 +164,8 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 	struct attr attr;
 	uint32_t index;
 
-	if (graph_is_torch(repl->graph)) {
-		if (!old && strcmp(name, "op") != 0)
-			note_similar_attr(repl, rw->at, name);
+	if (graph_is_torch(repl->graph))
 		return torch_edit_node(rw, repl->shapes, name, text, err);
-	}
 	if (paddle_edit_takes(rw, name))
 		return paddle_edit_node(rw, repl->shapes, name, text, err);
 	if (!old && *text && !strcmp(name, "op"))
@@ -188,8 +174,6 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 		return edit_input(repl, rw, index, text, err);
 	if (!*text && (!old || old->kind == ATTR_BLOCK))
 		return fail(err, "@%u has no attribute %s that can be removed", rw->at->id, name);
-	if (!old)
-		note_similar_attr(repl, rw->at, name);
 	if (!*text)
 		rw_remove_attr(rw, rw->at, name);
 	else if (typed_attr(rw, name, text, old, &attr, err))
@@ -199,15 +183,50 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 	return true;
 }
 
+/* NULL if the edit gives no cause to doubt this attribute. Free it. */
+static char *doubt_attr(const struct node *node, const struct node *before, const char *name)
+{
+	bool is_new = !node_attr(before, name);
+	struct suggestion near = { name };
+
+	if (op_attributes_are_known(node->type))
+		return is_new || node->type != before->type ? why_op_lacks_attr(node->type, name)
+							    : NULL;
+	if (!is_new)
+		return NULL;
+	for (uint32_t i = 0; i < before->n_attrs; i++)
+		suggest(&near, before->attrs[i].name);
+	g_autofree char *hint = suggestion_text(&near);
+
+	return g_strdup_printf(
+		"`%s` is new to this %s, and nndb cannot tell whether it takes that%s", name,
+		node->type->name, hint);
+}
+
+/* These are only notes, as a repair may take several edits. `said` keeps them from repeating. */
+static void note_doubtful_attrs(struct repl *repl, const struct node *node,
+				const struct node *before, GHashTable *said)
+{
+	for (uint32_t i = 0; i < node->n_attrs; i++) {
+		char *doubt = doubt_attr(node, before, node->attrs[i].name);
+
+		if (doubt && g_hash_table_add(said, doubt))
+			repl_note(repl, "%s", doubt);
+	}
+}
+
 static bool edit_nodes(struct repl *repl, const struct args *args, struct rewriter *rw,
 		       GError **err)
 {
 	g_autoptr(Selection) selection = args_select_some(repl, args, 0, 1, err);
 	g_autoptr(GPtrArray) nodes = selection ? selection_nodes(selection) : NULL;
+	g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	if (nodes && !nodes->len)
 		return fail(err, "`%s` is no node, so it has no attributes", args_word(args, 0));
 	for (guint i = 0; nodes && i < nodes->len; i++) {
+		const struct node before = *(struct node *)nodes->pdata[i];
+
 		rw->at = nodes->pdata[i];
 		if (node_is_engine(rw->at))
 			return fail(err, "@%u stands for a group; edit the nodes within it",
@@ -221,6 +240,7 @@ static bool edit_nodes(struct repl *repl, const struct args *args, struct rewrit
 			if (!edit_node(repl, rw, word, err))
 				return false;
 		}
+		note_doubtful_attrs(repl, rw->at, &before, said);
 	}
 	return nodes;
 }

@@ -302,7 +302,7 @@ def test_a_new_attribute_has_the_kind_that_its_op_wants(op, change, wanted):
 
 
 def test_a_likely_slip_in_an_attribute_s_name_is_noted(tmp_path):
-    assert "has `axis`" in nndb(write(tmp_path, nested_model()), "-c", "edit y axes=0").stderr
+    assert "did you mean `axis`" in nndb(write(tmp_path, nested_model()), "-c", "edit y axes=0").stderr
 
 
 def test_replace_moves_what_comes_too_late():

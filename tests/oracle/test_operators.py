@@ -10,7 +10,7 @@ import onnx
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
-from driver import NNDB, ROOT, ask
+from driver import NNDB, ROOT, ask, nndb
 from graphs import Graph
 
 DOMAINS = dict(re.findall(r'#define (DOMAIN_\w+) "(.*)"', (ROOT / "ir/graph/op.h").read_text()))
@@ -45,6 +45,36 @@ def test_arity_admits_every_opset(table):
         assert min_in <= schema.min_input and schema.max_input <= max_in, schema.name
         assert min_in <= min(optional, default=min_in) or schema.name in ("Loop", "Scan"), schema.name
         assert min_out <= schema.min_output and schema.max_output <= max_out, schema.name
+
+
+def test_edit_doubts_just_the_attributes_that_the_schemas_lack(table, tmp_path):
+    histories = {op: [] for domain, op in table if not domain}
+    for schema in onnx.defs.get_all_schemas_with_history():
+        if not schema.domain:
+            histories[schema.name].append(schema)
+    for schema in get_all_operator_schema():
+        if not schema.domain and histories.get(schema.name) == []:
+            histories[schema.name].append(schema)
+    names = {op: {"typo"}.union(*(s.attributes for s in history)) for op, history in histories.items()}
+    for opset in range(7, onnx.defs.onnx_opset_version() + 1):
+        g, edits, lacking = Graph(opset), [], set()
+        for op, history in histories.items():
+            if earlier := [schema for schema in history if schema.since_version <= opset]:
+                g.op(op, name=op)
+                edits.append(" ".join([f"edit {op}", *(f"{name}=1" for name in names[op])]))
+                current = max(earlier, key=lambda schema: schema.since_version)
+                lacking |= {(op, name) for name in names[op] - set(current.attributes)}
+        said = nndb(g.save(tmp_path), "-c", "; ".join(edits)).stderr
+        assert set(re.findall(r"(\w+) has (?:no|the) attribute `(\w+)`", said)) == lacking, opset
+
+
+def test_edit_doubts_what_a_change_of_op_leaves_and_what_it_cannot_check(tmp_path):
+    g = Graph()
+    g.Gelu(g.LeakyRelu(g.input("x", [2]), alpha=0.5, name="leaky"), domain="com.microsoft", name="other")
+    path = g.save(tmp_path)
+    assert "Relu has no attribute `alpha`; it has none" in nndb(path, "-c", "edit leaky op=Relu").stderr
+    assert nndb(path, "-c", "edit leaky op=Relu alpha=").stderr == ""
+    assert "`fast` is new to this Gelu" in nndb(path, "-c", "edit other fast=1").stderr
 
 
 def test_onnx_node_cases(tmp_path):
