@@ -17,6 +17,13 @@ def output_of(*words, **options):
     return run.stdout
 
 
+def script_output(environment, script, *args, variables, **options):
+    """What a script prints under the Python of a framework's environment, with one thread."""
+    env = {**os.environ, "OMP_NUM_THREADS": "1", **variables}
+    launcher = ROOT / "tests" / "tools" / "run-and-leave"
+    return output_of(environment / "bin" / "python", launcher, script, *args, env=env, **options)
+
+
 def nndb(*args, **options):
     """The finished process, with its output as text."""
     if "input" not in options:

@@ -11,7 +11,7 @@ import tempfile
 import numpy as np
 import pytest
 
-from driver import ROOT, output_of
+from driver import ROOT, script_output
 from made import made_once
 from torch_models import arrays
 
@@ -24,8 +24,7 @@ TABLES = sorted(path.stem.removeprefix("operators_") for path in SCRIPTS.glob("o
 
 def paddle_python(*args, pir=True, **options):
     """What the Python that has Paddle 3, or else Paddle 2, prints."""
-    env = {**os.environ, "OMP_NUM_THREADS": "1", "GLOG_minloglevel": "2"}
-    return output_of((PADDLE if pir else PADDLE2) / "bin" / "python", *args, env=env, **options)
+    return script_output(PADDLE if pir else PADDLE2, *args, variables={"GLOG_minloglevel": "2"}, **options)
 
 
 def paddle_case(name, file="model.pdmodel"):

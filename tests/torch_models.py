@@ -3,11 +3,9 @@
 The tests' own Python has no torch, so a script runs under that of .engines, in the folder to fill.
 """
 
-import os
-
 import numpy as np
 
-from driver import ROOT, output_of
+from driver import ROOT, script_output
 from made import made_once
 
 ENGINES = (ROOT / ".engines").resolve()
@@ -17,8 +15,7 @@ FORMATS = ["traced.pt", "scripted.pt", "frozen.pt", "exported.pt2", "model.onnx"
 
 def torch_python(*args, **options):
     """What the Python that has torch prints."""
-    env = {**os.environ, "OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
-    return output_of(ENGINES / "bin" / "python", *args, env=env, **options)
+    return script_output(ENGINES, *args, variables={"HF_HUB_OFFLINE": "1"}, **options)
 
 
 def case(name):

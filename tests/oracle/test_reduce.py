@@ -54,7 +54,7 @@ def test_a_nan_in_the_middle_of_bert():
         np.testing.assert_allclose(fed[name], real, atol=1e-5)
 
 
-def test_a_nan_in_pytorch():
+def test_a_nan_in_pytorch(tmp_path):
     folder, commands = case("bert"), [f"set libtorch {ENGINES}"]
     for file in ("traced.pt", "exported.pt2"):
         commands += [f"load {folder / file}", "edit op:aten::tanh op=aten::log"]
@@ -79,7 +79,8 @@ for stem in "traced", "exported", "Rewritten":
     inputs = [torch.from_numpy(array) for array in numpy.load(stem + ".reduced.npz").values()]
     assert not inputs[0].isnan().any() and torch.jit.load(stem + ".reduced.pt")(*inputs).isnan().any()
 """
-    torch_python("-c", judge)
+    (tmp_path / "judge.py").write_text(judge)
+    torch_python(tmp_path / "judge.py")
 
 
 def test_a_sound_model_raises_no_alarm_and_nothing_is_written(tmp_path):
