@@ -11,6 +11,7 @@ import pexpect
 import pyte
 
 from driver import NNDB, ROOT
+from processes import comes_to_rest
 
 SCREENS = ROOT / "tests" / "screens"
 UP, DOWN, RIGHT, LEFT, PAGE_DOWN = "\x1bOA", "\x1bOB", "\x1bOC", "\x1bOD", "\x1b[6~"
@@ -111,10 +112,10 @@ class Screen:
         while self.read(0) or not (condition in self.text if isinstance(condition, str) else condition()):
             assert time.monotonic() < deadline, f"waiting for {condition}:\n{self.text}"
             self.read(0.1)
-        # A screen comes in several writes, and the awaited text may be in the first.
+        # A screen comes in several writes. No pause marks the last, as a busy machine makes pauses too.
         with contextlib.suppress(pexpect.EOF):
-            while time.monotonic() < deadline and self.read(0.03):
-                continue
+            while comes_to_rest(os.tcgetpgrp(self.child.child_fd)) and self.read(0):
+                assert time.monotonic() < deadline, self.text
         return self
 
     def type(self, keys, until):

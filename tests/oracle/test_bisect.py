@@ -4,13 +4,13 @@ import json
 import math
 import os
 import shlex
-import time
 
 import pexpect
 import pytest
 
 from driver import NNDB, ROOT, ask, nndb, refusal
 from faults import chain, program
+from processes import wait_until
 from running import answers
 from screen import Screen
 from torch_models import ENGINES, case
@@ -105,8 +105,7 @@ def test_ctrl_c_puts_the_graph_back(model, tmp_path):
     child = pexpect.spawn(NNDB, ["--no-init", str(model), "-c", "; ".join(RENAMES), "-i"], encoding="utf-8")
     child.expect_exact("(nndb) ")
     child.sendline(f"bisect --exec {check}")
-    while not (tmp_path / "check.sh.up").exists() and child.isalive():
-        time.sleep(0.02)
+    wait_until((tmp_path / "check.sh.up").exists)
     child.sendintr()
     child.expect("interrupted")
     child.sendline("assert count u? is 10; echo all there")

@@ -1,50 +1,21 @@
 """The real prompt on a pseudo-terminal, read through a terminal emulator."""
 
-import os
-import time
-
-import pexpect
-import pyte
 import pytest
 
 from driver import NNDB, ROOT
+from screen import Screen
 
 PROMPT = "(nndb)"
 
 
-class Terminal:
+class Terminal(Screen):
     def __init__(self, home, **environment):
-        self.screen = pyte.Screen(100, 24)
-        self.stream, self.raw = pyte.ByteStream(self.screen), b""
-        settings = {"TERM": "xterm", "XDG_STATE_HOME": str(home), "INPUTRC": "/dev/null"}
-        self.child = pexpect.spawn(
-            NNDB, ["resnet18.onnx"], cwd=ROOT / "examples", dimensions=(24, 100),
-            env=os.environ | settings | environment,
-        )  # fmt: skip
-        self.child.delaybeforesend = None
+        settings = {"TERM": "xterm", "XDG_STATE_HOME": str(home)} | environment
+        super().__init__("resnet18.onnx", size=(100, 24), program=[NNDB], cwd=ROOT / "examples", **settings)
         self.wait_for_line(PROMPT)
 
-    @property
-    def text(self):
-        return "\n".join(line.rstrip() for line in self.screen.display)
-
-    def wait(self, condition):
-        deadline = time.monotonic() + 30
-        while not condition():
-            assert time.monotonic() < deadline, self.text
-            try:
-                data = self.child.read_nonblocking(65536, timeout=0.1)
-            except pexpect.TIMEOUT:
-                continue
-            self.raw += data
-            self.stream.feed(data)
-
     def wait_for_line(self, line):
-        self.wait(lambda: self.screen.display[self.screen.cursor.y].rstrip() == line)
-
-    def type(self, keys, until):
-        self.child.send(keys)
-        self.wait(lambda: until in self.text)
+        self.wait(lambda: self.rows[self.emulator.cursor.y] == line)
 
     def run(self, line, until):
         self.type(line + "\r", until)
@@ -52,8 +23,7 @@ class Terminal:
 
     def leave(self):
         self.child.sendeof()
-        self.child.expect(pexpect.EOF)
-        assert self.child.wait() == 0
+        assert self.finish() == 0
 
 
 @pytest.fixture
@@ -180,8 +150,7 @@ def test_unsaved_edits_are_dropped_only_after_a_yes(terminal, keys, action):
         terminal.wait_for_line(PROMPT)
         terminal.run("shape is:input", until="image  float32")
         terminal.child.sendeof()
-    terminal.child.expect(pexpect.EOF)
-    assert terminal.child.wait() == 0
+    assert terminal.finish() == 0
 
 
 @pytest.mark.parametrize("commands", ["undo", "save {}", "save {}; undo; redo", "undo; pass fold-if"])

@@ -4,12 +4,10 @@ import collections
 import html
 import json
 import os
-import pathlib
 import re
 import signal
 import struct
 import subprocess
-import time
 import xml.etree.ElementTree as ET
 
 import onnx
@@ -17,6 +15,7 @@ import pytest
 
 from driver import MODELS, NNDB, ROOT, ask, nndb, refusal, say
 from graphs import Graph
+from processes import children_of, wait_until
 
 ZOO = MODELS / "zoo"
 RESNET = ZOO / "resnet18-legacy.onnx"
@@ -311,12 +310,9 @@ def test_ctrl_c_ends_the_layout_and_keeps_the_old_file(tmp_path):
     path.write_text("old")
     command = [NNDB, "--no-init", ZOO / "swin-legacy.onnx", "-c", f"render --limit 100000 -o {path}"]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        children = []
-        while not children and process.poll() is None:
-            time.sleep(0.01)
-            children = pathlib.Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        (layout,) = wait_until(lambda: children_of(process.pid))
         process.send_signal(signal.SIGINT)
         assert "interrupted" in process.communicate(timeout=60)[1]
     assert path.read_text() == "old"
     with pytest.raises(ProcessLookupError):
-        os.kill(int(children[0]), 0)
+        os.kill(layout, 0)

@@ -13,10 +13,11 @@ import xml.dom.minidom
 import numpy as np
 import pytest
 from test_save_files import contents, limited, needs_strace, save_with_fault
-from test_workers import Session, state_of, wait_until, workers_of
+from test_workers import Session
 
 from descs import Block, affine, record
 from driver import NNDB, ask, flags, nndb, refusal, say
+from processes import children_of, state_of, wait_until
 from running import answers, members
 
 
@@ -216,7 +217,7 @@ def test_a_long_script_does_not_grow(tmp_path):
     def after(rounds):
         for command in script.split(";") * rounds:
             assert "error" not in session.ask(command.strip())
-        return [holdings(pid) for pid in [session.process.pid, *workers_of(session.process.pid)]]
+        return [holdings(pid) for pid in [session.process.pid, *children_of(session.process.pid)]]
 
     with session.process:
         early, late = after(10), after(25)

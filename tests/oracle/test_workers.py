@@ -2,11 +2,9 @@
 
 import json
 import os
-import pathlib
 import re
 import signal
 import subprocess
-import time
 
 import pytest
 from onnx import TensorProto, helper
@@ -14,35 +12,9 @@ from test_prompt import Terminal
 
 from driver import NNDB
 from graphs import Graph
+from processes import children_of, state_of, wait_until, wait_until_busy
 from running import answers
 from torch_models import case
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return result
-
-
-def workers_of(pid):
-    return [int(child) for child in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
-def state_of(pid):
-    """The fields of /proc/PID/stat from the third on; None once the process has ended."""
-    try:
-        fields = pathlib.Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    except (FileNotFoundError, ProcessLookupError):
-        return None
-    return None if fields[0] == "Z" else fields
-
-
-def wait_until_busy(pid):
-    """Until the process has computed for a further fifth of a second."""
-    start = int(state_of(pid)[11])
-    wait_until(lambda: int(state_of(pid)[11]) >= start + os.sysconf("SC_CLK_TCK") // 5)
 
 
 @pytest.fixture
@@ -77,7 +49,7 @@ class Session:
 
     def start_endless_run(self):
         self.ask("print early")
-        (worker,) = workers_of(self.process.pid)
+        (worker,) = children_of(self.process.pid)
         self.send("run")
         wait_until_busy(worker)
         return worker
@@ -118,7 +90,7 @@ def test_no_worker_outlives_nndb(session):
 
 def test_a_paused_run_whose_worker_has_died_says_so(session):
     session.ask("run --step")
-    (worker,) = workers_of(session.process.pid)
+    (worker,) = children_of(session.process.pid)
     os.kill(worker, signal.SIGKILL)
     # The last of its threads closes the socket.
     wait_until(lambda: not state_of(worker) and len(os.listdir(f"/proc/{worker}/task")) == 1)
