@@ -14,13 +14,12 @@ static void show(const char *what, uint64_t done, uint64_t total, void *repl)
 	fflush(stdout);
 	fputs(WIPE_LINE, stderr);
 	if (what) {
-		g_autofree char *text = text_escape(what);
-
 		if (total)
 			out_printf(&out, STYLE_FAINT, "%3d%% ", (int)(100 * done / total));
 		/* A line that wrapped could not be wiped. */
-		while (*text && out.column + text_width(text) >= out.width)
-			*g_utf8_prev_char(text + strlen(text)) = '\0';
+		int room = out.width - out.column - 1;
+		g_autofree char *text = text_shorten(what, room, room, "");
+
 		out_text(&out, STYLE_FAINT, text);
 	}
 	fflush(stderr);

@@ -391,8 +391,11 @@ static void add_row(struct table *table, const struct out *out, const struct cos
 	double share = total->sampled_macs > 0 ? row->sampled_macs / total->sampled_macs
 					       : bytes_of(row) / MAX(bytes_of(total), 1);
 
-	shorten_title(title, columns.names);
-	table_text(table, row->scope ? STYLE_PLAIN : *title == '(' ? STYLE_FAINT : STYLE_OP, title);
+	table_title(table,
+		    row->scope      ? STYLE_PLAIN
+		    : *title == '(' ? STYLE_FAINT
+				    : STYLE_OP,
+		    title, columns.names);
 	table_printf(table, STYLE_PLAIN, "%" G_GUINT64_FORMAT, row->nodes);
 	table_text(table, STYLE_PLAIN, elements > 0 ? count_word(elements).text : "");
 	table_text(table, STYLE_PLAIN, elements > 0 ? bytes_word(bytes_of(row)).text : "");

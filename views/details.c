@@ -19,7 +19,7 @@ static void print_users(struct out *out, struct value *const *values, uint32_t c
 	guint rows = 0;
 
 	out_label(out, "  users", LABEL_WIDTH);
-	g_autoptr(Table) table = table_new(out, "lll");
+	g_autoptr(Table) table = table_new(out, "lnl");
 
 	for (uint32_t i = 0; i < count; i++) {
 		if (!values[i])

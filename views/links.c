@@ -52,7 +52,7 @@ void view_links(struct out *out, const struct links *links)
 
 static void print_chain(struct out *out, struct shapes *shapes, const GPtrArray *values)
 {
-	g_autoptr(Table) table = table_new(out, "rlll");
+	g_autoptr(Table) table = table_new(out, "rlnl");
 
 	for (guint i = 0; i < values->len && !out_stopped(out); i++) {
 		const struct value *value = values->pdata[i];

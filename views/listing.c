@@ -20,7 +20,7 @@ void view_nodes(struct out *out, struct shapes *shapes, const GPtrArray *nodes)
 		out_json_list(out, json_object(), "nodes", nodes, node_json, NULL);
 		return;
 	}
-	g_autoptr(Table) table = table_new(out, "rlllc");
+	g_autoptr(Table) table = table_new(out, "rlnlc");
 	g_autoptr(GString) arguments = g_string_new(NULL);
 
 	for (guint i = 0; i < nodes->len && !out_stopped(out); i++) {
@@ -54,18 +54,6 @@ static void value_row(struct table *table, struct shapes *shapes, const struct v
 	table_text(table, STYLE_FAINT, measured ? measured : "");
 }
 
-static void value_rows(struct out *out, struct shapes *shapes, struct value *const *values,
-		       size_t count, bool with_ids)
-{
-	g_autoptr(Table) table = table_new(out, with_ids ? "rlll" : "lll");
-
-	for (size_t i = 0; i < count && !out_stopped(out); i++) {
-		if (with_ids)
-			table_printf(table, STYLE_FAINT, "%%%u", values[i]->id);
-		value_row(table, shapes, values[i]);
-	}
-}
-
 static json_t *known_json(const void *item, void *unused)
 {
 	const struct known_value *known = item;
@@ -77,7 +65,7 @@ void view_known_values(struct out *out, const GArray *values, const struct shape
 		       bool with_ids)
 {
 	g_autoptr(GPtrArray) items = g_ptr_array_new();
-	g_autoptr(Table) table = table_new(out, with_ids ? "rlll" : "lll");
+	g_autoptr(Table) table = table_new(out, with_ids ? "rnll" : "lll");
 
 	for (guint i = 0; i < values->len && !out_stopped(out); i++) {
 		struct known_value *known = &g_array_index(values, struct known_value, i);
@@ -100,8 +88,10 @@ void list_values(struct out *out, struct shapes *shapes, const char *label,
 		 struct value *const *values, size_t count)
 {
 	out_label(out, label, LABEL_WIDTH);
-	if (count)
-		value_rows(out, shapes, values, count, false);
-	else
+	g_autoptr(Table) table = table_new(out, "lll");
+
+	if (!count)
 		out_line(out, "none");
+	for (size_t i = 0; i < count && !out_stopped(out); i++)
+		value_row(table, shapes, values[i]);
 }

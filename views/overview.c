@@ -14,7 +14,8 @@
 #include <inttypes.h>
 
 enum {
-	READABLE_SCOPES = 60
+	READABLE_SCOPES = 60,
+	SCOPE_FIGURES = 24, /* what a row needs beside its path */
 };
 
 static const char *model_path(const struct graph *graph)
@@ -284,6 +285,18 @@ static json_t *scope_json(const void *item, void *unused)
 			 (json_int_t)count->nodes, "parameters", (json_int_t)count->parameters);
 }
 
+/* Of a path that is longer than a terminal's line, an end that `scope:` still takes. */
+static const char *path_shown(const struct out *out, const struct scope *scope, int indent)
+{
+	const char *end = scope->path;
+
+	if (!out->is_terminal || indent + text_width(end) <= out->width)
+		return end;
+	while (end < scope->name && indent + text_width(end) > out->width - SCOPE_FIGURES)
+		end = strchr(end, '.') + 1;
+	return end;
+}
+
 static void print_scopes(struct out *out, const GPtrArray *shown, uint32_t top)
 {
 	g_autoptr(Table) table = table_new(out, "lrr");
@@ -293,9 +306,11 @@ static void print_scopes(struct out *out, const GPtrArray *shown, uint32_t top)
 	table_text(table, STYLE_FAINT, "parameters");
 	for (guint i = 0; i < shown->len && !out_stopped(out); i++) {
 		const struct scope_count *count = shown->pdata[i];
+		int indent = 2 * (int)(count->scope->depth - top);
+		const char *path = path_shown(out, count->scope, indent);
 
-		table_printf(table, STYLE_PLAIN, "%*s%s", 2 * (int)(count->scope->depth - top), "",
-			     count->scope->path);
+		table_printf(table, STYLE_PLAIN, "%*s%s%s", indent, "",
+			     path == count->scope->path ? "" : "...", path);
 		table_printf(table, STYLE_PLAIN, "%" PRIu64, count->nodes);
 		table_text(table, STYLE_PLAIN,
 			   count->parameters ? count_word(count->parameters).text : "");

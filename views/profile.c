@@ -102,33 +102,29 @@ static void print_summary(struct out *out, const struct profile_report *report)
 	out_newline(out);
 }
 
-static char *row_title(const struct profile_report *report, const struct profile_row *row)
+/* The id and the op stay whole, and the end of the scope says most. */
+static char *node_row_title(const struct node *node, int width)
 {
-	if (report->grouping == PROFILE_BY_NODE && row->node)
-		return g_strdup_printf("@%u %s %s", row->node->id, row->node->type->name,
-				       row->node->scope                  ? row->node->scope->path
-				       : node_is_named_for_op(row->node) ? ""
-									 : node_title(row->node));
-	return row->scope ? scope_row_title(row->scope)
-			  : g_strdup(*row->name ? row->name : "(no scope)");
+	g_autofree char *start = g_strdup_printf("@%u %s", node->id, node->type->name);
+	const char *place = node->scope                  ? node->scope->path
+			    : node_is_named_for_op(node) ? ""
+							 : node_title(node);
+	int room = width - text_width(start) - 1;
+
+	if (text_width(place) > room && room - (int)strlen("..") < LEAST_PLACE)
+		return g_steal_pointer(&start);
+	g_autofree char *end = text_shorten(place, room, 0, "..");
+
+	return g_strdup_printf("%s %s", start, end);
 }
 
-/* The id and the op stay whole, and the end of the scope says most. */
-static void shorten_place(char *title, int width)
+static char *row_title(const struct profile_report *report, const struct profile_row *row,
+		       int width)
 {
-	char *place = strchr(title, ' ') ? strchr(strchr(title, ' ') + 1, ' ') : NULL;
-	int length = (int)strlen(title);
-
-	if (!place || length <= width || !text_is_plain(title))
-		return;
-	int room = width - (int)(place - title) - (int)strlen(" ..");
-
-	if (room < LEAST_PLACE) {
-		*place = '\0';
-		return;
-	}
-	place[1] = place[2] = '.';
-	memmove(place + strlen(" .."), title + length - room, room + 1);
+	if (report->grouping == PROFILE_BY_NODE && row->node)
+		return node_row_title(row->node, width);
+	return row->scope ? scope_row_title(row->scope)
+			  : g_strdup(*row->name ? row->name : "(no scope)");
 }
 
 static bool shows_calls(const struct profile_report *report)
@@ -141,18 +137,15 @@ static void add_row(struct table *table, const struct out *out, const struct pro
 		    const struct profile_row *row)
 {
 	const struct usage *usage = &row->usage;
-	g_autofree char *title = row_title(report, row);
 	bool has_memory = report->profile->has_memory;
 	int width = MAX(out->width - FIGURES - CALLS * shows_calls(report), NARROWEST_NAMES);
+	g_autofree char *title = row_title(report, row, width);
 
-	if (report->grouping == PROFILE_BY_NODE)
-		shorten_place(title, width);
-	shorten_title(title, width);
-	table_text(table,
-		   *title == '('                       ? STYLE_FAINT
-		   : report->grouping == PROFILE_BY_OP ? STYLE_OP
-						       : STYLE_PLAIN,
-		   title);
+	table_title(table,
+		    *title == '('                       ? STYLE_FAINT
+		    : report->grouping == PROFILE_BY_OP ? STYLE_OP
+							: STYLE_PLAIN,
+		    title, width);
 	table_printf(table, STYLE_PLAIN, "%.0" G_GUINT64_FORMAT,
 		     shows_calls(report) * usage->calls);
 	table_printf(table, usage->has_doubt ? STYLE_WARNING : STYLE_PLAIN, "%s%s",

@@ -29,12 +29,10 @@ char *scope_row_title(const struct scope *scope)
 }
 
 /* The end of a name tells it from its siblings, so the cut is made before that. */
-void shorten_title(char *title, int width)
+void table_title(struct table *table, enum style style, const char *title, int width)
 {
-	size_t length = strlen(title), kept = width / 3;
+	g_autofree char *shorter =
+		text_shorten(title, width, width - width / 3 - (int)strlen(".."), "..");
 
-	if (length <= (size_t)width || !text_is_plain(title))
-		return;
-	title[width - kept - 2] = title[width - kept - 1] = '.';
-	memmove(title + width - kept, title + length - kept, kept + 1);
+	table_text(table, style, shorter);
 }

@@ -8,5 +8,5 @@
 void table_share(struct table *table, double share, int width, bool unicode);
 /* A scope's name, indented as in a tree. Free it. */
 char *scope_row_title(const struct scope *scope);
-/* Cuts it in place. */
-void shorten_title(char *title, int width);
+/* A cell that is shortened to the width. */
+void table_title(struct table *table, enum style style, const char *title, int width);

@@ -7,8 +7,10 @@ typedef struct table Table;
 
 /*
  * `alignments` has an l or an r for each column. The table starts at the present column of `out`,
- * and so do its further rows. A c, in the last column, is an l that a terminal's edge cuts short.
- * Freeing it writes what is left.
+ * and so do its further rows. Freeing it writes what is left.
+ *
+ * Two more letters are an l but on a terminal. Its edge cuts a c short, in the last column. An n is
+ * a name beside its id, and loses its start if it is longer than the line.
  */
 struct table *table_new(struct out *out, const char *alignments);
 void table_free(struct table *table);

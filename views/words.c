@@ -29,6 +29,13 @@ char *text_escape(const char *text)
 	return g_string_free(escaped, false);
 }
 
+static int first_width(const char *text)
+{
+	gunichar c = g_utf8_get_char(text);
+
+	return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+}
+
 int text_width(const char *text)
 {
 	if (text_is_plain(text))
@@ -36,12 +43,25 @@ int text_width(const char *text)
 	g_autofree char *escaped = text_escape(text);
 	int width = 0;
 
-	for (const char *at = escaped; *at; at = g_utf8_next_char(at)) {
-		gunichar c = g_utf8_get_char(at);
-
-		width += g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
-	}
+	for (const char *at = escaped; *at; at = g_utf8_next_char(at))
+		width += first_width(at);
 	return width;
+}
+
+char *text_shorten(const char *text, int columns, int head, const char *mark)
+{
+	g_autofree char *escaped = text_escape(text);
+	const char *from = escaped, *to;
+	int excess = text_width(escaped) - columns;
+
+	if (excess <= 0)
+		return g_steal_pointer(&escaped);
+	for (; *from && (head -= first_width(from)) >= 0; from = g_utf8_next_char(from))
+		continue;
+	excess += text_width(mark);
+	for (to = from; *to && (excess > 0 || !first_width(to)); to = g_utf8_next_char(to))
+		excess -= first_width(to);
+	return g_strdup_printf("%.*s%s%s", (int)(from - escaped), escaped, mark, to);
 }
 
 static struct word scaled_word(double number, const char *unit)

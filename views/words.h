@@ -11,6 +11,11 @@ bool text_is_plain(const char *text);
 char *text_escape(const char *text);
 /* The columns that it takes once escaped. */
 int text_width(const char *text);
+/*
+ * An escaped copy. Of a text that is wider than `columns`, only the first `head` columns, the mark,
+ * and as much of the end as fits. Free it.
+ */
+char *text_shorten(const char *text, int columns, int head, const char *mark);
 
 /* Returned by value, so that it can stand among the arguments of a printf. */
 struct word {

@@ -13,7 +13,7 @@ enum {
 	LISTED = 24,
 	LISTED_USERS = 8,
 	LISTED_NUMBERS = 8,
-	LONGEST_NAME = 160, /* in characters; `show` gives all of it */
+	LONGEST_NAME = 160, /* in columns; `show` gives all of it */
 };
 
 static void print_line(struct out *out, enum style style, const char *text)
@@ -29,18 +29,10 @@ static void print_heading(struct out *out, const char *title)
 
 static void print_name(struct out *out, enum style style, const char *name)
 {
-	g_autofree char *valid = g_utf8_make_valid(name, -1);
-	glong length = g_utf8_strlen(valid, -1);
+	g_autofree char *text =
+		text_shorten(name, LONGEST_NAME, LONGEST_NAME / 2, glyph(GLYPH_MORE));
 
-	if (length <= LONGEST_NAME) {
-		print_line(out, style, name);
-		return;
-	}
-	g_autofree char *start = g_utf8_substring(valid, 0, LONGEST_NAME / 2);
-
-	out_printf(out, style, "%s%s%s", start, glyph(GLYPH_MORE),
-		   g_utf8_offset_to_pointer(valid, length - LONGEST_NAME / 2));
-	out_newline(out);
+	print_line(out, style, text);
 }
 
 static void print_rest(struct out *out, uint32_t count)
