@@ -86,12 +86,13 @@ target_link_libraries(nndb PRIVATE nndb-repl)
 # The sanitizers' runtimes load the system's libstdc++, which is too old for conda's engines.
 file(GLOB sources CONFIGURE_DEPENDS ir/engines/worker/*.c)
 add_executable(nndb-worker ${sources} ir/engines/alarms.c ir/engines/packing.c ir/graph/arena.c
-  ir/graph/data_file.c ir/graph/dtype.c ir/graph/error.c ir/graph/literals.c ir/graph/tensor.c)
+  ir/graph/data_file.c ir/graph/dtype.c ir/graph/error.c ir/graph/literals.c ir/graph/reals.c
+  ir/graph/tensor.c)
 target_include_directories(nndb-worker PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(nndb-worker PRIVATE PkgConfig::GLIB m ${CMAKE_DL_LIBS})
 target_compile_options(nndb-worker PRIVATE -fno-sanitize=all)
 target_link_options(nndb-worker PRIVATE -fno-sanitize=all)
-set_source_files_properties(ir/engines/alarms.c passes/difference.c passes/reals.c
+set_source_files_properties(ir/engines/alarms.c passes/difference.c ir/graph/reals.c
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 add_dependencies(nndb nndb-worker)
 

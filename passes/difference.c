@@ -2,7 +2,7 @@
 
 #include "ir/formats/npz_writer.h"
 #include "ir/graph/error.h"
-#include "passes/reals.h"
+#include "ir/graph/reals.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,7 @@
 /* Nodes are copied rather than moved, so that undo finds the old block as it was. */
 #include "passes/inline.h"
 
+#include "ir/graph/assembly.h"
 #include "ir/graph/paddle.h"
 #include "passes/paddle_edits.h"
 
@@ -142,11 +143,12 @@ static struct value *define_copy(struct copier *copier, struct value *old, struc
 	return value;
 }
 
-static struct block *copy_block(struct copier *copier, const struct block *old, struct node *owner);
+static struct block *copy_block(void *data, const struct block *old, struct node *owner);
 
 /* NULL if it refers to one that neither the call nor the function gives. */
-static const struct attr *resolve_attr(const struct copier *copier, const struct attr *attr)
+static const struct attr *resolve_attr(void *data, const struct attr *attr)
 {
+	const struct copier *copier = data;
 	const struct function *function = copier->function;
 
 	if (!attr->reference || !function)
@@ -156,32 +158,6 @@ static const struct attr *resolve_attr(const struct copier *copier, const struct
 	if (!given)
 		given = attrs_find(function->attrs, function->n_attrs, attr->reference);
 	return given && given->kind != ATTR_NONE ? given : NULL;
-}
-
-static void copy_attrs(struct copier *copier, const struct node *old, struct node *node)
-{
-	struct arena *arena = &copier->rw->graph->arena;
-	struct attr *attrs = arena_new(arena, struct attr, old->n_attrs);
-
-	for (uint32_t i = 0; i < old->n_attrs; i++) {
-		const struct attr *given = resolve_attr(copier, &old->attrs[i]);
-
-		if (!given)
-			continue;
-		struct attr *attr = &attrs[node->n_attrs++];
-
-		*attr = *given;
-		attr->name = old->attrs[i].name;
-		if (attr->kind != ATTR_BLOCK || !attr->count)
-			continue;
-		struct block **blocks = arena_new(arena, struct block *, attr->count);
-
-		for (uint32_t k = 0; k < attr->count; k++)
-			blocks[k] = copy_block(copier, given->blocks[k], node);
-		attr->blocks = blocks;
-		node->has_blocks = true;
-	}
-	node->attrs = attrs;
 }
 
 /* A detached node for `block`. The uses in it and its blocks are linked when it is inserted. */
@@ -203,7 +179,7 @@ static struct node *copy_node(struct copier *copier, const struct node *old, str
 	node->notes = old->notes;
 	for (uint32_t i = 0; i < old->n_in; i++)
 		node->in[i] = copy_of(copier, old->in[i]);
-	copy_attrs(copier, old, node);
+	node_copy_attrs(graph, old, node, (struct attr_copier){ resolve_attr, copy_block, copier });
 	for (uint32_t i = 0; i < old->n_out; i++)
 		node->out[i] = old->out[i] ? define_copy(copier, old->out[i], block) : NULL;
 	return node;
@@ -218,8 +194,9 @@ static struct value *copy_definition(struct copier *copier, struct value *old, s
 	return value;
 }
 
-static struct block *copy_block(struct copier *copier, const struct block *old, struct node *owner)
+static struct block *copy_block(void *data, const struct block *old, struct node *owner)
 {
+	struct copier *copier = data;
 	struct graph *graph = copier->rw->graph;
 	struct block *block = graph_new_block(graph, owner, NULL);
 

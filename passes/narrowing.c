@@ -1,7 +1,7 @@
 #include "passes/narrowing.h"
 
 #include "ir/graph/error.h"
-#include "passes/reals.h"
+#include "ir/graph/reals.h"
 
 #include <math.h>
 

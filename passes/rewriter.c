@@ -3,6 +3,7 @@
 
 #include "ir/graph/effects.h"
 #include "ir/graph/error.h"
+#include "ir/graph/free_name.h"
 #include "ir/graph/paddle_nodes.h"
 
 struct rewriter rewriter_open(struct graph *graph)
@@ -14,7 +15,6 @@ void rewriter_clear(struct rewriter *rw)
 {
 	g_clear_pointer(&rw->value_names, g_hash_table_unref);
 	g_clear_pointer(&rw->node_names, g_hash_table_unref);
-	g_clear_pointer(&rw->name_counts, g_hash_table_unref);
 	g_clear_pointer(&rw->nested_facts, g_hash_table_unref);
 	g_clear_pointer(&rw->failed, g_free);
 	g_clear_pointer(&rw->shapes, shapes_free);
@@ -238,40 +238,24 @@ static void collect_names(struct rewriter *rw)
 {
 	rw->value_names = g_hash_table_new(g_str_hash, g_str_equal);
 	rw->node_names = g_hash_table_new(g_str_hash, g_str_equal);
-	rw->name_counts = g_hash_table_new(g_str_hash, g_str_equal);
 	for (guint id = 0; id < rw->graph->values->len; id++)
 		if (value_is_live(graph_value(rw->graph, id)))
-			g_hash_table_add(rw->value_names, (char *)graph_value(rw->graph, id)->name);
+			g_hash_table_insert(rw->value_names,
+					    (char *)graph_value(rw->graph, id)->name, NULL);
 	for_each_graph_node (node, rw->graph)
-		g_hash_table_add(rw->node_names, (char *)node->name);
-}
-
-static const char *free_name(struct rewriter *rw, GHashTable *taken, const char *wish)
-{
-	char *stem = arena_strdup(&rw->graph->arena, wish), *name = stem;
-	guint count = 0;
-
-	while (g_hash_table_contains(taken, name)) {
-		count = count ? count + 1
-			      : GPOINTER_TO_UINT(g_hash_table_lookup(rw->name_counts, stem)) + 1;
-		name = arena_printf(&rw->graph->arena, "%s_%u", stem, count);
-	}
-	if (count)
-		g_hash_table_insert(rw->name_counts, stem, GUINT_TO_POINTER(count));
-	g_hash_table_add(taken, name);
-	return name;
+		g_hash_table_insert(rw->node_names, (char *)node->name, NULL);
 }
 
 const char *rw_value_name(struct rewriter *rw, const char *wish)
 {
 	if (!rw->value_names)
 		collect_names(rw);
-	return free_name(rw, rw->value_names, wish);
+	return claim_free_name(&rw->graph->arena, rw->value_names, wish, '_', 1);
 }
 
 const char *rw_node_name(struct rewriter *rw, const char *wish)
 {
 	if (!rw->node_names)
 		collect_names(rw);
-	return free_name(rw, rw->node_names, wish);
+	return claim_free_name(&rw->graph->arena, rw->node_names, wish, '_', 1);
 }

@@ -22,8 +22,7 @@ typedef struct rewriter {
 	struct shapes *shapes;
 	const struct option_values *options;
 	GHashTable *value_names, *node_names; /* that are taken; NULL until one is needed */
-	GHashTable *name_counts;
-	GHashTable *nested_facts; /* of `nested_in`'s values */
+	GHashTable *nested_facts;             /* of `nested_in`'s values */
 	const struct node *nested_in;
 	struct bitset *failed; /* nodes that shape inference refuses; may be NULL */
 } Rewriter;

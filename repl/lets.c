@@ -1,6 +1,6 @@
 #include "repl/lets.h"
 
-#include "ir/formats/assembly.h"
+#include "ir/graph/assembly.h"
 #include "ir/graph/build.h"
 #include "ir/graph/effects.h"
 #include "ir/graph/group.h"

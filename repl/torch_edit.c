@@ -9,13 +9,6 @@
 #include "repl/typed_literal.h"
 #include "views/python.h"
 
-static const char *annotation_of(const struct value *value)
-{
-	const struct type *type = value_declared_type(value);
-
-	return type && type->spelling ? type->spelling : "Tensor";
-}
-
 static bool is_numbers(const char *text)
 {
 	return *text && (strchr("[+-.", *text) || g_ascii_isdigit(*text));
@@ -42,7 +35,7 @@ static bool edit_operand(struct rewriter *rw, struct shapes *shapes, uint32_t in
 		return fail(err, "an input cannot be left out; give it None");
 	g_autofree char *argument = input_argument(node, input);
 	g_autoptr(GPtrArray) values = g_ptr_array_new();
-	struct literal_request request = { rw->graph, argument, annotation_of(old), values };
+	struct literal_request request = { rw->graph, argument, value_annotation(old), values };
 	struct literal literal;
 
 	if (!strcmp(request.annotation, "Tensor") && is_numbers(text)) {
@@ -64,7 +57,7 @@ static bool edit_operand(struct rewriter *rw, struct shapes *shapes, uint32_t in
 static char *annotate_argument(const struct node *node, const struct literal *literal)
 {
 	if (literal->kind == LITERAL_INPUT)
-		return g_strdup(annotation_of(node->in[literal->integer]));
+		return g_strdup(value_annotation(node->in[literal->integer]));
 	return literal_annotation(literal);
 }
 
@@ -137,7 +130,7 @@ bool torch_edit_value(struct rewriter *rw, struct value *value, const char *text
 {
 	g_autofree char *argument =
 		value->uses ? input_argument(value->uses->node, use_index(value->uses)) : NULL;
-	struct literal_request request = { rw->graph, argument, annotation_of(value) };
+	struct literal_request request = { rw->graph, argument, value_annotation(value) };
 	struct literal literal;
 
 	return typed_literal(&request, text, &literal, err) &&

@@ -77,11 +77,6 @@ char *fact_text(const struct fact *fact)
 	return with_contents(text, fact);
 }
 
-const char *value_spelling(const struct value *value)
-{
-	return value_declared_type(value) ? value_declared_type(value)->spelling : NULL;
-}
-
 static void append_members(GString *text, const struct fact *fact)
 {
 	int64_t alike = 1;

@@ -8,8 +8,6 @@
 const char *node_title(const struct node *node);
 /* An aten::add that is called add, or layer1/add. */
 bool node_is_named_for_op(const struct node *node);
-/* The name of its type if that is one of Python's own, such as int; otherwise NULL. Borrowed. */
-const char *value_spelling(const struct value *value);
 /* "input", "parameter", "result" and so on; a literal. */
 const char *value_role(const struct value *value);
 /* The name of the attribute that holds a nested block; borrowed. */

@@ -1,13 +1,9 @@
 #include "ir/engines/alarms.h"
 
+#include "ir/graph/reals.h"
+
 #include <glib.h>
 #include <math.h>
-
-#ifdef __x86_64__
-#define VECTORIZED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORIZED
-#endif
 
 /* Without its sign, an IEEE float sorts as an integer does, with NaNs above infinity. */
 #define DEFINE_LARGEST(type, max)                                                                  \
@@ -45,21 +41,14 @@ static unsigned alarms_of(double number, double limit)
 	       (fabs(number) > limit ? ALARM_LARGE : 0);
 }
 
-static enum dtype real_part(enum dtype dtype)
-{
-	if (dtype == DTYPE_COMPLEX64)
-		return DTYPE_FLOAT32;
-	return dtype == DTYPE_COMPLEX128 ? DTYPE_FLOAT64 : dtype;
-}
-
 bool dtype_can_alarm(enum dtype dtype)
 {
-	return dtype_is_float(real_part(dtype));
+	return dtype_is_float(dtype_part(dtype));
 }
 
 unsigned tensor_alarms(const struct tensor *tensor, const void *data, double limit)
 {
-	enum dtype dtype = real_part(tensor->dtype);
+	enum dtype dtype = dtype_part(tensor->dtype);
 	int64_t count = tensor->count * (dtype == tensor->dtype ? 1 : 2);
 	double largest = largest_magnitude(dtype, data, count);
 	unsigned alarms = 0;

@@ -2,16 +2,10 @@
 #include "ir/engines/compiler.h"
 #include "ir/graph/bounds.h"
 
-static bool is_branch(const struct node *node)
-{
-	return node->op == OP_IF || node->op == OP_PRIM_IF;
-}
-
 /* Before opset 9 a Scan had a batch axis and lengths. */
 bool run_repeats(const struct node *node)
 {
-	return node->op == OP_LOOP || node->op == OP_PRIM_LOOP ||
-	       (node->op == OP_SCAN && node->type->opset > 8);
+	return node_is_loop(node) || (node->op == OP_SCAN && node->type->opset > 8);
 }
 
 bool run_repeats_value(const struct value *value)
@@ -25,18 +19,10 @@ bool run_repeats_value(const struct value *value)
 bool run_enters(const struct block *block)
 {
 	for (; block->owner; block = block->owner->block)
-		if (!is_branch(block->owner) && !run_repeats(block->owner) &&
+		if (!node_is_if(block->owner) && !run_repeats(block->owner) &&
 		    block->owner->op != OP_PRIM_CALL)
 			return false;
 	return !block->function;
-}
-
-static bool all_given(struct value *const *values, uint32_t count)
-{
-	for (uint32_t i = 0; i < count; i++)
-		if (!values[i])
-			return false;
-	return true;
 }
 
 /* `goes_deeper` tells whether it has a branch, a loop or a call. */
@@ -66,7 +52,7 @@ static bool enters_call(const struct compiler *compiler, const struct node *node
 	bool goes_deeper = false;
 
 	return compiler->request->enters_calls && node->n_in == body->n_inputs &&
-	       all_given(node->in, node->n_in) &&
+	       values_all_given(node->in, node->n_in) &&
 	       needs_no_caller(compiler->request->graph, body, &goes_deeper) && goes_deeper;
 }
 
@@ -85,7 +71,7 @@ static bool check_block(struct compiler *compiler, const struct node *node,
 			const struct block *block, uint32_t n_inputs, uint32_t n_results)
 {
 	return (block && block->n_inputs == n_inputs && block->ret.n_in >= n_results &&
-		all_given(block->ret.in, block->ret.n_in)) ||
+		values_all_given(block->ret.in, block->ret.n_in)) ||
 	       compile_fail(compiler, node,
 			    "a block is missing, or does not fit its inputs and outputs");
 }
@@ -136,8 +122,8 @@ static void compile_call(struct compiler *compiler, const struct node *node,
 {
 	const struct node *site = compiler->site;
 
-	if (!check_block(compiler, node, all_given(node->in, node->n_in) ? body : NULL, node->n_in,
-			 node->n_out))
+	if (!check_block(compiler, node, values_all_given(node->in, node->n_in) ? body : NULL,
+			 node->n_in, node->n_out))
 		return;
 	struct slots arguments = compile_reads(compiler, node, node->in, node->n_in);
 
@@ -316,7 +302,7 @@ static void compile_loop(struct compiler *compiler, const struct node *node)
 	int64_t n_others = is_scan ? attr_int(node_attr(node, "num_scan_inputs"), 0) : 2;
 	uint32_t n_optional = is_scan ? 0 : 2;
 	bool has_inputs = n_others > 0 && n_others <= node->n_in &&
-			  all_given(node->in + n_optional, node->n_in - n_optional);
+			  values_all_given(node->in + n_optional, node->n_in - n_optional);
 	struct loop loop = { node, attr_block(node_attr(node, "body")),
 			     has_inputs ? node->n_in - n_others : 0 };
 
@@ -334,7 +320,7 @@ void compile_control(struct compiler *compiler, const struct node *node)
 {
 	if (++compiler->depth > 2 * MAX_NESTING || ++compiler->n_inlined > MAX_INLINED_NODES)
 		compile_fail(compiler, node, "its blocks and calls are too many or too deep");
-	else if (is_branch(node))
+	else if (node_is_if(node))
 		compile_branch(compiler, node);
 	else if (run_repeats(node))
 		compile_loop(compiler, node);

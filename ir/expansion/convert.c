@@ -1,10 +1,11 @@
 #include "ir/expansion/convert.h"
 
 #include "ir/expansion/expansion.h"
-#include "ir/formats/assembly.h"
+#include "ir/graph/assembly.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
+#include "ir/graph/free_name.h"
 #include "ir/shapes/declared.h"
 
 enum {
@@ -36,8 +37,8 @@ static struct value *new_value(struct converter *converter, const char *wish)
 {
 	struct value *value = graph_new_value(converter->onnx, "");
 
-	value->name =
-		claim_free_name(converter->onnx, converter->names, *wish ? wish : "value", '.');
+	value->name = claim_free_name(&converter->onnx->arena, converter->names,
+				      *wish ? wish : "value", '.', 1);
 	return value;
 }
 

@@ -7,6 +7,7 @@
 #include "ir/formats/draft.h"
 #include "ir/formats/npy.h"
 #include "ir/graph/error.h"
+#include "ir/graph/free_name.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,7 +25,8 @@ struct npz_writer {
 	struct draft *draft;
 	GString *directory;
 	GPtrArray *names;
-	GHashTable *repeats; /* name -> how often it has come */
+	GHashTable *taken;
+	struct arena arena; /* holds the names */
 };
 
 static struct draft *start_draft(const char *path, GError **err)
@@ -64,8 +66,8 @@ struct npz_writer *npz_writer_new(const char *path, GError **err)
 	if (!writer.draft)
 		return NULL;
 	writer.directory = g_string_new(NULL);
-	writer.names = g_ptr_array_new_with_free_func(g_free);
-	writer.repeats = g_hash_table_new(g_str_hash, g_str_equal);
+	writer.names = g_ptr_array_new();
+	writer.taken = g_hash_table_new(g_str_hash, g_str_equal);
 	return g_memdup2(&writer, sizeof(writer));
 }
 
@@ -73,7 +75,8 @@ void npz_writer_free(struct npz_writer *writer)
 {
 	draft_free(writer->draft);
 	g_string_free(writer->directory, true);
-	g_hash_table_unref(writer->repeats);
+	g_hash_table_unref(writer->taken);
+	arena_clear(&writer->arena);
 	g_ptr_array_unref(writer->names);
 	g_free(writer);
 }
@@ -103,17 +106,8 @@ static uint32_t add_to_crc(uint32_t crc, GBytes *bytes)
 
 static const char *claim_name(struct npz_writer *writer, const char *wish)
 {
-	guint repeats = GPOINTER_TO_UINT(g_hash_table_lookup(writer->repeats, wish));
-	char *name = g_strdup(wish);
-	void *first = NULL;
+	char *name = claim_free_name(&writer->arena, writer->taken, wish, '#', 2);
 
-	while (g_hash_table_contains(writer->repeats, name)) {
-		g_free(name);
-		name = g_strdup_printf("%s#%u", wish, ++repeats);
-	}
-	if (g_hash_table_lookup_extended(writer->repeats, wish, &first, NULL))
-		g_hash_table_insert(writer->repeats, first, GUINT_TO_POINTER(repeats));
-	g_hash_table_insert(writer->repeats, name, GUINT_TO_POINTER(1));
 	g_ptr_array_add(writer->names, name);
 	return name;
 }

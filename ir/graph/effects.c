@@ -104,8 +104,9 @@ const struct block *branch_taken(const struct node *node, GHashTable *assigned)
 	return look_up_branch(&(struct lookup){ assigned, MAX_LOOKUP_STEPS }, node);
 }
 
-bool torch_flag_is_off(const struct node *node, uint32_t place, const char *name,
-		       GHashTable *assigned)
+/* Whether the flag at this place and name in the schema is surely False. */
+static bool flag_is_off(const struct node *node, uint32_t place, const char *name,
+			GHashTable *assigned)
 {
 	struct literal argument;
 	const struct literal *flag = &argument;
@@ -175,8 +176,8 @@ static bool updates_statistics(const struct node *node, GHashTable *assigned)
 					     NULL };
 
 	if (!strcmp(node->type->name, "aten::instance_norm"))
-		return !torch_flag_is_off(node, 5, "use_input_stats", assigned);
-	return is_named(node, norms) && !torch_flag_is_off(node, 5, "training", assigned);
+		return !flag_is_off(node, 5, "use_input_stats", assigned);
+	return is_named(node, norms) && !flag_is_off(node, 5, "training", assigned);
 }
 
 bool node_changes_container(const struct node *node)

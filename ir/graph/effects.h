@@ -20,9 +20,6 @@ const struct literal *value_literal(const struct value *value, GHashTable *assig
 bool node_branches(const struct node *node, const struct block *branches[2]);
 /* The branch of a prim::If that is surely taken, or NULL. */
 const struct block *branch_taken(const struct node *node, GHashTable *assigned);
-/* Whether the flag at this place and name in the schema is surely False. */
-bool torch_flag_is_off(const struct node *node, uint32_t place, const char *name,
-		       GHashTable *assigned);
 
 /* Whether it changes which members the list, dict or object at input 0 has. */
 bool node_changes_container(const struct node *node);

@@ -26,6 +26,14 @@ int graph_opset(const struct graph *graph, const char *domain)
 	return opset_version(graph->opsets, graph->n_opsets, domain);
 }
 
+bool values_all_given(struct value *const *values, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		if (!values[i])
+			return false;
+	return true;
+}
+
 const struct attr *attrs_find(const struct attr *attrs, uint32_t count, const char *name)
 {
 	for (uint32_t i = 0; i < count; i++)
@@ -96,6 +104,14 @@ struct node *node_following(const struct node *node)
 		node = node->block->owner;
 	}
 	return nested ? nested : node->next;
+}
+
+bool graph_has_op(const struct graph *graph, enum op op)
+{
+	for_each_graph_node (node, graph)
+		if (node->op == op)
+			return true;
+	return false;
 }
 
 static void list_block_values(const struct block *block, GPtrArray *values)

@@ -172,8 +172,7 @@ static inline struct value *graph_value(const struct graph *graph, uint32_t id)
 	return graph->values->pdata[id];
 }
 
-/* A walk through a large graph mostly waits for memory, so it asks for later nodes ahead of time.
- */
+/* A walk through a large graph mostly waits for memory, so it asks for later nodes early. */
 static inline void prefetch_after(const struct graph *graph, const struct node *node)
 {
 	enum {
@@ -201,6 +200,8 @@ struct node *node_following(const struct node *node);
 #define for_each_graph_node(each, graph)                                                           \
 	for (struct node *each = (graph)->main->first; each; each = node_following(each))
 
+/* Whether some node of the model has this op. */
+bool graph_has_op(const struct graph *graph, enum op op);
 /* The model's values in program order, with those of nested blocks. Free the array. */
 GPtrArray *graph_list_values(const struct graph *graph);
 
@@ -223,6 +224,20 @@ static inline struct value *node_input(const struct node *node, uint32_t index)
 static inline struct value *node_output(const struct node *node, uint32_t index)
 {
 	return index < node->n_out ? node->out[index] : NULL;
+}
+
+/* Whether none of these inputs or outputs is left out. */
+bool values_all_given(struct value *const *values, uint32_t count);
+
+/* These hold for ONNX's ops and for PyTorch's. */
+static inline bool node_is_if(const struct node *node)
+{
+	return node->op == OP_IF || node->op == OP_PRIM_IF;
+}
+
+static inline bool node_is_loop(const struct node *node)
+{
+	return node->op == OP_LOOP || node->op == OP_PRIM_LOOP;
 }
 
 const struct attr *attrs_find(const struct attr *attrs, uint32_t count, const char *name);
@@ -257,6 +272,18 @@ const struct tensor *value_constant(const struct value *value);
 static inline const struct type *value_declared_type(const struct value *value)
 {
 	return value->declared ? value->declared->type : NULL;
+}
+
+/* The name of its type if that is one of Python's own, such as int; otherwise NULL. Takes NULL. */
+static inline const char *value_spelling(const struct value *value)
+{
+	return value && value_declared_type(value) ? value_declared_type(value)->spelling : NULL;
+}
+
+/* As TorchScript would annotate it. Takes NULL. */
+static inline const char *value_annotation(const struct value *value)
+{
+	return value_spelling(value) ? value_spelling(value) : "Tensor";
 }
 
 /* Whether `scope` is `outer` or lies inside it. A NULL `outer` is the whole model. */

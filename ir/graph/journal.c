@@ -12,8 +12,7 @@ struct journal {
 	GArray *edits, *observers;
 	size_t position;
 
-	/* For a rollback: where it goes, and the entries that lay past there if they were
-	 * discarded. */
+	/* For a rollback: where it goes, and the entries past there if they were discarded. */
 	size_t begun_at;
 	GArray *discarded;
 };

@@ -52,8 +52,7 @@ size_t journal_position(const struct graph *graph);
 /* Undoes or redoes entries. A new edit discards those past the position. */
 void journal_seek(struct graph *graph, size_t position);
 const struct edit *journal_entry(const struct graph *graph, size_t index);
-/* Remembers the tape, with its entries past the position, so that journal_roll_back can restore it.
- */
+/* Remembers the tape, with its entries past the position, for journal_roll_back to restore. */
 void journal_begin(struct graph *graph);
 void journal_roll_back(struct graph *graph);
 

@@ -1,5 +1,4 @@
-/* The types and shapes that runs have shown. It never changes: `measure` gives the graph a new one.
- */
+/* The types and shapes that runs have shown. It never changes: `measure` makes a new one. */
 #pragma once
 
 #include "ir/graph/graph.h"

@@ -45,7 +45,6 @@ static inline bool op_type_is_paddle(const struct op_type *type)
 const char *node_input_slot(const struct node *node, uint32_t index);
 const char *node_output_slot(const struct node *node, uint32_t index);
 
-/* Paddle's numbers for element types; DTYPE_UNKNOWN and -1 where the other side has no such type.
- */
+/* Paddle's numbers for element types; DTYPE_UNKNOWN and -1 where the other side has none. */
 enum dtype dtype_from_paddle(int64_t code);
 int dtype_to_paddle(enum dtype dtype);

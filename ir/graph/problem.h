@@ -1,5 +1,4 @@
-/* What is wrong with a model. A broken graph is normal input, so these are findings, not failures.
- */
+/* What is wrong with a model. A broken graph is normal input, so these are only findings. */
 #pragma once
 
 #include "ir/graph/graph.h"

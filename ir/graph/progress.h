@@ -1,5 +1,4 @@
-/* Long work says how far it has come. Whoever has the terminal decides whether and how to show it.
- */
+/* Long work says how far it has come. Whoever has the terminal decides how to show it. */
 #pragma once
 
 #include <stdint.h>

@@ -1,8 +1,6 @@
 #include "ir/graph/regions.h"
 
-/*
- * Members that nothing takes out stay apart, so that a concatenation does not merge its operands.
- */
+/* Members that nothing takes out stay apart, lest a concatenation merge its operands. */
 enum {
 	MAX_LOOSE_MEMBERS = 64
 };

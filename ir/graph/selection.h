@@ -7,8 +7,7 @@
 typedef struct selection {
 	const struct graph *graph;
 	struct bitset *nodes, *values;
-	bool is_of_values; /* it was made by choosing values, so those are what a count of it counts
-			    */
+	bool is_of_values; /* it was made by choosing values, so a count of it counts those */
 } Selection;
 
 struct selection *selection_new(const struct graph *graph);

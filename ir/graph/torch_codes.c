@@ -32,7 +32,7 @@ int code_from_name(enum code_kind kind, const char *name)
 {
 	name += g_str_has_prefix(name, "torch.") ? strlen("torch.") : 0;
 	if (kind == CODE_DTYPE)
-		return dtype_to_torch(strcmp(name, "long") ? dtype_from_name(name) : DTYPE_INT64);
+		return dtype_to_torch(dtype_from_name(name));
 	for (int code = 0; code_name(kind, code); code++)
 		if (!strcmp(code_name(kind, code), name))
 			return code;

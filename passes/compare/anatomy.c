@@ -52,10 +52,9 @@ static void rename_all(struct anatomy *anatomy, struct value *const *names, uint
 			role_of(anatomy, names[i])->source = role_of(anatomy, sources[i])->source;
 }
 
-static bool is_branch(const struct node *node)
+static bool is_entered_if(const struct node *node)
 {
-	return (node->op == OP_IF || node->op == OP_PRIM_IF) && node_block(node, 0) &&
-	       run_enters(node_block(node, 0));
+	return node_is_if(node) && node_block(node, 0) && run_enters(node_block(node, 0));
 }
 
 static bool reads_only_shapes(const struct node *node)
@@ -71,11 +70,11 @@ static void list_reads(const struct anatomy *anatomy, const struct node *node, G
 
 	if (reads_only_shapes(node))
 		return;
-	if (!is_branch(node))
+	if (!is_entered_if(node))
 		node_reads(node, direct);
 	else
 		g_ptr_array_add(direct, node_input(node, 0));
-	for (uint32_t i = 0; is_branch(node) && (block = node_block(node, i)); i++)
+	for (uint32_t i = 0; is_entered_if(node) && (block = node_block(node, i)); i++)
 		for (uint32_t k = 0; k < block->ret.n_in; k++)
 			g_ptr_array_add(direct, block->ret.in[k]);
 	for (guint i = 0; i < direct->len; i++)
@@ -225,7 +224,8 @@ static void add_block(struct anatomy *anatomy, const struct block *block, GHashT
 			rename_all(anatomy, node->out, node->n_out, whole->in, whole->n_in);
 		} else if (!packs(anatomy, node) &&
 			   !(node_output(node, 0) && value_constant(node->out[0]))) {
-			for (uint32_t i = 0; is_branch(node) && (inner = node_block(node, i)); i++)
+			for (uint32_t i = 0; is_entered_if(node) && (inner = node_block(node, i));
+			     i++)
 				add_block(anatomy, inner, kinds);
 			add_step(anatomy, node, kinds);
 		}

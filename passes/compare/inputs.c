@@ -1,8 +1,8 @@
 /* Gives one model's data to another. */
 #include "ir/formats/npz_writer.h"
 #include "ir/graph/error.h"
+#include "ir/graph/reals.h"
 #include "passes/compare/work.h"
-#include "passes/reals.h"
 
 #include <inttypes.h>
 #include <math.h>

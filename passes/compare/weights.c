@@ -1,7 +1,7 @@
 /* Compares weights, which an exporter may have reshaped, transposed or rounded. */
 #include "ir/graph/error.h"
+#include "ir/graph/reals.h"
 #include "passes/compare/work.h"
-#include "passes/reals.h"
 
 #include <math.h>
 

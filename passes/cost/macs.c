@@ -142,7 +142,7 @@ static dim_t scan_rounds(struct place place, const struct node *node)
 
 static dim_t count_rounds(struct place place, const struct node *node, const struct block *body)
 {
-	if (node->op == OP_LOOP || node->op == OP_PRIM_LOOP)
+	if (node_is_loop(node))
 		return loop_rounds(place, node, body);
 	if (node->op == OP_SCAN)
 		return scan_rounds(place, node);
@@ -216,7 +216,7 @@ static void charge_call(struct place place, const struct node *node)
 
 static void charge(struct place place, const struct node *node)
 {
-	if (node->op == OP_IF || node->op == OP_PRIM_IF) {
+	if (node_is_if(node)) {
 		charge_if(place, node);
 	} else if (node->op == OP_LOOP || node->op == OP_SCAN || node->op == OP_SEQUENCE_MAP ||
 		   node->op == OP_PRIM_LOOP) {

@@ -281,9 +281,8 @@ static void run_blocks(struct run *run, const struct invocation *invocation,
 		       const struct node *node)
 {
 	const struct block *blocks[2] = { attr_block(node_attr(node, "body")) };
-	int count = node->op == OP_IF || node->op == OP_PRIM_IF
-			    ? invocation_branches(run->shapes, invocation, node, blocks)
-			    : blocks[0] && node_traits(node)->family == FAMILY_CONTROL;
+	int count = node_is_if(node) ? invocation_branches(run->shapes, invocation, node, blocks)
+				     : blocks[0] && node_traits(node)->family == FAMILY_CONTROL;
 
 	for (int i = 0; i < count; i++)
 		run_nested(run, invocation, blocks[i]);

@@ -169,8 +169,7 @@ void prune_outputs(const struct graph *graph, GPtrArray *outputs)
 
 static bool is_spelled(const struct value *value, const char *spelling)
 {
-	return !g_strcmp0(value_declared_type(value) ? value_declared_type(value)->spelling : NULL,
-			  spelling);
+	return !g_strcmp0(value_spelling(value), spelling);
 }
 
 static struct value *find_size(struct shapes *shapes, const GPtrArray *inputs,

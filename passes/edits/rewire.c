@@ -121,11 +121,6 @@ bool replace_value(struct graph *graph, struct value *old, struct value *new, GE
 	       fail(err, "%s is computed from %s, so that would make a cycle", new_name, old_name);
 }
 
-static const char *spelling_of(const struct value *value)
-{
-	return value && value_declared_type(value) ? value_declared_type(value)->spelling : NULL;
-}
-
 /* In a PyTorch graph a number cannot stand for a tensor, nor a list for either. */
 static struct value *passed_on(const struct node *node)
 {
@@ -134,7 +129,8 @@ static struct value *passed_on(const struct node *node)
 	for (uint32_t i = 0; i < node->n_in; i++) {
 		struct value *input = node->in[i];
 
-		if (!input || g_strcmp0(spelling_of(input), spelling_of(node_output(node, 0))))
+		if (!input ||
+		    g_strcmp0(value_spelling(input), value_spelling(node_output(node, 0))))
 			continue;
 		if (input->kind != VALUE_PARAM && !value_written_literal(input) &&
 		    !(input->producer && (input->producer->op == OP_CONSTANT ||

@@ -1,5 +1,6 @@
 #include "passes/partition/standalone.h"
 
+#include "ir/graph/assembly.h"
 #include "ir/graph/group.h"
 #include "ir/graph/paddle.h"
 #include "ir/graph/torch.h"
@@ -56,23 +57,9 @@ static void copy_inputs(struct cloner *cloner, const struct node *old, struct no
 static struct block *copy_block(struct cloner *cloner, const struct block *old, struct node *owner,
 				struct function *function);
 
-static const struct attr *copy_attrs(struct cloner *cloner, const struct node *old,
-				     struct node *node)
+static struct block *copy_nested(void *cloner, const struct block *old, struct node *owner)
 {
-	struct arena *arena = &cloner->model->arena;
-	struct attr *attrs = arena_copy(arena, old->attrs, old->n_attrs * sizeof(*attrs));
-
-	for (struct attr *attr = attrs; attr < attrs + old->n_attrs; attr++) {
-		if (attr->kind != ATTR_BLOCK)
-			continue;
-		struct block **blocks = arena_new(arena, struct block *, attr->count);
-
-		for (uint32_t i = 0; i < attr->count; i++)
-			blocks[i] =
-				copy_block(cloner, attr->blocks[i], node, node->block->function);
-		attr->blocks = blocks;
-	}
-	return attrs;
+	return copy_block(cloner, old, owner, owner->block->function);
 }
 
 static void copy_node(struct cloner *cloner, const struct node *old, struct block *block)
@@ -84,10 +71,14 @@ static void copy_node(struct cloner *cloner, const struct node *old, struct bloc
 	cloner->model->n_live_nodes += !block->function;
 	node->scope = old->scope ? graph_scope(cloner->model, old->scope->path) : NULL;
 	node->notes = old->notes;
-	node->has_blocks = old->has_blocks;
 	node->in_cycle = old->in_cycle;
-	node->n_attrs = old->n_attrs;
-	node->attrs = old->has_blocks ? copy_attrs(cloner, old, node) : old->attrs;
+	if (old->has_blocks) {
+		node_copy_attrs(cloner->model, old, node,
+				(struct attr_copier){ NULL, copy_nested, cloner });
+	} else {
+		node->attrs = old->attrs;
+		node->n_attrs = old->n_attrs;
+	}
 	copy_inputs(cloner, old, node);
 	for (uint32_t i = 0; i < old->n_out; i++)
 		if ((node->out[i] = copy_value(cloner, old->out[i], block)))

@@ -49,14 +49,6 @@ static guint hash_node(gconstpointer key)
 	return (guint)hash_mix(hash, unordered);
 }
 
-/* An empty list of ints is no empty list of tensors. */
-static const char *python_type(const struct value *value)
-{
-	const struct type *type = value ? value_declared_type(value) : NULL;
-
-	return type ? type->spelling : NULL;
-}
-
 static gboolean same_node(gconstpointer left, gconstpointer right)
 {
 	const struct node *a = left, *b = right;
@@ -68,9 +60,10 @@ static gboolean same_node(gconstpointer left, gconstpointer right)
 	for (uint32_t i = 0; i < a->n_in; i++)
 		if (a->in[i] != b->in[swapped ? !i : i])
 			return false;
+	/* An empty list of ints is no empty list of tensors. */
 	for (uint32_t i = 0; i < a->n_out; i++)
 		if (!a->out[i] != !b->out[i] ||
-		    g_strcmp0(python_type(a->out[i]), python_type(b->out[i])))
+		    g_strcmp0(value_spelling(a->out[i]), value_spelling(b->out[i])))
 			return false;
 	return node_attrs_compare(a, b) == SAME;
 }

@@ -4,13 +4,6 @@
 #include "ir/graph/group.h"
 #include "passes/inline.h"
 
-static const char *spelling_of(const struct value *value)
-{
-	const struct type *type = value ? value_declared_type(value) : NULL;
-
-	return type && type->spelling ? type->spelling : "";
-}
-
 static bool is_written(struct rewriter *rw, const struct value *value)
 {
 	return aliases_is_written(shapes_aliases(rw->shapes), value);
@@ -112,9 +105,10 @@ static struct value *number_behind(struct rewriter *rw, const struct node *node)
 {
 	const struct node *wrap = rw_producer(rw, node_input(node, 0), OP_PRIM_NUM_TO_TENSOR);
 
-	if (!wrap || is_written(rw, wrap->out[0]) || strcmp(spelling_of(wrap->in[0]), "int") != 0)
+	if (!wrap || is_written(rw, wrap->out[0]) ||
+	    strcmp(value_annotation(wrap->in[0]), "int") != 0)
 		return NULL;
-	return strcmp(spelling_of(node->out[0]), "int") ? NULL : wrap->in[0];
+	return strcmp(value_annotation(node->out[0]), "int") ? NULL : wrap->in[0];
 }
 
 static bool surely_holds(struct rewriter *rw, const struct node *assertion)
@@ -140,7 +134,7 @@ const char *torch_eliminate_no_op(struct rewriter *rw, struct node *node)
 			       ? "the tensor only wraps the number"
 			       : NULL;
 	case OP_PRIM_CAST:
-		return !strcmp(spelling_of(input), spelling_of(node->out[0])) &&
+		return !strcmp(value_annotation(input), value_annotation(node->out[0])) &&
 				       give_way(rw, node, input)
 			       ? "the value has that type already"
 			       : NULL;

@@ -1,6 +1,6 @@
 #include "passes/trace/copier.h"
 
-#include "ir/formats/assembly.h"
+#include "ir/graph/assembly.h"
 #include "ir/graph/build.h"
 
 struct call {
@@ -36,8 +36,9 @@ static struct value *define(struct copier *copier, const struct value *old, stru
 	return value;
 }
 
-static struct block *copy_block(struct copier *copier, const struct block *old, struct node *owner)
+static struct block *copy_block(void *data, const struct block *old, struct node *owner)
 {
+	struct copier *copier = data;
 	struct arena *arena = &copier->into->arena;
 	struct block *block = graph_new_block(copier->into, owner, NULL);
 
@@ -79,30 +80,11 @@ static const struct attr *resolve(const struct call *call, const struct attr *at
 	return given && given->kind != ATTR_NONE ? given : NULL;
 }
 
-static void copy_attrs(struct copier *copier, const struct node *old, struct node *node)
+static const struct attr *resolve_attr(void *data, const struct attr *attr)
 {
-	struct arena *arena = &copier->into->arena;
-	struct attr *attrs = arena_new(arena, struct attr, old->n_attrs);
+	const struct copier *copier = data;
 
-	node->attrs = attrs;
-	for (uint32_t i = 0; i < old->n_attrs; i++) {
-		const struct attr *given = resolve(copier->call, &old->attrs[i]);
-
-		if (!given)
-			continue;
-		struct attr *attr = &attrs[node->n_attrs++];
-
-		*attr = *given;
-		attr->name = old->attrs[i].name;
-		if (attr->kind != ATTR_BLOCK || !attr->count)
-			continue;
-		struct block **blocks = arena_new(arena, struct block *, attr->count);
-
-		for (uint32_t k = 0; k < attr->count; k++)
-			blocks[k] = copy_block(copier, given->blocks[k], node);
-		attr->blocks = blocks;
-		node->has_blocks = true;
-	}
+	return resolve(copier->call, attr);
 }
 
 static const char *name_of(struct copier *copier, const struct node *old)
@@ -153,7 +135,8 @@ void copier_copy(struct copier *copier, const struct node *old, struct block *bl
 	for (uint32_t i = 0; i < old->n_in; i++)
 		node->in[i] = copier_read(copier, old->in[i]);
 	if (old->has_blocks || copier->call) {
-		copy_attrs(copier, old, node);
+		node_copy_attrs(copier->into, old, node,
+				(struct attr_copier){ resolve_attr, copy_block, copier });
 	} else {
 		node->attrs = old->attrs;
 		node->n_attrs = old->n_attrs;

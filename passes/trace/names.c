@@ -1,9 +1,10 @@
 /* The names of a trace's values and nodes. */
+#include "ir/graph/free_name.h"
 #include "passes/trace/maker.h"
 
 static const char *free_name(struct maker *maker, const char *wish)
 {
-	return claim_free_name(maker->graph, maker->names, wish, '_');
+	return claim_free_name(&maker->graph->arena, maker->names, wish, '_', 1);
 }
 
 void give_name(struct maker *maker, struct value *value, const char *name)

@@ -1,6 +1,6 @@
 /* Data that is not fed becomes weights, and PyTorch's numbers and lists become constants. */
-#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
+#include "ir/graph/error.h"
 #include "ir/graph/torch.h"
 #include "passes/data_types.h"
 #include "passes/trace/maker.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ir/formats/assembly.h"
+#include "ir/graph/assembly.h"
 #include "passes/recording.h"
 #include "passes/trace/copier.h"
 

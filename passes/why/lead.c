@@ -3,16 +3,6 @@
 
 #include "ir/graph/effects.h"
 
-static bool is_if(const struct node *node)
-{
-	return node->op == OP_IF || node->op == OP_PRIM_IF;
-}
-
-static bool is_loop(const struct node *node)
-{
-	return node->op == OP_LOOP || node->op == OP_PRIM_LOOP;
-}
-
 /* A slot, spelled out. */
 struct goal {
 	struct tracer *tracer;
@@ -80,7 +70,7 @@ static struct lead lost(const struct goal *goal)
 {
 	const char *reason = loss_of(goal);
 
-	if (!reason && (is_loop(goal->node) || goal->node->op == OP_SCAN))
+	if (!reason && (node_is_loop(goal->node) || goal->node->op == OP_SCAN))
 		reason = "it is not known to be the same in every round";
 	if (!reason)
 		reason = goal->part.kind == PART_ELEMENT
@@ -120,7 +110,7 @@ static struct lead dead_end(const struct goal *goal)
 		return (struct lead){ .kind = STEP_UNTRACED, goal->node };
 	return (struct lead){ .kind = STEP_DATA,
 			      goal->node,
-			      is_if(goal->node) ? "either branch may run" : NULL };
+			      node_is_if(goal->node) ? "either branch may run" : NULL };
 }
 
 static struct lead pass_if_agreed(const struct goal *goal, struct slot slot)
@@ -187,7 +177,7 @@ static bool read_rounds(const struct node *node, struct rounds *rounds)
 
 	if (!body || body->n_inputs + lacks_condition != node->n_in)
 		return false;
-	if (is_loop(node) && node->n_in >= 2) {
+	if (node_is_loop(node) && node->n_in >= 2) {
 		*rounds = (struct rounds){ body, 2, 2 - lacks_condition, 1, node->n_in - 2 };
 		return true;
 	}
@@ -247,7 +237,7 @@ static struct lead follow_argument(struct goal *goal)
 	goal->node = value->block->owner;
 	if (goal->node->op == OP_PRIM_CALL)
 		return pass_if_agreed(goal, same_part_of(goal, node_input(goal->node, index)));
-	if (is_loop(goal->node) && index < 1 + (goal->node->op == OP_LOOP) &&
+	if (node_is_loop(goal->node) && index < 1 + (goal->node->op == OP_LOOP) &&
 	    element_known(goal->size))
 		return (struct lead){ .kind = STEP_OP,
 				      goal->node,
@@ -380,7 +370,7 @@ struct lead find_lead(struct tracer *tracer, struct slot slot)
 		return pass_if_agreed(&goal,
 				      same_part_of(&goal, node_input(&node_block(goal.node, 0)->ret,
 								     goal.output)));
-	if (is_if(goal.node))
+	if (node_is_if(goal.node))
 		return follow_if(&goal);
 	return goal.node->has_blocks ? follow_rounds(&goal) : follow_rule(&goal);
 }

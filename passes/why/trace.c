@@ -159,7 +159,7 @@ static struct trail make_step(struct tracer *tracer, struct slot slot, const str
 	if (!step->n_sources)
 		return (struct trail){ step };
 	/* Both branches of an If lead back to the same place. */
-	if ((lead->node->op == OP_IF || lead->node->op == OP_PRIM_IF) && step->n_sources == 1)
+	if (node_is_if(lead->node) && step->n_sources == 1)
 		return (struct trail){ sources[0].step, sources[0].passed + 1 };
 	step->origin = sources[0].step->origin;
 	step->length = sources[0].step->length + 1;

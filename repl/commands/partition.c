@@ -100,21 +100,13 @@ static struct report *report_and_deliver(struct repl *repl, const struct request
 	return keep_going(err) && deliver(repl, request, err) ? g_steal_pointer(&report) : NULL;
 }
 
-static bool has_calls(const struct graph *graph)
-{
-	for_each_graph_node (node, graph)
-		if (node->op == OP_PRIM_CALL)
-			return true;
-	return false;
-}
-
 /* Groups pay no heed to earlier ones, nor to where TorchScript's modules end. */
 static bool flatten(struct repl *repl, GError **err)
 {
 	g_autoptr(Plan) plan = plan_new(&pass_inline_calls);
 
 	dissolve_groups(repl->history);
-	return !graph_is_torch(repl->graph) || !has_calls(repl->graph) ||
+	return !graph_is_torch(repl->graph) || !graph_has_op(repl->graph, OP_PRIM_CALL) ||
 	       plan_run(plan, NULL, repl->history, err);
 }
 

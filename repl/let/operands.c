@@ -1,7 +1,7 @@
 /* The arguments of a typed op: values, files and literals. */
-#include "ir/formats/assembly.h"
 #include "ir/formats/file_name.h"
 #include "ir/formats/tensor_file.h"
+#include "ir/graph/assembly.h"
 #include "ir/graph/build.h"
 #include "ir/graph/torch_codes.h"
 #include "passes/data_types.h"

@@ -2,7 +2,7 @@
  * A PyTorch op as it is typed. It gets the first of libtorch's overloads that takes its arguments
  * as they are, or else the first that does once its numbers are made tensors or lists.
  */
-#include "ir/formats/assembly.h"
+#include "ir/graph/assembly.h"
 #include "ir/graph/torch_codes.h"
 #include "repl/let/evaluation.h"
 

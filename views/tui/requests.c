@@ -110,22 +110,15 @@ static bool handle_finding(struct tui *tui, enum request request, int key)
 	return true;
 }
 
-static bool has_calls(const struct graph *graph)
-{
-	for_each_graph_node (node, graph)
-		if (node->op == OP_PRIM_CALL)
-			return true;
-	return false;
-}
-
 /* TorchScript as it is stored gives other passes little to work on. */
 static void offer_pass(struct tui *tui)
 {
 	const struct graph *graph = tui->now.graph;
 
 	offer_command(tui,
-		      graph_is_torch(graph) && has_calls(graph) ? "pass --step prepare"
-								: "pass --step simplify",
+		      graph_is_torch(graph) && graph_has_op(graph, OP_PRIM_CALL)
+			      ? "pass --step prepare"
+			      : "pass --step simplify",
 		      "Enter starts it. For another pass: Ctrl-W, then Tab.");
 }
 

@@ -3,8 +3,8 @@
 
 #include "ir/formats/name_table.h"
 #include "ir/formats/onnx/codes.h"
-#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
+#include "ir/graph/error.h"
 #include "onnx.pb-c.h"
 
 struct reader {

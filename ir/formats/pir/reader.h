@@ -5,8 +5,8 @@
 #pragma once
 
 #include "ir/formats/pir/codes.h"
-#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
+#include "ir/graph/error.h"
 
 /* What an id stands for. An op that writes in place gives its result the cell of its operand. */
 struct cell {

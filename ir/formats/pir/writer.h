@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ir/formats/pir/codes.h"
-#include "ir/formats/refusal.h"
+#include "ir/graph/error.h"
 #include "ir/shapes/shapes.h"
 
 struct pir_writer {

@@ -217,13 +217,6 @@ struct literal pt2_read_argument(struct body *body, const json_t *argument, GPtr
 	return read_union(&(struct argument){ body, body->reader, inputs }, argument);
 }
 
-static const char *annotation_of(const struct value *value)
-{
-	const struct type *type = value_declared_type(value);
-
-	return type && type->spelling ? type->spelling : "Tensor";
-}
-
 /* The type of a list's items, some of which may be None. */
 static char *annotate_list(const GPtrArray *items)
 {
@@ -231,10 +224,10 @@ static char *annotate_list(const GPtrArray *items)
 	bool is_optional = false;
 
 	for (guint i = 0; i < items->len; i++) {
-		if (!strcmp(annotation_of(items->pdata[i]), "NoneType"))
+		if (!strcmp(value_annotation(items->pdata[i]), "NoneType"))
 			is_optional = true;
 		else
-			item = annotation_of(items->pdata[i]);
+			item = value_annotation(items->pdata[i]);
 	}
 	return g_strdup_printf(is_optional ? "List[Optional[%s]]" : "List[%s]", item);
 }

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "ir/formats/archive.h"
-#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
+#include "ir/graph/error.h"
 #include "ir/graph/torch.h"
 
 #include <inttypes.h>

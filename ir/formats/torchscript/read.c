@@ -139,7 +139,7 @@ static void open_reader(struct script_reader *reader)
 {
 	reader->functions = g_hash_table_new(g_str_hash, g_str_equal);
 	reader->state = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	reader->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	reader->names = g_hash_table_new(g_str_hash, g_str_equal);
 	reader->constants = g_hash_table_new(NULL, NULL);
 	reader->params = g_ptr_array_new();
 	reader->param_of = g_new0(struct value *, count_of(script_table(reader, "tensors")));
@@ -162,6 +162,7 @@ static void close_reader(struct script_reader *reader)
 	g_ptr_array_unref(reader->params);
 	g_hash_table_unref(reader->constants);
 	g_hash_table_unref(reader->names);
+	arena_clear(&reader->scratch);
 	g_hash_table_unref(reader->state);
 	g_hash_table_unref(reader->functions);
 }

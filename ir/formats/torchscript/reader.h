@@ -9,15 +9,15 @@
  *             `values`, each a `name` and a `type`; `blocks`, of which the first is the body.
  *             A block has `inputs`, `nodes` and `outputs`. A node has an `op`, `inputs`, `outputs`,
  *             a record of `attributes`, `blocks`, a `source`, and its schema's `writes` and
- * `arguments`. tensors     Each distinct one. In a constant, a LITERAL_INPUT is an index of this
- * list. types       The `spelling`, the `parts` between its brackets, and the `names` of a named
- * tuple. sources     `file`, `line`, and the Python `stack` of a trace. examples    No list, but a
- * record by method: the arguments of its trace, without their data.
+ *             `arguments`.
+ * tensors     Each distinct one. In a constant, a LITERAL_INPUT is an index of this list.
+ * types       The `spelling`, the `parts` between its brackets, and the `names` of a named tuple.
+ * sources     `file`, `line`, and the Python `stack` of a trace.
+ * examples    No list, but a record by method: the arguments of its trace, without their data.
  */
 #pragma once
 
 #include "ir/engines/engines.h"
-#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
 #include "ir/graph/error.h"
 #include "ir/graph/torch.h"
@@ -55,7 +55,8 @@ struct script_reader {
 	uint32_t n_modules;
 	GHashTable *functions; /* by name */
 	GHashTable *state;     /* "CLASS.ATTRIBUTE" for each that some method sets */
-	GHashTable *names;     /* that are taken, each with how often it was wished for */
+	GHashTable *names;     /* that are taken */
+	struct arena scratch;  /* holds them */
 	GHashTable *constants; /* from a described one to its copy in the graph */
 	GPtrArray *params;
 	struct value **param_of;                 /* by tensor; NULL until it is needed */
@@ -94,8 +95,6 @@ static inline const struct literal *script_table(const struct script_reader *rea
 }
 
 #define script_refuse(reader, ...) keep_first_error(&(reader)->error, __VA_ARGS__)
-
-/* read.c */
 
 /* request.c */
 

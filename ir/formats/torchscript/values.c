@@ -2,6 +2,7 @@
 #include "ir/formats/roles.h"
 #include "ir/formats/torchscript/reader.h"
 #include "ir/graph/bounds.h"
+#include "ir/graph/free_name.h"
 
 enum {
 	MAX_NAME_PART = 1024 /* every call copies its function's names */
@@ -9,20 +10,10 @@ enum {
 
 char *script_name(struct script_reader *reader, const char *path, const char *word)
 {
-	char *wish = g_strdup_printf("%.*s%s%.*s", MAX_NAME_PART, path, *path ? "/" : "",
-				     MAX_NAME_PART, word);
-	guint wished = GPOINTER_TO_UINT(g_hash_table_lookup(reader->names, wish));
-	char *name = g_strdup(wish);
+	g_autofree char *wish = g_strdup_printf("%.*s%s%.*s", MAX_NAME_PART, path, *path ? "/" : "",
+						MAX_NAME_PART, word);
+	char *name = claim_free_name(&reader->scratch, reader->names, wish, '_', 2);
 
-	while (g_hash_table_contains(reader->names, name)) {
-		g_free(name);
-		name = g_strdup_printf("%s_%u", wish, ++wished);
-	}
-	if (wished)
-		g_hash_table_insert(reader->names, wish, GUINT_TO_POINTER(wished));
-	else
-		g_free(wish);
-	g_hash_table_insert(reader->names, name, GUINT_TO_POINTER(1));
 	reader->size += 3 * strlen(name); /* here, in a node and in a value */
 	return name;
 }

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "ir/formats/paddle/desc/codes.h"
-#include "ir/formats/refusal.h"
 #include "ir/graph/build.h"
+#include "ir/graph/error.h"
 
 struct variable {
 	const char *name;

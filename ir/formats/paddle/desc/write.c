@@ -1,6 +1,5 @@
 /* The program as a whole: its blocks, its feed and fetch ops, and its bytes. */
 #include "ir/formats/paddle/desc/writer.h"
-#include "ir/formats/refusal.h"
 #include "ir/graph/error.h"
 
 void desc_cannot_write(struct desc_writer *writer, const struct node *node, const char *cause)

@@ -25,18 +25,10 @@ static struct control control_for(struct desc_writer *writer, struct out_block *
 				 count };
 }
 
-static bool all_given(struct value *const *values, uint32_t count)
-{
-	for (uint32_t i = 0; i < count; i++)
-		if (!values[i])
-			return false;
-	return true;
-}
-
 static bool has_form(const struct block *block, uint32_t n_inputs, uint32_t n_results)
 {
 	return block && block->n_inputs == n_inputs && block->ret.n_in == n_results &&
-	       all_given(block->ret.in, n_results);
+	       values_all_given(block->ret.in, n_results);
 }
 
 /*
@@ -172,7 +164,7 @@ void desc_write_loop(struct desc_writer *writer, struct out_block *into, const s
 	uint32_t start = writer->start[node->id];
 
 	if (node->n_in != node->n_out + 2 || node->in[0] ||
-	    !all_given(node->in + 1, node->n_in - 1) ||
+	    !values_all_given(node->in + 1, node->n_in - 1) ||
 	    !has_form(body, node->n_in, node->n_in - 1) || body->inputs[0]->uses) {
 		desc_cannot_write(writer, node, "it does not have the form of Paddle's while");
 		return;

@@ -68,19 +68,12 @@ bool infer_to_list(struct infer *cx)
 	return tensor->shape.count != 1 || list_output(cx, list_of_fact(cx, tensor));
 }
 
-static const char *spelling_of(const struct value *value)
-{
-	const struct type *type = value ? value_declared_type(value) : NULL;
-
-	return type && type->spelling ? type->spelling : "";
-}
-
 /* Its fact may be no more than what such a type declares, which is not what the value is. */
 static bool is_untyped(const struct value *value, const struct fact *fact)
 {
 	return fact->kind == TYPE_OPAQUE && !fact->text &&
-	       (!strcmp(spelling_of(value), "Any") ||
-		g_str_has_prefix(spelling_of(value), "Union["));
+	       (!strcmp(value_annotation(value), "Any") ||
+		g_str_has_prefix(value_annotation(value), "Union["));
 }
 
 static dim_t is_none(struct infer *cx, int input)
@@ -98,8 +91,8 @@ bool infer_is(struct infer *cx)
 {
 	dim_t a = is_none(cx, 0), b = is_none(cx, 1), same = a == 1 ? b : b == 1 ? a : DIM_UNKNOWN;
 
-	if (!a && !b && !strcmp(spelling_of(cx->node->in[0]), "bool") &&
-	    !strcmp(spelling_of(cx->node->in[1]), "bool"))
+	if (!a && !b && !strcmp(value_annotation(cx->node->in[0]), "bool") &&
+	    !strcmp(value_annotation(cx->node->in[1]), "bool"))
 		same = python_equal(cx, infer_input(cx, 0), infer_input(cx, 1));
 	return python_output_bool(cx, cx->node->op == OP_PRIM_IS ? same : dim_sub(1, same));
 }

@@ -12,9 +12,13 @@ struct value *append_op(struct graph *graph, const struct op_type *type, struct 
 			struct attr_list attrs);
 void declare_type(struct graph *graph, struct value *value, const struct type *type);
 
-/*
- * The wish, or else the wish with the separator and a number after it, in the graph's arena. It is
- * added to `taken`, which says of each name how often it has been wished for again.
- */
-const char *claim_free_name(struct graph *graph, GHashTable *taken, const char *wish,
-			    char separator);
+struct attr_copier {
+	/* What a reference stands for, or NULL to leave it out. Without this, all are kept. */
+	const struct attr *(*resolve)(void *data, const struct attr *attr);
+	struct block *(*copy_block)(void *data, const struct block *old, struct node *owner);
+	void *data;
+};
+
+/* Gives a new node the attributes of an old one, with blocks of its own. */
+void node_copy_attrs(struct graph *graph, const struct node *old, struct node *node,
+		     struct attr_copier copier);

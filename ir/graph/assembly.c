@@ -1,4 +1,4 @@
-#include "ir/formats/assembly.h"
+#include "ir/graph/assembly.h"
 
 #include "ir/expansion/definition.h"
 #include "ir/graph/build.h"
@@ -53,22 +53,28 @@ void declare_type(struct graph *graph, struct value *value, const struct type *t
 	value->declared = type ? arena_copy(&graph->arena, &declared, sizeof(declared)) : NULL;
 }
 
-const char *claim_free_name(struct graph *graph, GHashTable *taken, const char *wish,
-			    char separator)
+void node_copy_attrs(struct graph *graph, const struct node *old, struct node *node,
+		     struct attr_copier copier)
 {
-	g_autoptr(GString) name = g_string_new(wish);
-	void *first, *repeats;
+	struct attr *attrs = arena_new(&graph->arena, struct attr, old->n_attrs);
 
-	if (g_hash_table_lookup_extended(taken, wish, &first, &repeats)) {
-		guint count = GPOINTER_TO_UINT(repeats);
+	node->attrs = attrs;
+	for (uint32_t i = 0; i < old->n_attrs; i++) {
+		const struct attr *given = &old->attrs[i];
 
-		do
-			g_string_printf(name, "%s%c%u", wish, separator, ++count);
-		while (g_hash_table_contains(taken, name->str));
-		g_hash_table_insert(taken, first, GUINT_TO_POINTER(count));
+		if (copier.resolve && !(given = copier.resolve(copier.data, given)))
+			continue;
+		struct attr *attr = &attrs[node->n_attrs++];
+
+		*attr = *given;
+		attr->name = old->attrs[i].name;
+		if (attr->kind != ATTR_BLOCK || !attr->count)
+			continue;
+		struct block **blocks = arena_new(&graph->arena, struct block *, attr->count);
+
+		for (uint32_t k = 0; k < attr->count; k++)
+			blocks[k] = copier.copy_block(copier.data, given->blocks[k], node);
+		attr->blocks = blocks;
+		node->has_blocks = true;
 	}
-	char *kept = arena_strdup(&graph->arena, name->str);
-
-	g_hash_table_insert(taken, kept, NULL);
-	return kept;
 }

@@ -1,4 +1,4 @@
-#include "passes/reals.h"
+#include "ir/graph/reals.h"
 
 #include <math.h>
 #include <string.h>
