@@ -133,8 +133,7 @@ struct literal torch_run_request(const struct graph *graph, struct arena *arena)
 	if (strcmp(graph->format, "torchscript") != 0 || !graph_needs_file(graph))
 		return literal_none();
 	const struct data_file *file = graph->files->pdata[0];
-	/* Its path may lead to another file by now. */
-	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), file->fd);
+	g_autofree char *path = descriptor_path(getpid(), file->fd);
 
 	return torch_record(RECORD(FIELD("do", literal_string("attach")),
 				   FIELD("file", literal_string(arena_strdup(arena, path)))),

@@ -48,22 +48,16 @@ static char *header_field(const char *header, const char *key, const char *value
 static bool read_shape(const char *shape, struct layout *layout, GError **err)
 {
 	g_auto(GStrv) sizes = g_strsplit_set(shape, ", L", -1);
-	int64_t extent = 1;
 
-	layout->count = 1;
 	for (char **text = sizes; *text; text++) {
-		int64_t size = g_ascii_strtoll(*text, NULL, 10);
-
 		if (!**text)
 			continue;
 		if (layout->rank == MAX_RANK)
 			return fail(err, "its rank is past the limit of %d", MAX_RANK);
-		if (__builtin_mul_overflow(extent, MAX(size, 1), &extent) || extent > MAX_ELEMENTS)
-			return fail(err, "it has more elements than the limit of 2^56");
-		layout->dims[layout->rank++] = size;
-		layout->count *= size;
+		layout->dims[layout->rank++] = g_ascii_strtoll(*text, NULL, 10);
 	}
-	return true;
+	layout->count = checked_element_count(layout->dims, layout->rank);
+	return layout->count >= 0 || fail(err, "it has more elements than the limit of 2^56");
 }
 
 static bool read_header(const uint8_t *bytes, size_t size, struct layout *layout, GError **err)

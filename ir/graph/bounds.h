@@ -8,7 +8,8 @@ enum {
 	/* Blocks within blocks, calls within calls, types within types. */
 	MAX_NESTING = 64,
 	MAX_SCOPE_DEPTH = 64,
-	/* A formula past any of these is unknown. Its size counts all its terms and factors. */
+	/* A formula past any of these is unknown. Its size counts every term and factor within it.
+	 */
 	MAX_FORMULA_TERMS = 48,
 	MAX_FORMULA_DEGREE = 9,
 	MAX_FORMULA_DEPTH = 12,
@@ -19,7 +20,8 @@ enum {
 	/* Members with shapes of their own, in all of a model's sequences together. */
 	MAX_LISTED_MEMBERS = 1 << 22,
 
-	/* Nodes that shape inference visits in the blocks and calls of one node, and of all. */
+	/* Nodes that shape inference visits in the blocks and calls of one node, and of them all.
+	 */
 	MAX_NODE_STEPS = 1 << 21,
 	MAX_MODEL_STEPS = 1 << 24,
 	MIN_NODE_STEPS = 1 << 8, /* what each node still gets after that */

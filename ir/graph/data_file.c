@@ -69,6 +69,11 @@ bool data_file_read(const struct data_file *file, uint64_t offset, void *buffer,
 	return done == size || fail(err, "%s is too short for the data it should hold", file->path);
 }
 
+char *descriptor_path(pid_t process, int fd)
+{
+	return g_strdup_printf("/proc/%d/fd/%d", process, fd);
+}
+
 bool data_file_is_stale(const struct data_file *file)
 {
 	struct stat now;

@@ -30,5 +30,7 @@ static inline uint64_t data_file_size(const struct data_file *file)
 
 bool data_file_read(const struct data_file *file, uint64_t offset, void *buffer, size_t size,
 		    GError **err);
+/* A path by which any process can open what `process` holds open, whatever its name is now. */
+char *descriptor_path(pid_t process, int fd);
 /* Whether the path now leads to other contents, or to nothing. */
 bool data_file_is_stale(const struct data_file *file);

@@ -1,6 +1,20 @@
 #include "ir/graph/tensor.h"
 
+#include "ir/graph/bounds.h"
 #include "ir/graph/error.h"
+
+int64_t checked_element_count(const int64_t *dims, size_t rank)
+{
+	int64_t extent = 1, count = 1;
+
+	for (size_t i = 0; i < rank; i++) {
+		if (dims[i] < 0 || __builtin_mul_overflow(extent, MAX(dims[i], 1), &extent) ||
+		    extent > MAX_ELEMENTS)
+			return -1;
+		count *= dims[i];
+	}
+	return count;
+}
 
 struct tensor *tensor_new(struct arena *arena, enum dtype dtype, int rank, const int64_t *dims,
 			  const void *data)

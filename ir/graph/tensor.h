@@ -5,6 +5,9 @@
 #include "ir/graph/data_file.h"
 #include "ir/graph/tensor_data.h"
 
+/* For sizes from a file. -1 if one is negative, or if those other than 0 pass MAX_ELEMENTS. */
+int64_t checked_element_count(const int64_t *dims, size_t rank);
+
 /* A tensor in memory; `dims` and `data` are copied. */
 struct tensor *tensor_new(struct arena *arena, enum dtype dtype, int rank, const int64_t *dims,
 			  const void *data);

@@ -18,7 +18,7 @@ uint64_t objects_bytes;
 /* Through nndb's own descriptor, which still leads to the file after a save over it. */
 static bool read_from_file(const struct tensor *tensor, void *buffer, GError **err)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", getppid(), tensor->file->fd);
+	g_autofree char *link = descriptor_path(getppid(), tensor->file->fd);
 	struct data_file file = *tensor->file;
 
 	file.fd = open(link, O_RDONLY | O_CLOEXEC);

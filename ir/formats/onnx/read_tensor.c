@@ -7,7 +7,6 @@
 static struct tensor *new_tensor(struct reader *reader, const int64_t *dims, size_t rank)
 {
 	struct tensor *tensor = arena_new(reader->arena, struct tensor, 1);
-	int64_t extent = 1;
 
 	if (rank > MAX_RANK) {
 		reader_refuse(reader, "a tensor has rank %zu, past the limit of %d", rank,
@@ -16,15 +15,14 @@ static struct tensor *new_tensor(struct reader *reader, const int64_t *dims, siz
 	}
 	tensor->rank = rank;
 	tensor->dims = arena_copy(reader->arena, dims, rank * sizeof(*dims));
-	tensor->count = 1;
-	for (size_t i = 0; i < rank && !tensor->defect; i++) {
+	tensor->count = checked_element_count(dims, rank);
+	if (tensor->count >= 0)
+		return tensor;
+	tensor->count = 0;
+	tensor->defect = "it has more elements than the limit of 2^56";
+	for (size_t i = 0; i < rank; i++)
 		if (dims[i] < 0)
 			tensor->defect = "it has a negative dimension";
-		else if (__builtin_mul_overflow(extent, MAX(dims[i], 1), &extent) ||
-			 extent > MAX_ELEMENTS)
-			tensor->defect = "it has more elements than the limit of 2^56";
-		tensor->count = tensor->defect ? 0 : tensor->count * dims[i];
-	}
 	return tensor;
 }
 

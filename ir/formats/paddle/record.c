@@ -87,7 +87,6 @@ static void take_description(struct cursor *cursor, struct arena *arena, struct 
 	const uint8_t *bytes = take(cursor, size);
 	const Paddle__Tensor *proto =
 		bytes ? paddle__tensor__unpack(&allocator, size, bytes) : NULL;
-	int64_t extent = 1;
 
 	if (!require(cursor, proto && proto->has_dtype && proto->n_dims <= MAX_RANK,
 		     RECORD_DAMAGED))
@@ -96,16 +95,10 @@ static void take_description(struct cursor *cursor, struct arena *arena, struct 
 	tensor->source_dtype = tensor->dtype;
 	tensor->rank = proto->n_dims;
 	tensor->dims = proto->dims;
-	tensor->count = 1;
+	tensor->count = checked_element_count(proto->dims, proto->n_dims);
 	require(cursor, tensor->dtype, RECORD_DAMAGED);
-	for (size_t i = 0; i < proto->n_dims; i++)
-		if (require(cursor,
-			    proto->dims[i] >= 0 &&
-				    !__builtin_mul_overflow(extent, MAX(proto->dims[i], 1),
-							    &extent) &&
-				    extent <= MAX_ELEMENTS,
-			    RECORD_DAMAGED))
-			tensor->count *= proto->dims[i];
+	if (!require(cursor, tensor->count >= 0, RECORD_DAMAGED))
+		tensor->count = 0;
 }
 
 enum record_state record_read(struct wire *wire, uint64_t *offset, struct arena *arena,

@@ -34,23 +34,20 @@ static const struct tensor *absent_tensor(struct graph *graph, const struct weig
 	struct tensor *tensor = arena_new(&graph->arena, struct tensor, 1);
 	const struct type *type = weight->type;
 	int rank = type ? CLAMP(type->rank, 0, MAX_RANK) : 0;
-	int64_t *dims = arena_new(&graph->arena, int64_t, rank), extent = 1;
+	int64_t *dims = arena_new(&graph->arena, int64_t, rank);
 
 	*tensor = (struct tensor){ .dtype = type ? type->dtype : DTYPE_UNKNOWN,
 				   .rank = rank,
 				   .dims = dims,
-				   .count = 1,
 				   .storage = STORED_IN_FILE,
 				   .file = file,
 				   .defect = defect };
-	for (int i = 0; i < rank; i++) {
+	for (int i = 0; i < rank; i++)
 		dims[i] = type->dims[i].size;
-		if (dims[i] < 0 || __builtin_mul_overflow(extent, MAX(dims[i], 1), &extent) ||
-		    extent > MAX_ELEMENTS) {
-			tensor->defect = "it is missing, and the program does not give its size";
-			tensor->count = 0;
-		}
-		tensor->count = tensor->count ? tensor->count * dims[i] : 0;
+	tensor->count = checked_element_count(dims, rank);
+	if (tensor->count < 0) {
+		tensor->defect = "it is missing, and the program does not give its size";
+		tensor->count = 0;
 	}
 	tensor->source_dtype = tensor->dtype;
 	tensor->length = tensor_bytes(tensor);

@@ -191,21 +191,12 @@ static const char *find_view(struct weights *weights, const char *path, struct v
 /* False unless the sizes are those of a tensor that could exist. */
 static bool take_shape(struct tensor *tensor, struct arena *arena, const struct view *view)
 {
-	int64_t count = 1;
-
 	if (view->rank > MAX_RANK)
 		return false;
-	for (int i = 0; i < view->rank; i++)
-		if (view->sizes[i] < 0 ||
-		    __builtin_mul_overflow(count, MAX(view->sizes[i], 1), &count) ||
-		    count > MAX_ELEMENTS)
-			return false;
 	tensor->rank = view->rank;
 	tensor->dims = arena_copy(arena, view->sizes, view->rank * sizeof(int64_t));
-	tensor->count = 1;
-	for (int i = 0; i < view->rank; i++)
-		tensor->count *= view->sizes[i];
-	return true;
+	tensor->count = checked_element_count(view->sizes, view->rank);
+	return tensor->count >= 0;
 }
 
 /* How many elements lie from the view's first to its last; negative if that cannot be. */

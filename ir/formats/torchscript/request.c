@@ -134,7 +134,7 @@ const struct literal *script_describe(const struct data_file *file, struct engin
 		error_set(err, "TorchScript is read through libtorch, which is not at hand here");
 		return NULL;
 	}
-	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), file->fd);
+	g_autofree char *path = descriptor_path(getpid(), file->fd);
 	struct literal request =
 		RECORD(FIELD("do", literal_string("describe")), FIELD("file", literal_string(path)),
 		       FIELD("unneeded", list_unneeded(archive, arena)));

@@ -172,7 +172,7 @@ bool torchscript_write(const struct graph *graph, struct engines *engines, struc
 		       GError **err)
 {
 	g_autoptr(GPtrArray) blocks = g_ptr_array_new();
-	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), draft->fd);
+	g_autofree char *path = descriptor_path(getpid(), draft->fd);
 	struct script_writer writer = { graph, .blocks = blocks };
 	struct stat status;
 	bool written = ask(&writer, engines, torch_run_request(graph, &writer.arena), err) &&
