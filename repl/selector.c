@@ -383,6 +383,9 @@ char *selector_hint(const struct graph *graph, const char *text)
 
 	if (is_pattern(text) || g_str_has_prefix(text, "is:") || strchr(text, '&'))
 		return g_strdup("");
+	if (g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT32, NULL, NULL))
+		return g_strdup_printf("; ids are written @%s for a node and %%%s for a value",
+				       text, text);
 	for (guint id = 0; id < graph->scopes->len && !of_op; id++)
 		suggest(&scope, ((struct scope *)graph->scopes->pdata[id])->path);
 	for (uint32_t id = 0; id < graph->values->len && bare == text && !interrupted; id++)
@@ -398,6 +401,9 @@ char *selector_hint(const struct graph *graph, const char *text)
 	}
 	if (of_op || (op.best && !op.distance))
 		return hint_with_prefix("op:", &op);
+	if (of_scope && !scope.best)
+		return g_strdup(graph->scopes->len ? "; `scopes` lists them"
+						   : "; the model has no scopes");
 	if (of_scope || (scope.best && !scope.distance))
 		return hint_with_prefix("scope:", &scope);
 	g_autoptr(Bitset) endings = selector_scopes(graph, text);

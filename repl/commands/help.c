@@ -4,7 +4,8 @@
 #include "views/table.h"
 
 enum {
-	SUMMARY_COLUMN = 15
+	SUMMARY_COLUMN = 15,
+	FLAG_SUMMARY_COLUMN = 24
 };
 
 static const char *const selectors[][2] = {
@@ -85,7 +86,9 @@ static void describe(struct out *out, const struct command *command)
 			out_printf(out, STYLE_OP, "-%c, ", flag->letter);
 		out_printf(out, STYLE_OP, "--%s %s", flag->name,
 			   flag->value.name ? flag->value.name : "");
-		out_pad(out, MAX(24, out->column + 1));
+		if (out->column >= FLAG_SUMMARY_COLUMN)
+			out_newline(out);
+		out_pad(out, FLAG_SUMMARY_COLUMN);
 		out_wrapped(out, STYLE_PLAIN, flag->summary);
 		out_newline(out);
 	}
