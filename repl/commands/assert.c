@@ -1,14 +1,15 @@
 /* Claims that a script makes about a model. They compare with words, since > redirects. */
+#include "passes/constraints.h"
 #include "passes/flow.h"
 #include "repl/lets.h"
 #include "repl/spec.h"
 #include "views/spell.h"
 
 #define RELATIONS "is|at-least|at-most"
-#define CLAIMS "shape|dtype|count|linked|not"
+#define CLAIMS "shape|dtype|count|free|linked|not"
 #define FORMS                                                                                      \
 	"assert shape SEL is SPEC, assert dtype SEL is TYPE, assert count SEL " RELATIONS          \
-	" N, or assert [not] linked A B"
+	" N, assert free SYMBOL, or assert [not] linked A B"
 
 /* A claim that could be judged is true, or leaves in `finding` what was found instead. */
 struct claim {
@@ -149,6 +150,47 @@ static bool judge_link(struct claim *claim, bool negated, GError **err)
 	return true;
 }
 
+static bool names_symbol(const GArray *symbols, const char *name)
+{
+	for (guint i = 0; i < symbols->len; i++)
+		if (!strcmp(dim_as_symbol(g_array_index(symbols, dim_t, i))->name, name))
+			return true;
+	return false;
+}
+
+/* NULL if the model is proved to take any size for the symbol. Free it. */
+static char *why_not_free(const struct constraints *constraints, const char *name)
+{
+	for (guint i = 0; i < constraints->list->len; i++) {
+		const struct constraint *each =
+			&g_array_index(constraints->list, struct constraint, i);
+
+		if (names_symbol(each->symbols, name))
+			return g_strdup_printf("%s is not free: @%u %s demands %s", name,
+					       each->node->id, each->node->type->name,
+					       each->condition);
+	}
+	if (constraints->contradictory)
+		return g_strdup("no sizes work; `constraints` says why");
+	if (!names_symbol(constraints->free, name))
+		return g_strdup_printf("no input has a dynamic size named %s", name);
+	if (constraints->unchecked)
+		return g_strdup_printf(
+			"%s may not be free: inference failed or lost a shape at %zu node%s", name,
+			constraints->unchecked, plural(constraints->unchecked));
+	return NULL;
+}
+
+static bool judge_freedom(struct claim *claim, GError **err)
+{
+	g_autoptr(Constraints) constraints =
+		constraints_find(claim->repl->graph, claim->repl->shapes, err);
+
+	for (guint i = 1; constraints && i < args_count(claim->args) && !claim->finding; i++)
+		claim->finding = why_not_free(constraints, args_word(claim->args, i));
+	return constraints;
+}
+
 static bool judge(struct claim *claim, GError **err)
 {
 	const char *kind = args_word(claim->args, 0);
@@ -157,6 +199,8 @@ static bool judge(struct claim *claim, GError **err)
 		return judge_type(claim, *kind == 's', err);
 	if (!repl_check_model(claim->repl, err))
 		return false;
+	if (!strcmp(kind, "free"))
+		return judge_freedom(claim, err);
 	return !strcmp(kind, "count") ? judge_count(claim, err)
 				      : judge_link(claim, *kind == 'n', err);
 }
@@ -192,6 +236,7 @@ const struct command cmd_assert = {
 	.details = "assert shape SEL is SPEC    where ? stands for any size\n"
 		   "assert dtype SEL is TYPE\n"
 		   "assert count SEL " RELATIONS " N\n"
+		   "assert free SYMBOL...       no node restricts these input sizes\n"
 		   "assert [not] linked A B     whether A's data or shape reaches B",
 	.example = "assert shape is:output is [batch,1000]",
 	.params = { { "CLAIM", ARG_CHOICE, .choices = CLAIMS },

@@ -183,6 +183,48 @@ static bool edit_node(struct repl *repl, struct rewriter *rw, const char *word, 
 	return true;
 }
 
+static bool is_list_of_integers(const struct fact *fact)
+{
+	for (int i = 0; fact->contents && i < fact->n_contents; i++)
+		if (!dim_is_const(fact->contents[i].dim))
+			return false;
+	return fact->contents && fact->shape.count == 1 && dtype_is_integer(fact->dtype);
+}
+
+/* Takes input1[0]=5 for input1=[5,...], with the other elements as they are. */
+static bool edit_element(struct repl *repl, struct rewriter *rw, const char *word, GError **err)
+{
+	const struct node *node = rw->at;
+	const char *bracket = strchr(word, '['), *text = strchr(word, '=') + 1;
+	g_autofree char *name = g_strndup(word, bracket - word);
+	char *end;
+	int64_t place = g_ascii_strtoll(bracket + 1, &end, 10);
+	uint32_t index;
+
+	if (!parse_input_number(name, &index) || end == bracket + 1 ||
+	    !g_str_has_prefix(end, "]=") || !*text || strpbrk(text, "[],"))
+		return fail(err, "expected one element of an input, as in input1[0]=0, not `%s`",
+			    word);
+	const struct value *old = node_input(node, index);
+	const struct fact *list = old ? shapes_fact(repl->shapes, old) : &fact_unknown;
+
+	if (!is_list_of_integers(list))
+		return fail(err, "%s of @%u is not a short list of known integers", name, node->id);
+	if (place < -list->n_contents || place >= list->n_contents)
+		return fail(err, "%s of @%u has only %d element%s", name, node->id,
+			    list->n_contents, plural(list->n_contents));
+	g_autoptr(GString) whole = g_string_new(name);
+
+	for (int i = 0; i < list->n_contents; i++) {
+		g_string_append(whole, i ? "," : "=[");
+		if (i == place || i == place + list->n_contents)
+			g_string_append(whole, text);
+		else
+			g_string_append_printf(whole, "%" G_GINT64_FORMAT, list->contents[i].dim);
+	}
+	return edit_node(repl, rw, g_string_append_c(whole, ']')->str, err);
+}
+
 /* NULL if the edit gives no cause to doubt this attribute. Free it. */
 static char *doubt_attr(const struct node *node, const struct node *before, const char *name)
 {
@@ -237,7 +279,9 @@ static bool edit_nodes(struct repl *repl, const struct args *args, struct rewrit
 			if (!strchr(word, '=') || *word == '=')
 				return fail(err, "expected NAME=VALUE with no spaces, not `%s`",
 					    word);
-			if (!edit_node(repl, rw, word, err))
+			bool has_subscript = word[strcspn(word, "[=")] == '[';
+
+			if (!(has_subscript ? edit_element : edit_node)(repl, rw, word, err))
 				return false;
 		}
 		note_doubtful_attrs(repl, rw->at, &before, said);
@@ -280,6 +324,7 @@ const struct command cmd_edit = {
 	.details = "edit VALUE [0,-1]          make a value this constant\n"
 		   "edit NODES axis=1 ...      set attributes; axis= removes one\n"
 		   "edit NODES input1=[0,-1]   give an input a constant of its own\n"
+		   "edit NODES input1[0]=0     the same, with one element changed\n"
 		   "edit NODES op=NAME         change the op\n"
 		   "A constant keeps its type unless one is given, as in [1,2]:int32.\n"
 		   "A PyTorch op takes its arguments as in Python, dim=1 or bias=None.\n"

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from driver import ask, say
+from driver import ask, nndb, say
 from graphs import Graph
 from judge import random_inputs, session
 
@@ -189,6 +189,7 @@ def test_contradiction(tmp_path):
         ("n % 4 = 3", True),
     ]
     assert "no sizes work" in say(g.save(tmp_path), "constraints")
+    assert "n is not free" in nndb(g.save(tmp_path), "-c", "assert free n").stderr
 
 
 def test_what_is_not_about_inputs(tmp_path):
@@ -198,6 +199,7 @@ def test_what_is_not_about_inputs(tmp_path):
     answer = ask(g.save(tmp_path), "constraints")
     assert (answer["constraints"], answer["free"]) == ([], ["n"])
     assert (answer["left_out"], answer["unchecked"]) == (1, 1)
+    assert "n may not be free" in nndb(g.save(tmp_path), "-c", "assert free n").stderr
 
 
 def random_step(g, rng, x):

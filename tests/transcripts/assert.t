@@ -15,10 +15,15 @@ error: assertion failed: the count of op:Reshape is 1, not at least 2
 (nndb) assert not linked i s
 (nndb) assert not linked k y
 error: assertion failed: k reaches y
+(nndb) assert free B S
+(nndb) assert free B T
+error: assertion failed: no input has a dynamic size named T
 (nndb) bind B=2 S=7
 inputs      x  float32[2, 7, 128]
 bound       B = 2
             S = 7
 (nndb) assert shape y is 2x7x32x4
 (nndb) assert size y is 3
-error: `size` is not one of shape, dtype, count, linked, not
+error: `size` is not one of shape, dtype, count, free, linked, not
+(nndb) assert free B
+error: assertion failed: no input has a dynamic size named B
