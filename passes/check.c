@@ -27,26 +27,6 @@ struct dead_search {
 	GArray *ends; /* struct dead_end, last first */
 };
 
-static void mark_needed(struct dead_search *search, const struct node *results)
-{
-	GPtrArray *stack = search->stack;
-	struct block *block;
-
-	g_ptr_array_add(stack, (void *)results);
-	while (stack->len) {
-		const struct node *node = g_ptr_array_steal_index_fast(stack, stack->len - 1);
-
-		for (uint32_t i = 0; i < node->n_in; i++) {
-			struct node *producer = node->in[i] ? node->in[i]->producer : NULL;
-
-			if (producer && bitset_add(search->needed, producer->id))
-				g_ptr_array_add(stack, producer);
-		}
-		for (uint32_t i = 0; node->has_blocks && (block = node_block(node, i)); i++)
-			g_ptr_array_add(stack, &block->ret);
-	}
-}
-
 static guint claim_ancestors(struct dead_search *search, const struct node *end)
 {
 	GPtrArray *stack = search->stack;
@@ -182,10 +162,10 @@ static void check_dead_nodes(const struct graph *graph, struct problems *problem
 	if (graph_is_torch(graph))
 		mark_needed_or_trivial(graph, needed);
 	else
-		mark_needed(&search, &graph->main->ret);
+		mark_needed_by(&graph->main->ret, needed);
 	for_each_graph_node (node, graph)
 		if (node_is_paddle_effect(node) && bitset_add(needed, node->id))
-			mark_needed(&search, node);
+			mark_needed_by(node, needed);
 	find_dead_ends(&search, graph->main);
 	if (ends->len)
 		report_dead_ends(graph, ends, problems);

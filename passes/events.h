@@ -15,8 +15,7 @@ struct event {
 
 /* Whether it makes, changes or removes any of them. Takes NULL for no selection. */
 bool edit_touches(const struct edit *edit, const struct selection *selection);
-/* For the selected nodes and values and the producers that those have had, in order. Free the
- * array. */
+/* Of the selected nodes and values and all their producers so far, in order. Free the array. */
 GArray *events_find(const struct history *history, const struct selection *selection);
 /* Adds what has or once had this name, also if it has been removed. */
 void selection_add_former(struct selection *selection, const char *name);

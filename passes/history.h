@@ -1,5 +1,4 @@
-/* What has been done to the graph, by command and by rewrite. The edits themselves are the
- * journal's. */
+/* What has been done to the graph, by command and by rewrite. The journal holds the edits. */
 #pragma once
 
 #include "ir/graph/graph.h"

@@ -399,8 +399,7 @@ struct match match_graphs(const struct graph *before, const struct graph *after)
 	for (uint32_t i = 0; i < MIN(before->main->n_inputs, after->main->n_inputs); i++)
 		if (before->main->inputs[i]->kind == VALUE_INPUT)
 			pair_values(&matcher, before->main->inputs[i], after->main->inputs[i]);
-	/* Spreading can pair across a difference, so it waits until the sure keys have had their
-	 * turn. */
+	/* Spreading can pair across a difference, so the sure keys go first. */
 	for (enum key key = 0; key <= KEY_LOCAL; key++) {
 		if (key == KEY_LOCAL) {
 			spread_to_sources(&matcher, &before->main->ret, &after->main->ret);

@@ -149,3 +149,23 @@ struct bitset *needed_by_model(const struct graph *graph)
 			need_node(&needs, node);
 	return follow_all(&needs);
 }
+
+void mark_needed_by(const struct node *reader, struct bitset *needed)
+{
+	g_autoptr(GPtrArray) stack = g_ptr_array_new();
+	struct block *block;
+
+	g_ptr_array_add(stack, (void *)reader);
+	while (stack->len) {
+		const struct node *node = g_ptr_array_steal_index_fast(stack, stack->len - 1);
+
+		for (uint32_t i = 0; i < node->n_in; i++) {
+			struct node *producer = node->in[i] ? node->in[i]->producer : NULL;
+
+			if (producer && bitset_add(needed, producer->id))
+				g_ptr_array_add(stack, producer);
+		}
+		for (uint32_t i = 0; node->has_blocks && (block = node_block(node, i)); i++)
+			g_ptr_array_add(stack, &block->ret);
+	}
+}

@@ -134,9 +134,7 @@ void paddle_set_slot(struct graph *graph, struct node *node, const char *slot, i
 		g_ptr_array_insert(names, (gint)at, (char *)slot);
 	}
 	set_type(graph, node, node->type->name, names, node->type->slots->outputs);
-	edit_set_inputs(graph, node,
-			arena_copy(&graph->arena, values->pdata, values->len * sizeof(void *)),
-			values->len);
+	replace_inputs(graph, node, values);
 }
 
 /* False if the new op has too few slots, or has those of the same names in another order. */

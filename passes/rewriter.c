@@ -127,6 +127,28 @@ const struct tensor *rw_constant(struct rewriter *rw, const struct value *value)
 	return tensor && tensor_is_readable(tensor) ? tensor : NULL;
 }
 
+const struct tensor *rw_filling(struct rewriter *rw, const struct node *fill)
+{
+	const struct attr *attr = node_attr(fill, "value");
+
+	if (!attr)
+		return tensor_new(&rw->graph->arena, DTYPE_FLOAT32, 1, &(int64_t){ 1 },
+				  &(float){ 0 });
+	return attr->kind == ATTR_TENSOR && attr->count == 1 && attr->tensors[0]->count == 1
+		       ? attr->tensors[0]
+		       : NULL;
+}
+
+bool rw_known_condition(struct rewriter *rw, const struct value *value, bool *holds)
+{
+	const struct fact *fact = rw_fact(rw, value);
+
+	if (fact->dtype != DTYPE_BOOL || fact->n_contents != 1 || !fact_is_constant(fact))
+		return false;
+	*holds = fact->contents[0].dim;
+	return true;
+}
+
 GBytes *rw_read(struct rewriter *rw, const struct tensor *tensor)
 {
 	return tensor_read(tensor, rw->error ? NULL : &rw->error);
@@ -231,6 +253,17 @@ struct tensor *rw_new_tensor(struct rewriter *rw, enum dtype dtype, int rank, co
 			tensor->length);
 	tensor->data = *data;
 	return *data ? tensor : NULL;
+}
+
+struct tensor *rw_copy_tensor(struct rewriter *rw, enum dtype dtype, int rank, const int64_t *dims,
+			      const void *elements)
+{
+	void *data;
+	struct tensor *tensor = rw_new_tensor(rw, dtype, rank, dims, &data);
+
+	if (tensor && tensor->length)
+		memcpy(data, elements, tensor->length);
+	return tensor;
 }
 
 /* Only names now in the model count, so what an undone command made has no bearing on a new one. */

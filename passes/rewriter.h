@@ -15,8 +15,7 @@ typedef struct rewriter {
 	struct node *at; /* new nodes go before this one; NULL is the end of the main block */
 	void *state;     /* the pass's own, for one sweep */
 	GError *error;
-	struct bitset
-		*needed; /* may be NULL; a node outside it has no effect that anyone notices */
+	struct bitset *needed; /* may be NULL; nobody notices the effects of other nodes */
 
 	/* The rest is private. */
 	struct shapes *shapes;
@@ -48,7 +47,11 @@ bool rw_is_sound(const struct rewriter *rw, const struct node *node);
 struct node *rw_producer(const struct rewriter *rw, const struct value *value, enum op op);
 /* The readable tensor of a param or of a Constant node in any form; otherwise NULL. Takes NULL. */
 const struct tensor *rw_constant(struct rewriter *rw, const struct value *value);
-/* Its bytes; NULL, after failing the pass, if they cannot be read after all. */
+/* What a ConstantOfShape repeats; NULL unless that is a tensor of one element. */
+const struct tensor *rw_filling(struct rewriter *rw, const struct node *fill);
+/* False unless the value is one bool that is the same in every run. Takes NULL. */
+bool rw_known_condition(struct rewriter *rw, const struct value *value, bool *holds);
+/* A tensor's bytes; NULL, after failing the pass, if they cannot be read after all. */
 GBytes *rw_read(struct rewriter *rw, const struct tensor *tensor);
 
 /* Whether exactly one input slot reads it, counting a block's results. */
@@ -86,6 +89,9 @@ struct attr rw_attr_tensor(struct rewriter *rw, const char *name, const struct t
 /* A tensor whose zeroed `data` the caller fills. NULL, after failing the pass, without memory. */
 struct tensor *rw_new_tensor(struct rewriter *rw, enum dtype dtype, int rank, const int64_t *dims,
 			     void **data);
+/* The same with a copy of these packed elements. */
+struct tensor *rw_copy_tensor(struct rewriter *rw, enum dtype dtype, int rank, const int64_t *dims,
+			      const void *elements);
 /* A name like `wish` that no value, or no node, has. It lives in the graph's arena. */
 const char *rw_value_name(struct rewriter *rw, const char *wish);
 const char *rw_node_name(struct rewriter *rw, const char *wish);
@@ -101,9 +107,7 @@ struct new_node {
 	enum op op; /* at the model's opset; its domain must be imported */
 	struct value_list inputs;
 	struct attr_list attrs;
-	/*
-	 * Gives its name, scope and notes; it must be gone by the end of the rewrite. May be NULL.
-	 */
+	/* May be NULL. Gives its name, scope and notes, and must be gone when the rewrite ends. */
 	const struct node *heir_of;
 	const struct op_type *type; /* in place of `op`, for a Paddle op; otherwise NULL */
 };
@@ -141,7 +145,10 @@ bool rw_can_replace(const struct value *old, const struct value *new);
  * Where rw_can_replace is false, an Identity, or what the format has for one, is added.
  */
 void rw_replace(struct rewriter *rw, struct value *old, struct value *new);
+/* Only the moving of the uses, with no care for names and results. */
+void redirect_uses(struct graph *graph, struct value *old, struct value *new);
 
+void replace_inputs(struct graph *graph, struct node *node, const GPtrArray *values);
 void rw_set_input(struct rewriter *rw, struct node *node, uint32_t index, struct value *value);
 /* Adds the attribute, or replaces the one of that name. */
 void rw_set_attr(struct rewriter *rw, struct node *node, struct attr attr);

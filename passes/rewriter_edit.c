@@ -133,10 +133,10 @@ bool rw_can_store(const struct rewriter *rw, const struct node *node)
 	return node->op != OP_CONSTANT || can_be_param(rw, node->out[0]);
 }
 
-static void redirect_uses(struct rewriter *rw, struct value *old, struct value *new)
+void redirect_uses(struct graph *graph, struct value *old, struct value *new)
 {
 	while (old->uses)
-		edit_set_input(rw->graph, old->uses->node, use_index(old->uses), new);
+		edit_set_input(graph, old->uses->node, use_index(old->uses), new);
 }
 
 /* The weights of PyTorch and of Paddle all lie in the main block. */
@@ -149,7 +149,7 @@ static void store_in_main_block(struct rewriter *rw, struct value *value,
 	param->declared = value->declared;
 	edit_define(rw->graph, param, VALUE_PARAM, tensor);
 	if (param != value)
-		redirect_uses(rw, value, param);
+		redirect_uses(rw->graph, value, param);
 }
 
 void rw_replace_with_literals(struct rewriter *rw, struct node *node,
@@ -266,7 +266,7 @@ void rw_replace(struct rewriter *rw, struct value *old, struct value *new)
 		edit_rename(rw->graph, old, new->name);
 		edit_rename(rw->graph, new, name);
 	}
-	redirect_uses(rw, old, new);
+	redirect_uses(rw->graph, old, new);
 }
 
 void rw_set_input(struct rewriter *rw, struct node *node, uint32_t index, struct value *value)
@@ -281,6 +281,13 @@ void rw_set_input(struct rewriter *rw, struct node *node, uint32_t index, struct
 		inputs[i] = node->in[i];
 	inputs[index] = value;
 	edit_set_inputs(rw->graph, node, inputs, index + 1);
+}
+
+void replace_inputs(struct graph *graph, struct node *node, const GPtrArray *values)
+{
+	edit_set_inputs(graph, node,
+			arena_copy(&graph->arena, values->pdata, values->len * sizeof(gpointer)),
+			values->len);
 }
 
 static void change_attr(struct rewriter *rw, struct node *node, const char *name,

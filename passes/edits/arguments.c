@@ -72,9 +72,7 @@ bool set_named_argument(struct rewriter *rw, struct node *node, const char *name
 	}
 	if (literal && !node_attr(node, name))
 		add_argument(rw, name, literal, given, inputs, attrs);
-	edit_set_inputs(graph, node,
-			arena_copy(&graph->arena, inputs->pdata, inputs->len * sizeof(void *)),
-			inputs->len);
+	replace_inputs(graph, node, inputs);
 	edit_set_attrs(graph, node,
 		       arena_copy(&graph->arena, attrs->data, attrs->len * sizeof(struct attr)),
 		       attrs->len);

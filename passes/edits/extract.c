@@ -112,8 +112,7 @@ static struct value *in_main_block(struct graph *graph, struct value *value)
 	struct value *twin = graph_new_value(graph, value->name);
 
 	twin->block = graph->main;
-	while (value->uses)
-		edit_set_input(graph, value->uses->node, use_index(value->uses), twin);
+	redirect_uses(graph, value, twin);
 	return twin;
 }
 

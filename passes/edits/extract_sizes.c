@@ -96,9 +96,7 @@ void compute_size_inputs(struct graph *graph, const GArray *sizes)
 	rw.at = graph->main->first;
 	for (guint i = 0; i < sizes->len; i++) {
 		const struct size_input *size = &g_array_index(sizes, struct size_input, i);
-		struct value *old = size->value, *new = compute_size(&rw, size);
 
-		while (old->uses)
-			edit_set_input(graph, old->uses->node, use_index(old->uses), new);
+		redirect_uses(graph, size->value, compute_size(&rw, size));
 	}
 }

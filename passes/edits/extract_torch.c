@@ -11,9 +11,8 @@ void bypass_calls(struct graph *graph, const struct block *home)
 			struct value *input = block->inputs[i];
 			struct value *argument = (struct value *)value_argument(input);
 
-			while (argument && input->uses)
-				edit_set_input(graph, input->uses->node, use_index(input->uses),
-					       argument);
+			if (argument)
+				redirect_uses(graph, input, argument);
 		}
 	}
 }
@@ -228,7 +227,6 @@ void read_known_sizes(struct graph *graph, const GArray *sizes)
 		node->out[0] = new;
 		new->declared = old->declared;
 		edit_insert_node(graph, node, graph->main, graph->main->first);
-		while (old->uses)
-			edit_set_input(graph, old->uses->node, use_index(old->uses), new);
+		redirect_uses(graph, old, new);
 	}
 }

@@ -289,12 +289,6 @@ void enclose_groups(struct history *history, const struct layout *layout, const 
 	end_run(history, run);
 }
 
-static void redirect_uses(struct graph *graph, struct value *old, struct value *new)
-{
-	while (old->uses)
-		edit_set_input(graph, old->uses->node, use_index(old->uses), new);
-}
-
 /* A pass may have stored some in the body. */
 static void move_out_params(struct graph *graph, const struct block *body)
 {

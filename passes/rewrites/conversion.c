@@ -1,16 +1,6 @@
 #include "passes/rewrites/conversion.h"
 
-#include <math.h>
-
-#include "ir/graph/error.h"
-
-static const float LARGEST_HALF = 65504;
-
-static bool converts_dtype(const struct conversion *cv, int64_t dtype)
-{
-	return cv->to == DTYPE_FLOAT16 ? dtype == DTYPE_FLOAT32
-				       : dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16;
-}
+#include "passes/rewrites/recast.h"
 
 static enum dtype element_dtype(const struct conversion *cv, const struct value *value)
 {
@@ -23,7 +13,7 @@ static enum dtype element_dtype(const struct conversion *cv, const struct value 
 
 bool conversion_affects(const struct conversion *cv, const struct value *value)
 {
-	return converts_dtype(cv, element_dtype(cv, value));
+	return dtype_is_recast(element_dtype(cv, value), cv->to);
 }
 
 typedef bool (*value_test)(const struct conversion *cv, const struct value *value);
@@ -173,85 +163,9 @@ static bool changes(const struct conversion *cv, const struct value *value)
 
 const struct tensor *stored_tensor(struct rewriter *rw, const struct value *value)
 {
-	const struct node *node = value->producer;
-	const struct attr *fill =
-		node && node->op == OP_CONSTANT_OF_SHAPE ? node_attr(node, "value") : NULL;
-
-	if (fill)
-		return fill->kind == ATTR_TENSOR && fill->count == 1 ? fill->tensors[0] : NULL;
+	if (value->producer && value->producer->op == OP_CONSTANT_OF_SHAPE)
+		return rw_filling(rw, value->producer);
 	return value_constant(value) ? value_constant(value) : rw_constant(rw, value);
-}
-
-/* Rounds to even like dtype_store_real, but clamps, and is fast enough for gigabytes. */
-static void narrow(const char *floats, uint16_t *halves, int64_t count)
-{
-	for (int64_t i = 0; i < count; i++) {
-		union {
-			float real;
-			uint32_t bits;
-		} number;
-
-		memcpy(&number, floats + i * sizeof(float), sizeof(float));
-		if (!isfinite(number.real)) {
-			dtype_store_real(DTYPE_FLOAT16, halves, i, number.real);
-			continue;
-		}
-		uint16_t sign = number.bits >> 16 & 0x8000;
-
-		number.real = MIN(fabsf(number.real), LARGEST_HALF);
-		if (number.real < 0x1p-14F) {
-			number.real += 0.5F; /* whose last bit is worth the smallest half */
-			halves[i] = sign | (number.bits & 0x7ff);
-		} else {
-			number.bits += 0xfff + (number.bits >> 13 & 1);
-			halves[i] = sign | ((number.bits >> 13) - ((127 - 15) << 10));
-		}
-	}
-}
-
-/* A large tensor has more elements than there are 16-bit numbers to decode. */
-static void widen(enum dtype dtype, const char *from, float *floats, int64_t count)
-{
-	g_autofree float *table = count > UINT16_MAX ? g_new(float, UINT16_MAX + 1) : NULL;
-	uint16_t bits;
-
-	for (int i = 0; table && i <= UINT16_MAX; i++)
-		table[i] = (float)dtype_load_real(dtype, &(uint16_t){ i }, 0);
-	for (int64_t i = 0; i < count; i++) {
-		memcpy(&bits, from + i * sizeof(bits), sizeof(bits));
-		floats[i] = table ? table[bits] : (float)dtype_load_real(dtype, &bits, 0);
-	}
-}
-
-static const struct tensor *converted_tensor(const struct conversion *cv, const struct tensor *old)
-{
-	if (!converts_dtype(cv, old->dtype))
-		return old;
-	if (old->storage == STORED_SPARSE && tensor_is_readable(old)) {
-		struct tensor *sparse = arena_copy(&cv->rw->graph->arena, old, sizeof(*old));
-
-		sparse->source_dtype = sparse->dtype = cv->to;
-		sparse->sparse_values = converted_tensor(cv, old->sparse_values);
-		return sparse->sparse_values ? sparse : NULL;
-	}
-	g_autoptr(GBytes) bytes = keep_going(&cv->rw->error) ? rw_read(cv->rw, old) : NULL;
-	const void *from = bytes ? g_bytes_get_data(bytes, NULL) : NULL;
-	void *to;
-	const struct tensor *new =
-		bytes ? rw_new_tensor(cv->rw, cv->to, old->rank, old->dims, &to) : NULL;
-
-	if (!new)
-		return NULL;
-	if (cv->to == DTYPE_FLOAT16)
-		narrow(from, to, new->count);
-	else
-		widen(old->dtype, from, to, new->count);
-	return new;
-}
-
-const struct tensor *tensor_as_float(struct rewriter *rw, const struct tensor *tensor)
-{
-	return converted_tensor(&(struct conversion){ rw, DTYPE_FLOAT32 }, tensor);
 }
 
 static const struct type *retyped(struct graph *graph, const struct type *type, enum dtype dtype)
@@ -313,7 +227,7 @@ static void convert_type_attrs(const struct conversion *cv, struct node *node)
 	const struct attr *type = node->op == OP_OPTIONAL ? node_attr(node, "type") : NULL;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-		if (converts_dtype(cv, attr_int(node_attr(node, names[i]), 0)))
+		if (dtype_is_recast(attr_int(node_attr(node, names[i]), 0), cv->to))
 			rw_set_attr(rw, node, rw_attr_int(rw, names[i], cv->to));
 	if (type && type->kind == ATTR_TYPE && type->count == 1) {
 		const struct type *new = retyped(rw->graph, type->types[0], cv->to);
@@ -328,14 +242,16 @@ static void convert_type_attrs(const struct conversion *cv, struct node *node)
 static void convert_source(const struct conversion *cv, struct node *node, const struct tensor *old)
 {
 	struct rewriter *rw = cv->rw;
-	void *zero;
 
 	if (node->op == OP_CAST) {
 		rw_set_attr(rw, node, rw_attr_int(rw, "to", cv->to));
 		return;
 	}
-	const struct tensor *new = old ? converted_tensor(cv, old)
-				       : rw_new_tensor(rw, cv->to, 1, &(int64_t){ 1 }, &zero);
+	if (!old) {
+		rw_fail(rw, "the %s @%u has no tensor to convert", node->type->name, node->id);
+		return;
+	}
+	const struct tensor *new = recast_tensor(rw, old, cv->to);
 
 	if (!new)
 		return;
@@ -348,7 +264,7 @@ static void convert_source(const struct conversion *cv, struct node *node, const
 static void convert_definition(const struct conversion *cv, struct value *value)
 {
 	if (value->kind == VALUE_PARAM) {
-		const struct tensor *new = converted_tensor(cv, value->tensor);
+		const struct tensor *new = recast_tensor(cv->rw, value->tensor, cv->to);
 
 		if (new)
 			edit_define(cv->rw->graph, value, VALUE_PARAM, new);
@@ -415,7 +331,7 @@ static struct value *add_twin(const struct conversion *cv, struct value *value, 
 			cv, add_twin_node(rw, value, producer->op, node_input(producer, 0), twin),
 			stored_tensor(rw, value));
 	} else {
-		const struct tensor *new = converted_tensor(cv, value->tensor);
+		const struct tensor *new = recast_tensor(cv->rw, value->tensor, cv->to);
 
 		twin->block = rw->graph->main;
 		if (new)

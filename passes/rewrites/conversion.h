@@ -31,9 +31,5 @@ bool conversion_affects(const struct conversion *cv, const struct value *value);
 /* Makes the edits; false if there were none to make. */
 bool conversion_apply(struct conversion *cv);
 
-/*
- * The same tensor unless it is half or bfloat16. NULL, after failing the pass, if it is unreadable.
- */
-const struct tensor *tensor_as_float(struct rewriter *rw, const struct tensor *tensor);
 /* The tensor that a param, a Constant or a ConstantOfShape stores, even if it cannot be read. */
 const struct tensor *stored_tensor(struct rewriter *rw, const struct value *value);

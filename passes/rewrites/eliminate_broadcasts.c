@@ -17,21 +17,14 @@ static bool is_absorbed(struct rewriter *rw, const struct node *node, const stru
 /* The scalar that a ConstantOfShape repeats; NULL if it cannot be read. */
 static struct value *add_filling(struct rewriter *rw, const struct node *fill)
 {
-	const struct attr *attr = node_attr(fill, "value");
-	struct arena *arena = &rw->graph->arena;
-
-	if (!attr)
-		return rw_add_constant(rw, "value",
-				       tensor_new(arena, DTYPE_FLOAT32, 0, NULL, &(float){ 0 }));
-	if (attr->kind != ATTR_TENSOR || attr->count != 1 || attr->tensors[0]->count != 1)
-		return NULL;
-	g_autoptr(GBytes) bytes = tensor_read(attr->tensors[0], NULL);
+	const struct tensor *filling = rw_filling(rw, fill);
+	g_autoptr(GBytes) bytes = filling ? tensor_read(filling, NULL) : NULL;
 
 	if (!bytes)
 		return NULL;
-	return rw_add_constant(
-		rw, "value",
-		tensor_new(arena, attr->tensors[0]->dtype, 0, NULL, g_bytes_get_data(bytes, NULL)));
+	return rw_add_constant(rw, "value",
+			       tensor_new(&rw->graph->arena, filling->dtype, 0, NULL,
+					  g_bytes_get_data(bytes, NULL)));
 }
 
 static const char *eliminate_broadcast(struct rewriter *rw, struct node *node)

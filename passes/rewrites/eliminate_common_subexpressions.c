@@ -116,16 +116,11 @@ static void *begin(struct rewriter *rw G_GNUC_UNUSED)
 	return g_hash_table_new(hash_node, same_node);
 }
 
-static void end(void *state)
-{
-	g_hash_table_unref(state);
-}
-
 const struct pass pass_eliminate_common_subexpressions = {
 	.name = "eliminate-common-subexpressions",
 	.summary = "keep one of several nodes that compute the same",
 	.knows_paddle = true,
 	.rewrite = merge_with_earlier,
 	.begin = begin,
-	.end = end,
+	.end = (GDestroyNotify)g_hash_table_unref,
 };

@@ -3,13 +3,11 @@
  * the rewriter removes whatever loses its last use.
  */
 #include "ir/graph/effects.h"
-#include "ir/graph/neighbours.h"
 #include "passes/needed.h"
 #include "passes/pass.h"
 #include "passes/rewrites/torch_simplify.h"
 
-/* Elsewhere the count of outputs can choose a mode, as in BatchNormalization, or sizes, as in
- * Split. */
+/* Elsewhere their count can choose a mode, as in BatchNormalization, or sizes, as in Split. */
 static bool has_independent_outputs(const struct node *node)
 {
 	switch (node->op) {
@@ -109,25 +107,7 @@ static const char *remove_unused_weight(struct rewriter *rw, struct value *param
 	return "nothing reads this weight";
 }
 
-/* What the model's outputs depend on. The nodes of a cycle read each other, so uses do not tell. */
-static struct bitset *needed_nodes(const struct graph *graph)
-{
-	struct bitset *needed = bitset_new(graph->nodes->len);
-	g_autoptr(GPtrArray) pending = g_ptr_array_new();
-
-	for (uint32_t i = 0; i < graph->main->ret.n_in; i++)
-		g_ptr_array_add(pending, graph->main->ret.in[i]);
-	while (pending->len) {
-		const struct value *value = g_ptr_array_steal_index(pending, pending->len - 1);
-
-		if (!value || !value->producer || bitset_has(needed, value->producer->id))
-			continue;
-		bitset_add(needed, value->producer->id);
-		node_reads(value->producer, pending);
-	}
-	return needed;
-}
-
+/* The nodes of a cycle read each other, so their uses do not tell. */
 static bool remove_dead_cycles(struct rewriter *rw)
 {
 	g_autofree struct bitset *needed = NULL;
@@ -137,7 +117,10 @@ static bool remove_dead_cycles(struct rewriter *rw)
 		next = node->next;
 		if (!node->in_cycle)
 			continue;
-		needed = needed ? needed : needed_nodes(rw->graph);
+		if (!needed) {
+			needed = bitset_new(rw->graph->nodes->len);
+			mark_needed_by(&rw->graph->main->ret, needed);
+		}
 		if (!bitset_has(needed, node->id)) {
 			edit_remove_node(rw->graph, node);
 			removed = true;

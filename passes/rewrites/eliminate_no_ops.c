@@ -27,15 +27,9 @@ static bool is_uniform(struct rewriter *rw, const struct value *value, double *n
 {
 	const struct node *expand = rw_producer(rw, value, OP_EXPAND);
 	const struct node *fill = rw_producer(rw, value, OP_CONSTANT_OF_SHAPE);
-	const struct attr *filling = fill ? node_attr(fill, "value") : NULL;
-	const struct tensor *tensor = rw_constant(rw, expand ? expand->in[0] : value);
+	const struct tensor *tensor =
+		fill ? rw_filling(rw, fill) : rw_constant(rw, expand ? expand->in[0] : value);
 
-	if (fill && !filling) {
-		*number = 0;
-		return true;
-	}
-	if (filling && filling->kind == ATTR_TENSOR && filling->count == 1)
-		tensor = filling->tensors[0];
 	return tensor && tensor_bytes(tensor) <= MAX_UNIFORM_BYTES &&
 	       tensor_is_uniform(tensor, number);
 }
@@ -250,19 +244,18 @@ static const char *find_equal(struct rewriter *rw, const struct node *node, stru
 
 static const char *drop_empty_operands(struct rewriter *rw, struct node *concat)
 {
-	g_autofree struct value **kept = g_new(struct value *, concat->n_in);
+	g_autoptr(GPtrArray) kept = g_ptr_array_new();
 	int64_t axis = attr_int(node_attr(concat, "axis"), 1);
-	uint32_t count = 0;
 
 	if (!resolve_axis(&axis, rw_shape(rw, concat->out[0]).count))
 		return NULL;
 	for (uint32_t i = 0; i < concat->n_in; i++)
 		if (size_along(rw_shape(rw, concat->in[i]), axis) != 0)
-			kept[count++] = concat->in[i];
-	if (!count || count == concat->n_in || !concat_is_shaped_by(rw, concat, axis, kept[0]))
+			g_ptr_array_add(kept, concat->in[i]);
+	if (!kept->len || kept->len == concat->n_in ||
+	    !concat_is_shaped_by(rw, concat, axis, kept->pdata[0]))
 		return NULL;
-	edit_set_inputs(rw->graph, concat,
-			arena_copy(&rw->graph->arena, kept, count * sizeof(*kept)), count);
+	replace_inputs(rw->graph, concat, kept);
 	return "an empty operand adds nothing";
 }
 

@@ -126,14 +126,13 @@ static bool store_results(struct rewriter *rw, struct node *node)
 
 	for (uint32_t i = 0; i < node->n_out; i++) {
 		const struct array *array = bench_result(rw->state, node->out[i]);
-		void *data;
 
 		if (!node->out[i]->uses)
 			continue;
-		tensors[i] = rw_new_tensor(rw, array->dtype, array->rank, array->dims, &data);
+		tensors[i] =
+			rw_copy_tensor(rw, array->dtype, array->rank, array->dims, array->data);
 		if (!tensors[i])
 			return false;
-		memcpy(data, array->data, array_bytes(array));
 	}
 	rw_replace_with_constants(rw, node, tensors);
 	return true;
@@ -196,11 +195,6 @@ static void *begin(struct rewriter *rw)
 	return bench_new(rw);
 }
 
-static void end(void *bench)
-{
-	bench_free(bench);
-}
-
 const struct pass pass_fold_constants = {
 	.name = "fold-constants",
 	.summary = "compute what depends on constants alone",
@@ -208,5 +202,5 @@ const struct pass pass_fold_constants = {
 	.knows_paddle = true,
 	.rewrite = fold_constants,
 	.begin = begin,
-	.end = end,
+	.end = (GDestroyNotify)bench_free,
 };

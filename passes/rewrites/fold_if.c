@@ -7,12 +7,10 @@ static const char *fold_if(struct rewriter *rw, struct node *node)
 {
 	if (node->op == OP_PRIM_IF)
 		return torch_fold_if(rw, node);
-	const struct fact *condition = rw_fact(rw, node_input(node, 0));
+	bool holds;
 
-	if (condition->dtype != DTYPE_BOOL || condition->n_contents != 1 ||
-	    !fact_is_constant(condition))
+	if (!rw_known_condition(rw, node_input(node, 0), &holds))
 		return NULL;
-	bool holds = condition->contents[0].dim;
 	const struct block *branch =
 		attr_block(node_attr(node, holds ? "then_branch" : "else_branch"));
 

@@ -67,13 +67,10 @@ static bool keep(const struct value *value, const struct literal *data, const ch
 	struct literal copy = literal_copy(arena, data);
 
 	if (data->kind == LITERAL_TENSOR) {
-		void *bytes;
-
-		copy.tensor = rw_new_tensor(harvest->rw, data->tensor->dtype, data->tensor->rank,
-					    data->tensor->dims, &bytes);
+		copy.tensor = rw_copy_tensor(harvest->rw, data->tensor->dtype, data->tensor->rank,
+					     data->tensor->dims, data->tensor->data);
 		if (!copy.tensor)
 			return true;
-		memcpy(bytes, data->tensor->data, copy.tensor->length);
 	}
 	g_hash_table_insert(harvest->data, (void *)value, arena_copy(arena, &copy, sizeof(copy)));
 	return true;
@@ -176,11 +173,6 @@ static void *begin(struct rewriter *rw)
 	return harvest.data;
 }
 
-static void end(void *data)
-{
-	g_hash_table_unref(data);
-}
-
 static const char *fold_measured(struct rewriter *rw, struct node *node)
 {
 	g_autofree struct literal *literals = g_new0(struct literal, node->n_out + 1);
@@ -211,5 +203,5 @@ const struct pass pass_fold_measured = {
 	.rewrite_input = pin_input,
 	.rewrite = fold_measured,
 	.begin = begin,
-	.end = end,
+	.end = (GDestroyNotify)g_hash_table_unref,
 };

@@ -41,16 +41,11 @@ static void *begin(struct rewriter *rw G_GNUC_UNUSED)
 	return size_table_new();
 }
 
-static void end(void *table)
-{
-	g_hash_table_unref(table);
-}
-
 const struct pass pass_fold_shapes = {
 	.name = "fold-shapes",
 	.summary = "fold shape arithmetic, and keep dynamic axes dynamic",
 	.knows_paddle = true,
 	.rewrite = fold_shapes,
 	.begin = begin,
-	.end = end,
+	.end = (GDestroyNotify)g_hash_table_unref,
 };

@@ -2,6 +2,7 @@
  * (x - mean) / sqrt(variance + epsilon) becomes a LayerNormalization whose scale is all ones. That
  * then takes over a Mul and an Add after it, in a rewrite each.
  */
+#include "ir/graph/equal.h"
 #include "passes/rewrites/fusion.h"
 
 enum {
@@ -250,15 +251,10 @@ static const char *fuse_distributed(struct rewriter *rw, const struct node *add,
 static bool is_all_ones(struct rewriter *rw, const struct value *value)
 {
 	const struct tensor *tensor = rw_constant(rw, value);
-	g_autoptr(GBytes) bytes =
-		tensor && tensor->count <= MAX_FILLED && dtype_is_float(tensor->dtype)
-			? rw_read(rw, tensor)
-			: NULL;
+	double number;
 
-	for (int64_t i = 0; bytes && i < tensor->count; i++)
-		if (dtype_load_real(tensor->dtype, g_bytes_get_data(bytes, NULL), i) != 1)
-			return false;
-	return bytes;
+	return tensor && tensor->count <= MAX_FILLED && tensor_is_uniform(tensor, &number) &&
+	       number == 1;
 }
 
 static const char *absorb_operand(struct rewriter *rw, struct node *node, int side)

@@ -13,7 +13,7 @@ struct node *local_producer(const struct rewriter *rw, const struct value *value
 /* The same for a value that has one use, so that its producer goes away with its user. */
 struct node *sole_producer(const struct rewriter *rw, const struct value *value, enum op op);
 
-/* The element of a float constant that has one, and so few axes that it adds none to this rank. */
+/* The number of a constant that has one element, and so few axes that it adds none to `rank`. */
 bool constant_number(struct rewriter *rw, const struct value *value, int rank, double *number);
 /* Whether a constant of this type is the number, but for rounding. */
 bool is_near(enum dtype dtype, double constant, double number);

@@ -5,12 +5,12 @@
  */
 #include "ir/graph/bounds.h"
 #include "ir/graph/torch_codes.h"
-#include "passes/rewrites/conversion.h"
+#include "passes/rewrites/recast.h"
 #include "passes/rewrites/torch_edits.h"
 
 static bool is_half(enum dtype dtype)
 {
-	return dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16;
+	return dtype_is_recast(dtype, DTYPE_FLOAT32);
 }
 
 static bool names_half(const struct literal *literal)
@@ -22,7 +22,7 @@ static bool names_half(const struct literal *literal)
 static bool widen_leaf(struct rewriter *rw, struct literal *leaf)
 {
 	const struct tensor *wide = leaf->kind == LITERAL_TENSOR && is_half(leaf->tensor->dtype)
-					    ? tensor_as_float(rw, leaf->tensor)
+					    ? recast_tensor(rw, leaf->tensor, DTYPE_FLOAT32)
 					    : NULL;
 
 	if (wide)
@@ -54,7 +54,8 @@ static const struct type *widen_type(struct rewriter *rw, const struct type *old
 		const struct given_sample *sample = &old->samples[i];
 
 		samples[i].type = widen_type(rw, sample->type, depth + 1);
-		samples[i].data = sample->data ? tensor_as_float(rw, sample->data) : NULL;
+		samples[i].data =
+			sample->data ? recast_tensor(rw, sample->data, DTYPE_FLOAT32) : NULL;
 		changed |= samples[i].type != sample->type || samples[i].data != sample->data;
 	}
 	if (!changed)
@@ -87,7 +88,7 @@ static void widen_values(struct rewriter *rw, struct value *const *values, uint3
 			continue;
 		const struct declaration *declared = widen_declaration(rw, value->declared);
 		const struct tensor *wide =
-			value->tensor ? tensor_as_float(rw, value->tensor) : NULL;
+			value->tensor ? recast_tensor(rw, value->tensor, DTYPE_FLOAT32) : NULL;
 
 		if (declared != value->declared)
 			edit_declare(rw->graph, value, declared);

@@ -86,11 +86,6 @@ static void *list_kept(struct rewriter *rw)
 	return g_strsplit(text ? text : "", ",", -1);
 }
 
-static void free_kept(void *names)
-{
-	g_strfreev(names);
-}
-
 /* As PyTorch's own inliner does, so that F.relu(x, inplace=True) leaves one op and not two. */
 static const char *inline_branch(struct rewriter *rw, struct node *node)
 {
@@ -131,5 +126,5 @@ const struct pass pass_inline_calls = {
 	.takes_unsound = true,
 	.rewrite = inline_call,
 	.begin = list_kept,
-	.end = free_kept,
+	.end = (GDestroyNotify)g_strfreev,
 };

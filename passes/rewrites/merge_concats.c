@@ -43,10 +43,7 @@ static const char *merge_concats(struct rewriter *rw, struct node *outer)
 	}
 	if (!merged)
 		return NULL;
-	edit_set_inputs(
-		rw->graph, outer,
-		arena_copy(&rw->graph->arena, operands->pdata, operands->len * sizeof(gpointer)),
-		operands->len);
+	replace_inputs(rw->graph, outer, operands);
 	return "two Concats along one axis are one";
 }
 

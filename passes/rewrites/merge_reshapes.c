@@ -72,32 +72,6 @@ static bool target_suits(struct rewriter *rw, const struct node *reshape, struct
 	return target->contents;
 }
 
-/* A target of numbers that takes `source` to `wanted` at all sizes. */
-static bool find_target(struct dims source, struct dims wanted, struct ints *target)
-{
-	int inferred = 0;
-	bool may_be_empty = false;
-
-	if (!dims_known(wanted) || wanted.count > MAX_RANK)
-		return false;
-	target->count = wanted.count;
-	for (int i = 0; i < wanted.count; i++) {
-		dim_t size = wanted.at[i];
-
-		if (dim_is_const(size) && size > 0) {
-			target->at[i] = size;
-		} else if (dim_same(size, size_along(source, i))) {
-			target->at[i] = 0;
-			may_be_empty |= !is_never_zero(size);
-		} else {
-			target->at[i] = -1;
-			inferred++;
-		}
-	}
-	/* Beside a size of 0, nothing can be inferred. */
-	return inferred == 0 || (inferred == 1 && !may_be_empty);
-}
-
 /* Whether the step before can go once each of its users is merged with it. */
 static bool feeds_only_reshapes(const struct value *value)
 {
@@ -113,6 +87,7 @@ static const char *merge_reshapes(struct rewriter *rw, struct node *outer)
 {
 	const struct node *inner = outer->in[0]->producer;
 	struct ints target;
+	int open;
 
 	if (node_is_unused(outer) || !keeps_order(rw, inner) || !keeps_order(rw, outer))
 		return NULL;
@@ -128,7 +103,8 @@ static const char *merge_reshapes(struct rewriter *rw, struct node *outer)
 		return "the Reshape does not depend on the shape before it";
 	}
 	if (graph_opset(rw->graph, DOMAIN_ONNX) < FIRST_TARGET_INPUT ||
-	    !feeds_only_reshapes(outer->in[0]) || !find_target(source, wanted, &target))
+	    !feeds_only_reshapes(outer->in[0]) || !reshape_target(source, wanted, &target, &open) ||
+	    (open >= 0 && !can_infer_axis(wanted, open)))
 		return NULL;
 	struct value *shape = rw_add_ints(rw, "shape", target.at, target.count);
 

@@ -201,16 +201,11 @@ static void *begin(struct rewriter *rw G_GNUC_UNUSED)
 	return g_hash_table_new(NULL, NULL);
 }
 
-static void end(void *state)
-{
-	g_hash_table_unref(state);
-}
-
 const struct pass pass_merge_slices = {
 	.name = "merge-slices",
 	.summary = "merge a Slice with the Slice or Concat before it, or with those beside it",
 	.match = OPS(OP_SLICE, OP_GATHER),
 	.rewrite = merge_slices,
 	.begin = begin,
-	.end = end,
+	.end = (GDestroyNotify)g_hash_table_unref,
 };

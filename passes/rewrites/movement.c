@@ -102,6 +102,37 @@ struct new_node node_with_list(struct rewriter *rw, enum op op, struct value *da
 	return spec;
 }
 
+bool reshape_target(struct dims source, struct dims wanted, struct ints *target, int *open)
+{
+	if (!dims_known(wanted) || wanted.count > MAX_RANK)
+		return false;
+	target->count = wanted.count;
+	*open = -1;
+	for (int axis = 0; axis < wanted.count; axis++) {
+		dim_t size = wanted.at[axis];
+
+		if (dim_is_const(size) && size > 0) {
+			target->at[axis] = size;
+		} else if (dim_same(size, size_along(source, axis))) {
+			target->at[axis] = 0;
+		} else if (*open < 0) {
+			target->at[axis] = -1;
+			*open = axis;
+		} else {
+			return false;
+		}
+	}
+	return true;
+}
+
+bool can_infer_axis(struct dims wanted, int open)
+{
+	for (int axis = 0; axis < wanted.count; axis++)
+		if (axis != open && !dim_proves_le(1, wanted.at[axis]))
+			return false;
+	return true;
+}
+
 /* Adds the axis to the set. False if it is there already. */
 static bool is_new_axis(uint64_t *seen, int64_t axis)
 {

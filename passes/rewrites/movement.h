@@ -40,6 +40,14 @@ bool optional_list(struct rewriter *rw, const struct node *node, const char *att
 struct new_node node_with_list(struct rewriter *rw, enum op op, struct value *data,
 			       const char *name, const int64_t *numbers, uint32_t count);
 
+/*
+ * The numbers with which a Reshape takes `source` to `wanted`: 0 copies a size, and the axis
+ * `open`, unless that is -1, is left to be inferred. False if several would have to be.
+ */
+bool reshape_target(struct dims source, struct dims wanted, struct ints *target, int *open);
+/* Beside a size of 0, nothing can be inferred. */
+bool can_infer_axis(struct dims wanted, int open);
+
 /* False unless it is known and is a permutation. */
 bool transpose_perm(struct rewriter *rw, const struct node *transpose, struct ints *perm);
 bool perm_is_identity(const struct ints *perm);

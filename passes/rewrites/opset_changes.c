@@ -412,6 +412,14 @@ const struct opset_change opset_changes[] = {
 	{ 0 },
 };
 
+bool change_applies(const struct opset_change *change, enum op op, int from, int to)
+{
+	for (const enum op *each = change->ops; *each; each++)
+		if (*each == op)
+			return from < change->opset && change->opset <= to;
+	return false;
+}
+
 bool op_fits_version(const struct op_type *type, int version)
 {
 	if (version == type->opset || type->op == OP_CALL)
@@ -420,10 +428,8 @@ bool op_fits_version(const struct op_type *type, int version)
 	    type->opset < OLDEST_RAISED_OPSET || version > NEWEST_OPSET)
 		return false;
 	for (const struct opset_change *change = opset_changes; change->opset; change++)
-		for (const enum op *op = change->ops; *op; op++)
-			if (*op == type->op && type->opset < change->opset &&
-			    change->opset <= version)
-				return false;
+		if (change_applies(change, type->op, type->opset, version))
+			return false;
 	return true;
 }
 

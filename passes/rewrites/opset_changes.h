@@ -27,6 +27,8 @@ struct opset_change {
 /* By rising opset; ends with an entry that is all zero. */
 extern const struct opset_change opset_changes[];
 
+/* Whether the op meets it on its way from one opset to a later one. */
+bool change_applies(const struct opset_change *change, enum op op, int from, int to);
 /* Whether the op means the same at this version of its domain as at its own. */
 bool op_fits_version(const struct op_type *type, int version);
 /* The oldest version of the file format that has the opset, which is at most NEWEST_OPSET. */

@@ -37,9 +37,7 @@ static bool keeps_shape(const struct node *piece)
 	const struct fact *before = piece_of(piece->in[0])->fact;
 	const struct fact *after = piece_of(piece->out[0])->fact;
 
-	return fact_is_complete(before) && before->shape.count == after->shape.count &&
-	       (!before->shape.count ||
-		!memcmp(before->shape.at, after->shape.at, before->shape.count * sizeof(dim_t)));
+	return fact_is_complete(before) && dims_same(before->shape, after->shape);
 }
 
 const char *paddle_eliminate_no_op(struct rewriter *rw, struct node *node)
@@ -252,13 +250,10 @@ bool paddle_fold(struct rewriter *rw, struct node *node, int64_t room)
 
 	for (uint32_t i = 0; i < node->n_out && is_done; i++) {
 		const struct array *array = g_hash_table_lookup(arrays, node->out[i]);
-		void *data;
 
-		tensors[i] =
-			array ? rw_new_tensor(rw, array->dtype, array->rank, array->dims, &data)
-			      : NULL;
-		if (tensors[i])
-			memcpy(data, array->data, array_bytes(array));
+		if (array)
+			tensors[i] = rw_copy_tensor(rw, array->dtype, array->rank, array->dims,
+						    array->data);
 		is_done = tensors[i] && paddle_can_store(rw, tensors[i]);
 	}
 	arena_clear(&work.arena);

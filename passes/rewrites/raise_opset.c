@@ -52,14 +52,6 @@ static void raise_format(struct graph *graph, uint32_t version)
 			unlist_params(graph, block);
 }
 
-static bool applies(const struct opset_change *change, const struct node *node)
-{
-	for (const enum op *op = change->ops; *op; op++)
-		if (*op == node->op)
-			return true;
-	return false;
-}
-
 static void raise_node(struct rewriter *rw, struct node *node, int target)
 {
 	const struct op_type *old = node->type;
@@ -70,8 +62,7 @@ static void raise_node(struct rewriter *rw, struct node *node, int target)
 	rw->at = node;
 	for (const struct opset_change *change = opset_changes; change->opset && !problem;
 	     change++) {
-		if (change->opset <= old->opset || change->opset > target ||
-		    !applies(change, up.node))
+		if (!change_applies(change, up.node->op, old->opset, target))
 			continue;
 		/* Asked before the first edit, while the node is still of one opset. */
 		up.data = up.data ? up.data : rw_fact(rw, node_input(node, 0));
@@ -98,7 +89,9 @@ static const char *raise_opset(struct rewriter *rw)
 	if (target < current)
 		return rw_fail(rw, "the model has opset %d, which cannot be lowered to %d", current,
 			       (int)target);
-	if (current < OLDEST_RAISED_OPSET || target > NEWEST_OPSET)
+	if (target > NEWEST_OPSET)
+		return rw_fail(rw, "the newest opset that nndb knows is %d", NEWEST_OPSET);
+	if (current < OLDEST_RAISED_OPSET)
 		return rw_fail(rw, "the model has opset %d, and only opsets %d to %d are known",
 			       current, OLDEST_RAISED_OPSET, NEWEST_OPSET);
 	g_autoptr(GPtrArray) nodes = g_ptr_array_new();

@@ -1,43 +1,18 @@
 #include "passes/rewrites/shape_operands.h"
 
+#include "passes/rewrites/movement.h"
 #include "passes/rewrites/size_table.h"
-
-/* -1 means nothing beside a size of 0. */
-static bool others_are_positive(struct rewriter *rw, const struct value *value, int open)
-{
-	struct dims shape = rw_fact(rw, value)->shape;
-
-	for (int axis = 0; axis < shape.count; axis++)
-		if (axis != open && !dim_proves_le(1, shape.at[axis]))
-			return false;
-	return true;
-}
 
 static const char *fix_reshape(struct rewriter *rw, struct node *node, struct dims entries)
 {
 	struct dims in = rw_fact(rw, node->in[0])->shape, out = rw_fact(rw, node->out[0])->shape;
-	int64_t target[MAX_RANK];
-	int open = -1;
+	struct ints target;
+	int open;
 
-	if (out.count != entries.count)
+	if (out.count != entries.count || !reshape_target(in, out, &target, &open) ||
+	    (open >= 0 && entries.at[open] != -1 && !can_infer_axis(out, open)))
 		return NULL;
-	for (int axis = 0; axis < out.count; axis++) {
-		dim_t size = out.at[axis];
-
-		if (dim_is_const(size) && size > 0) {
-			target[axis] = size;
-		} else if (axis < in.count && dim_same(size, in.at[axis])) {
-			target[axis] = 0;
-		} else if (open < 0) {
-			target[axis] = -1;
-			open = axis;
-		} else {
-			return NULL;
-		}
-	}
-	if (open >= 0 && entries.at[open] != -1 && !others_are_positive(rw, node->out[0], open))
-		return NULL;
-	rw_set_input(rw, node, 1, rw_add_ints(rw, "shape", target, out.count));
+	rw_set_input(rw, node, 1, rw_add_ints(rw, "shape", target.at, target.count));
 	if (attr_int(node_attr(node, "allowzero"), 0))
 		rw_remove_attr(rw, node, "allowzero");
 	return "0 and -1 can stand for the dynamic sizes of the target";

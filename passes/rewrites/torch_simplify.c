@@ -75,12 +75,10 @@ const char *torch_fold_constant(struct rewriter *rw, struct node *node)
 
 const char *torch_fold_if(struct rewriter *rw, struct node *node)
 {
-	const struct fact *condition = rw_fact(rw, node_input(node, 0));
+	bool holds;
 
-	if (condition->dtype != DTYPE_BOOL || condition->n_contents != 1 ||
-	    !fact_is_constant(condition))
+	if (!rw_known_condition(rw, node_input(node, 0), &holds))
 		return NULL;
-	bool holds = condition->contents[0].dim;
 	struct block *branch = attr_block(node_attr(node, holds ? "then" : "else"));
 
 	if (!branch || branch->n_inputs || branch->ret.n_in != node->n_out)
@@ -113,11 +111,10 @@ static struct value *number_behind(struct rewriter *rw, const struct node *node)
 
 static bool surely_holds(struct rewriter *rw, const struct node *assertion)
 {
-	const struct fact *condition = rw_fact(rw, node_input(assertion, 0));
+	bool holds;
 
 	return assertion->n_in == 1 && node_is_unused(assertion) &&
-	       condition->dtype == DTYPE_BOOL && condition->n_contents == 1 &&
-	       condition->contents[0].dim == 1;
+	       rw_known_condition(rw, assertion->in[0], &holds) && holds;
 }
 
 const char *torch_eliminate_no_op(struct rewriter *rw, struct node *node)
