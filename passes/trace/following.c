@@ -86,6 +86,7 @@ void recording_follow(struct recording *recording, struct run *run, struct graph
 	recording->run_has_ended = false;
 	recording->census.runs++;
 	graph_borrow(recording->tape, graph);
+	recording_count(recording, graph);
 	for (uint32_t i = 0; from_start && i < feed->count; i++)
 		take_input(replay, feed->inputs[i], &feed->data[i]);
 	if (!from_start)

@@ -68,7 +68,7 @@ struct run_input {
 struct taped *taped(const struct recording *recording, const struct value *value);
 /* Only the first counts. */
 void recording_fail(struct recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Notes the nodes that the graph has added to the tape. */
+/* Notes that the graph has run, and the nodes that it has added to the tape, if any. */
 void recording_count(struct recording *recording, const struct graph *graph);
 
 /* following.c */

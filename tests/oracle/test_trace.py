@@ -122,6 +122,14 @@ def test_only_what_other_feeds_could_change_is_warned_of(tmp_path):
     assert "warning: the branch @6 if4 (If) depends on data, and is frozen as false" in text
 
 
+def test_a_run_of_no_op_is_a_trace_too(tmp_path):
+    g = Graph()
+    g.input("x", [2, 3])
+    onnx.save(g.model(*g.inputs), tmp_path / "model.onnx")
+    _, saved = traced(tmp_path, tmp_path / "model.onnx", {"x": X})
+    assert_same(session(saved).run(None, {"x": X}), [X])
+
+
 def test_a_function_is_replaced_by_its_body(tmp_path):
     inner = helper.make_node("LeakyRelu", ["a"], ["b"])
     inner.attribute.append(
