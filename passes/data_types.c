@@ -4,6 +4,8 @@
 #include "ir/graph/torch_codes.h"
 #include "ir/shapes/declared.h"
 
+#include <math.h>
+
 static const struct tensor *copy_strings(struct arena *arena, const struct tensor *tensor)
 {
 	struct blob *strings = arena_new(arena, struct blob, tensor->count + 1);
@@ -126,4 +128,42 @@ const struct type *data_type(struct arena *arena, const struct literal *data,
 	else if (data->kind != LITERAL_OBJECT)
 		type.fallback = data;
 	return arena_copy(arena, &type, sizeof(type));
+}
+
+static bool is_real_or_bool(enum dtype dtype)
+{
+	return dtype_is_float(dtype) || dtype_is_integer(dtype) || dtype == DTYPE_BOOL;
+}
+
+const struct tensor *tensor_cast(const struct tensor *tensor, enum dtype dtype, struct arena *arena)
+{
+	enum dtype old = tensor->dtype;
+	bool can_cast =
+		is_real_or_bool(old) && is_real_or_bool(dtype) && dtype != DTYPE_FLOAT8_E8M0FNU;
+	g_autoptr(GBytes) bytes = can_cast && dtype != old ? tensor_read(tensor, NULL) : NULL;
+
+	if (!bytes)
+		return tensor;
+	const void *from = g_bytes_get_data(bytes, NULL);
+	uint64_t length = dtype_bytes(dtype, tensor->count);
+	void *to = arena_alloc(arena, length);
+	struct tensor cast = { .dtype = dtype,
+			       .source_dtype = dtype,
+			       .rank = tensor->rank,
+			       .dims = tensor->dims,
+			       .count = tensor->count,
+			       .data = to,
+			       .length = length };
+
+	for (int64_t i = 0; i < tensor->count; i++) {
+		double number = dtype_load_real(old, from, i);
+
+		if (dtype_is_float(dtype))
+			dtype_store_real(dtype, to, i, number);
+		else if (dtype_is_float(old))
+			dtype_store_int(dtype, to, i, fabs(number) < 0x1p63 ? (int64_t)number : 0);
+		else
+			dtype_store_int(dtype, to, i, dtype_load_int(old, from, i));
+	}
+	return arena_copy(arena, &cast, sizeof(cast));
 }

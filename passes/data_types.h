@@ -12,3 +12,10 @@ const struct literal *data_copy(struct arena *arena, const struct literal *data,
 const struct type *data_type(struct arena *arena, const struct literal *data,
 			     const struct type *declared);
 bool data_holds_tensor(const struct literal *data);
+
+/*
+ * The elements in another type, or the tensor itself if they are no real numbers or bools, or
+ * cannot be read. A float loses its fraction, and one that no integer is near becomes 0.
+ */
+const struct tensor *tensor_cast(const struct tensor *tensor, enum dtype dtype,
+				 struct arena *arena);

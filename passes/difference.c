@@ -1,6 +1,7 @@
 #include "passes/difference.h"
 
 #include "ir/formats/npz_writer.h"
+#include "ir/graph/equal.h"
 #include "ir/graph/error.h"
 #include "ir/graph/reals.h"
 
@@ -285,12 +286,6 @@ static bool mismatched(struct difference *found, enum mismatch mismatch)
 	return true;
 }
 
-static bool have_one_shape(const struct tensor *a, const struct tensor *b)
-{
-	return a->rank == b->rank &&
-	       (!a->rank || !memcmp(a->dims, b->dims, a->rank * sizeof(*a->dims)));
-}
-
 bool difference_of_tensors(const struct tensor *ours, const struct tensor *theirs,
 			   struct tolerance tolerance, struct difference *difference, GError **err)
 {
@@ -304,7 +299,7 @@ bool difference_of_tensors(const struct tensor *ours, const struct tensor *their
 	if (is_text != (theirs->dtype == DTYPE_STRING) ||
 	    is_complex != (sides.dtypes[1] != theirs->dtype))
 		return mismatched(difference, MISMATCH_KIND);
-	if (!have_one_shape(ours, theirs))
+	if (!tensors_have_one_shape(ours, theirs))
 		return mismatched(difference, MISMATCH_SHAPE);
 	if (!ours->count)
 		return true;

@@ -1,6 +1,7 @@
 #include "ir/expansion/definition.h"
 
 #include "ir/graph/build.h"
+#include "ir/graph/words.h"
 
 struct parsed {
 	struct slot_list inputs, outputs;
@@ -174,11 +175,4 @@ const struct op_type *paddle_op_type(struct graph *graph, const char *domain, co
 	}
 	g_hash_table_add(graph->op_types, type);
 	return type;
-}
-
-bool has_word(const char *words, const char *word)
-{
-	g_auto(GStrv) list = g_strsplit(words ? words : "", " ", -1);
-
-	return g_strv_contains((const char *const *)list, word);
 }

@@ -71,8 +71,6 @@ struct slot_list definition_inputs(const struct op_definition *definition);
 struct slot_list definition_outputs(const struct op_definition *definition);
 /* NULL if there is no such slot. */
 const struct slot *slot_find(struct slot_list slots, const char *name);
-/* For a list with spaces between its words, such as `sizing`. It may be NULL. */
-bool has_word(const char *words, const char *word);
 
 /*
  * The op type of a node whose inputs and outputs stand in these slots. The names are copied. `op`

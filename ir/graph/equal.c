@@ -4,7 +4,7 @@
 
 enum {
 	FIRST_PIECE = 4 << 10,
-	LARGEST_PIECE = 1 << 20,
+	LARGEST_PIECE = 128 << 10, /* two of them stay in the cache */
 };
 
 static enum sameness same_if(bool same)
@@ -63,12 +63,16 @@ static enum sameness compare_data(const struct tensor *a, const struct tensor *b
 	return SAME;
 }
 
+bool tensors_have_one_shape(const struct tensor *a, const struct tensor *b)
+{
+	return a->rank == b->rank && same_bytes(a->dims, b->dims, a->rank * sizeof(*a->dims));
+}
+
 enum sameness tensors_compare(const struct tensor *a, const struct tensor *b)
 {
 	if (a == b)
 		return SAME;
-	if (a->dtype != b->dtype || a->rank != b->rank ||
-	    !same_bytes(a->dims, b->dims, a->rank * sizeof(*a->dims)))
+	if (a->dtype != b->dtype || !tensors_have_one_shape(a, b))
 		return DIFFERENT;
 	if (!tensor_is_readable(a) || !tensor_is_readable(b))
 		return CANNOT_TELL;

@@ -10,6 +10,7 @@ enum sameness {
 	CANNOT_TELL, /* the types and shapes agree, but some data cannot be read */
 };
 
+bool tensors_have_one_shape(const struct tensor *a, const struct tensor *b);
 /* Large data is read in pieces, and only until it differs. */
 enum sameness tensors_compare(const struct tensor *a, const struct tensor *b);
 /* In any order. Blocks are not looked into: any two give CANNOT_TELL. */

@@ -4,6 +4,7 @@
 #include "ir/graph/aliases.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/neighbours.h"
+#include "ir/graph/words.h"
 #include "passes/difference.h"
 
 /* Eight-bit integers lose about as much. */
@@ -93,7 +94,7 @@ static bool passes_on(const struct anatomy *anatomy, const struct step *step)
 	if (!result || !step->reads.count)
 		return false;
 	if (strcmp(step->kind, "cast") != 0)
-		return kind_is_among(step->kind, " identity quantize dequantize ");
+		return has_word("identity quantize dequantize", step->kind);
 	enum dtype from = dtype_of(anatomy, step->reads.at[0]), to = dtype_of(anatomy, result);
 
 	return from && (from == to || (dtype_is_float(from) && dtype_is_float(to)));
@@ -108,8 +109,7 @@ static bool is_layer(const struct step *step)
 		return value_constant(step->weights.at[0])->rank > 1;
 	return step->data.count &&
 	       (node_traits(step->node)->family == FAMILY_LAYER ||
-		kind_is_among(step->kind,
-			      " conv matmul layernorm groupnorm instancenorm rmsnorm "));
+		has_word("conv matmul layernorm groupnorm instancenorm rmsnorm", step->kind));
 }
 
 static void sort_reads(struct anatomy *anatomy, struct step *step)
@@ -131,7 +131,7 @@ static void sort_reads(struct anatomy *anatomy, struct step *step)
 			step->depth = MAX(step->depth, role->step->depth);
 	}
 	step->is_layer = is_layer(step);
-	step->depth += step->is_layer && kind_is_among(step->kind, " conv matmul ");
+	step->depth += step->is_layer && has_word("conv matmul", step->kind);
 }
 
 static void pass_on(struct anatomy *anatomy, const struct step *step)
@@ -139,7 +139,7 @@ static void pass_on(struct anatomy *anatomy, const struct step *step)
 	const struct value *result = step->node->out[0];
 	struct role *from = role_of(anatomy, step->reads.at[0]), *role = role_of(anatomy, result);
 
-	if (step->passes_on || kind_is_among(step->kind, " reshape transpose "))
+	if (step->passes_on || has_word("reshape transpose", step->kind))
 		role->weight = from->weight;
 	if (!step->passes_on)
 		return;
@@ -156,7 +156,7 @@ static void give_roles(struct anatomy *anatomy, struct step *step)
 	const struct node *node = step->node;
 	bool quantizes =
 		node_traits(node)->family == FAMILY_QUANTIZATION ||
-		kind_is_among(step->kind, " quantize dequantize ") ||
+		has_word("quantize dequantize", step->kind) ||
 		g_str_has_prefix(node->type->name, "quantized::") ||
 		(step->is_layer && !dtype_is_float(value_constant(step->weights.at[0])->dtype));
 	enum dtype precision = quantizes ? QUANTIZED_PRECISION : DTYPE_UNKNOWN;

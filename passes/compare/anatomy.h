@@ -58,5 +58,3 @@ static inline const struct value *base_of(const struct anatomy *anatomy, const s
 /* kinds.c */
 
 const char *node_kind(const struct node *node);
-/* Whether it is among the words, each of which has a space on both sides. */
-bool kind_is_among(const char *kind, const char *words);

@@ -3,6 +3,7 @@
  * one going on from the other's data at each pair, which shows the error that each node adds.
  */
 #include "ir/graph/error.h"
+#include "ir/graph/words.h"
 #include "passes/compare/work.h"
 
 /* A relative error that is worth the second runs, though within tolerance. */
@@ -43,7 +44,7 @@ static bool outlasts_fusion(const struct anatomy *anatomy, const struct value *v
 
 	if (role->is_output)
 		return true;
-	if (value->block->owner || kind_is_among(role->step->kind, " pad transpose "))
+	if (value->block->owner || has_word("pad transpose", role->step->kind))
 		return false;
 	const struct role *base = role_of(anatomy, role->base);
 
@@ -52,7 +53,7 @@ static bool outlasts_fusion(const struct anatomy *anatomy, const struct value *v
 	for (const GSList *each = base->readers; each; each = each->next) {
 		const struct step *reader = each->data;
 
-		if (reader->is_layer && kind_is_among(reader->kind, " conv matmul "))
+		if (reader->is_layer && has_word("conv matmul", reader->kind))
 			return true;
 	}
 	return false;

@@ -2,6 +2,7 @@
  * Tells a wrong pair from a fault. Both give a large difference, but that of a fault goes on into
  * the values that are computed from it, and that of a wrong pair does not.
  */
+#include "ir/graph/words.h"
 #include "passes/compare/work.h"
 
 #include <math.h>
@@ -115,8 +116,8 @@ static bool feeding_was_vain(const struct sweep *sweep, const struct proposal *p
 	const struct step *step = role_of(sweep->anatomy, value)->step;
 
 	return sweep->local && !sweep->work->are_alike && step &&
-	       kind_is_among(step->kind, " transpose ") &&
-	       error_of(&proposal->pair.local) > RESEMBLING && sweep->after[value->id] > 0;
+	       has_word("transpose", step->kind) && error_of(&proposal->pair.local) > RESEMBLING &&
+	       sweep->after[value->id] > 0;
 }
 
 static bool holds(const struct sweep *sweep, const struct proposal *proposal)

@@ -1,11 +1,11 @@
 /* Gives one model's data to another. */
+#include "passes/inputs.h"
 #include "ir/formats/npz_writer.h"
 #include "ir/graph/error.h"
-#include "ir/graph/reals.h"
 #include "passes/compare/work.h"
+#include "passes/data_types.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 int *pair_names(const GPtrArray *ours, const GPtrArray *theirs)
 {
@@ -30,36 +30,13 @@ int *pair_names(const GPtrArray *ours, const GPtrArray *theirs)
 	return places;
 }
 
-static bool is_real(enum dtype dtype)
-{
-	return dtype_bits(dtype) && dtype_part(dtype) == dtype && dtype != DTYPE_FLOAT8_E8M0FNU;
-}
-
-const struct tensor *tensor_like(const struct tensor *tensor, const struct tensor *model,
-				 struct arena *arena)
+const struct tensor *tensor_shaped_like(const struct tensor *tensor, const struct tensor *model,
+					struct arena *arena)
 {
 	struct tensor *like = arena_copy(arena, tensor, sizeof(*tensor));
-	enum dtype from = tensor->dtype, to = model->dtype;
 
 	like->rank = model->rank;
 	like->dims = model->dims;
-	if (from == to || !is_real(from) || !is_real(to) || tensor->storage != STORED_IN_MEMORY)
-		return like;
-	like->source_dtype = like->dtype = to;
-	like->length = dtype_bytes(to, like->count);
-	void *data = arena_alloc(arena, like->length);
-
-	for (int64_t i = 0; i < like->count; i++) {
-		double number = dtype_load_real(from, tensor->data, i);
-
-		if (dtype_is_float(to))
-			dtype_store_real(to, data, i, number);
-		else if (dtype_is_float(from))
-			dtype_store_int(to, data, i, fabs(number) < 0x1p63 ? (int64_t)number : 0);
-		else
-			dtype_store_int(to, data, i, dtype_load_int(from, tensor->data, i));
-	}
-	like->data = data;
 	return like;
 }
 
@@ -79,6 +56,24 @@ static bool check_fit(const struct value *input, const struct tensor *tensor, GE
 	return true;
 }
 
+/* For an input that is one of Python's numbers. */
+static void take_number(const struct type *type, const struct tensor *tensor, struct literal *data,
+			struct arena *arena)
+{
+	const struct tensor *real = tensor_cast(tensor, DTYPE_FLOAT64, arena);
+
+	if (real->dtype != DTYPE_FLOAT64)
+		return;
+	double number = dtype_load_real(real->dtype, real->data, 0);
+
+	if (type->dtype == DTYPE_BOOL)
+		*data = literal_bool(number);
+	else if (type->dtype == DTYPE_INT64 && !dtype_is_float(tensor->dtype))
+		*data = literal_int(dtype_load_int(tensor->dtype, tensor->data, 0));
+	else
+		*data = literal_float(number);
+}
+
 static bool adapt(const struct value *input, struct literal *data, struct arena *arena,
 		  GError **err)
 {
@@ -90,22 +85,14 @@ static bool adapt(const struct value *input, struct literal *data, struct arena 
 	    !literal_has_items(data))
 		return fail(err, "its input %s is a %s, but the data is not", input->name,
 			    type->kind == TYPE_MAP ? "dict" : "sequence");
-	if (!tensor || (type->spelling && (data->kind != LITERAL_TENSOR || tensor->count != 1 ||
-					   type->rank || !is_real(tensor->dtype))))
+	if (!tensor)
 		return true;
 	if (type->spelling) {
-		double number = dtype_load_real(tensor->dtype, tensor->data, 0);
-
-		*data = type->dtype == DTYPE_BOOL ? literal_bool(number)
-			: type->dtype == DTYPE_INT64 && !dtype_is_float(tensor->dtype)
-				? literal_int(dtype_load_int(tensor->dtype, tensor->data, 0))
-				: literal_float(number);
+		if (data->kind == LITERAL_TENSOR && tensor->count == 1 && !type->rank)
+			take_number(type, tensor, data, arena);
 		return true;
 	}
-	struct tensor model = *tensor;
-
-	model.dtype = type->dtype ? type->dtype : tensor->dtype;
-	*data = literal_tensor(tensor_like(tensor, &model, arena));
+	*data = literal_tensor(tensor_cast(tensor, type->dtype, arena));
 	return check_fit(input, tensor, err);
 }
 
@@ -141,23 +128,12 @@ static bool takes_containers(const struct feed *feed)
 
 struct feed *feed_for_other(const struct feed *feed, const struct graph *other, GError **err)
 {
-	g_autoptr(Feed) made = g_new0(struct feed, 1);
+	g_autoptr(Feed) made = feed_blank(other, feed->seed);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) leaves = g_ptr_array_new(), wanted = g_ptr_array_new();
-	const struct block *main = other->main;
 
-	made->files = g_ptr_array_new();
-	made->remarks = g_ptr_array_new();
-	made->sizes = g_hash_table_new(g_str_hash, g_str_equal);
-	made->seed = feed->seed;
-	made->inputs = arena_new(&made->arena, const struct value *, main->n_inputs);
-	made->data = arena_new(&made->arena, struct literal, main->n_inputs);
-	for (uint32_t i = 0; i < main->n_inputs; i++) {
-		if (!value_is_model_input(main->inputs[i]))
-			continue;
-		made->inputs[made->count++] = main->inputs[i];
-		g_ptr_array_add(wanted, (void *)main->inputs[i]->name);
-	}
+	for (uint32_t i = 0; i < made->count; i++)
+		g_ptr_array_add(wanted, (void *)made->inputs[i]->name);
 	/* An exporter makes an input of each member of a tuple, a list or a dict. */
 	for (uint32_t i = 0; i < feed->count; i++)
 		add_leaves(feed->inputs[i]->name, &feed->data[i], !takes_containers(made), names,

@@ -1,48 +1,38 @@
 /* One word for an op that each framework spells in its own way. */
+#include "ir/graph/words.h"
 #include "passes/compare/anatomy.h"
 
 /* Each row goes by its first word. */
 static const char *const synonyms[] = {
-	(" matmul linear gemm addmm mm bmm fc fusedgemm fusedmatmul matmulinteger matmulnbits "
-	 "qgemm "
-	 "qlinearmatmul "),
-	(" conv convolution depthwiseconv fusedconv convinteger qlinearconv convtranspose "
-	 "depthwiseconvtranspose "),
-	" batchnorm batchnormalization nativebatchnorm nativebatchnormlegitnotraining ",
-	" layernorm layernormalization nativelayernorm ",
-	" groupnorm groupnormalization nativegroupnorm ",
-	" instancenorm instancenormalization ",
-	" rmsnorm rmsnormalization ",
-	" gather embedding lookuptable indexselect select ",
-	" reshape view unsafeview flatten flattencontiguousrange unflatten squeeze unsqueeze ",
-	" transpose permute t swapaxes ",
-	(" pool maxpool maxpool2dwithindices avgpool averagepool adaptiveavgpool adaptivemaxpool "
-	 "globalaveragepool globalmaxpool "),
-	" mean reducemean ",
-	" sum reducesum ",
-	" concat cat ",
-	" clip clamp hardtanh relu6 ",
-	" resize upsample upsamplenearest upsamplebilinear nearestinterp bilinearinterp ",
-	" add qlinearadd ",
-	" sub subtract ",
-	" mul multiply scale qlinearmul ",
-	" div divide ",
-	" silu swish ",
-	" cast to tocopy typeas castlike ",
-	" identity alias assign clone contiguous detach dropout liftfreshcopy sharedata ",
-	" quantize quantizelinear dynamicquantizelinear quantizepertensor ",
-	" dequantize dequantizelinear fakequantizepertensoraffine fakequantizeperchannelaffine ",
+	("matmul linear gemm addmm mm bmm fc fusedgemm fusedmatmul matmulinteger matmulnbits "
+	 "qgemm qlinearmatmul"),
+	("conv convolution depthwiseconv fusedconv convinteger qlinearconv convtranspose "
+	 "depthwiseconvtranspose"),
+	"batchnorm batchnormalization nativebatchnorm nativebatchnormlegitnotraining",
+	"layernorm layernormalization nativelayernorm",
+	"groupnorm groupnormalization nativegroupnorm",
+	"instancenorm instancenormalization",
+	"rmsnorm rmsnormalization",
+	"gather embedding lookuptable indexselect select",
+	"reshape view unsafeview flatten flattencontiguousrange unflatten squeeze unsqueeze",
+	"transpose permute t swapaxes",
+	("pool maxpool maxpool2dwithindices avgpool averagepool adaptiveavgpool adaptivemaxpool "
+	 "globalaveragepool globalmaxpool"),
+	"mean reducemean",
+	"sum reducesum",
+	"concat cat",
+	"clip clamp hardtanh relu6",
+	"resize upsample upsamplenearest upsamplebilinear nearestinterp bilinearinterp",
+	"add qlinearadd",
+	"sub subtract",
+	"mul multiply scale qlinearmul",
+	"div divide",
+	"silu swish",
+	"cast to tocopy typeas castlike",
+	"identity alias assign clone contiguous detach dropout liftfreshcopy sharedata",
+	"quantize quantizelinear dynamicquantizelinear quantizepertensor",
+	"dequantize dequantizelinear fakequantizepertensoraffine fakequantizeperchannelaffine",
 };
-
-bool kind_is_among(const char *kind, const char *words)
-{
-	size_t length = strlen(kind);
-
-	for (const char *at = words; length && (at = strstr(at + 1, kind));)
-		if (at[-1] == ' ' && at[length] == ' ')
-			return true;
-	return false;
-}
 
 /* What follows a name in conv2d, matmul_v2 and reshape2, but not in relu6. */
 static gsize suffix_length(const GString *word)
@@ -69,9 +59,9 @@ const char *node_kind(const struct node *node)
 	g_string_replace(word, "2dtranspose", "transpose", 1);
 	g_string_truncate(word, word->len - suffix_length(word));
 	for (size_t i = 0; i < G_N_ELEMENTS(synonyms); i++) {
-		if (!kind_is_among(word->str, synonyms[i]))
+		if (!has_word(synonyms[i], word->str))
 			continue;
-		g_string_assign(word, synonyms[i] + 1);
+		g_string_assign(word, synonyms[i]);
 		g_string_truncate(word, strcspn(word->str, " "));
 		break;
 	}

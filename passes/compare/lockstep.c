@@ -7,6 +7,7 @@
 #include "ir/graph/progress.h"
 #include "ir/graph/torch.h"
 #include "passes/compare/work.h"
+#include "passes/data_types.h"
 #include "passes/spool.h"
 
 #define MOST_WAITING (256 << 20) /* bytes in memory */
@@ -210,7 +211,8 @@ static bool feed(struct lockstep *state, struct proposal *proposal, const struct
 	    own->kind != LITERAL_TENSOR || given->kind != LITERAL_TENSOR ||
 	    !is_unshared(state->work->anatomies[state->fed], value))
 		return true;
-	struct literal like = literal_tensor(tensor_like(given->tensor, own->tensor, arena));
+	const struct tensor *cast = tensor_cast(given->tensor, own->tensor->dtype, arena);
+	struct literal like = literal_tensor(tensor_shaped_like(cast, own->tensor, arena));
 
 	proposal->is_fed = true;
 	return run_replace(state->sides[state->fed].run, value, &like, err);
@@ -223,10 +225,8 @@ static const struct literal *reshaped(const struct literal *theirs, const struct
 	if (ours->kind != LITERAL_TENSOR || theirs->kind != LITERAL_TENSOR ||
 	    ours->tensor->count != theirs->tensor->count)
 		return theirs;
-	struct tensor model = *ours->tensor;
-
-	model.dtype = theirs->tensor->dtype;
-	struct literal like = literal_tensor(tensor_like(theirs->tensor, &model, arena));
+	struct literal like =
+		literal_tensor(tensor_shaped_like(theirs->tensor, ours->tensor, arena));
 
 	return arena_copy(arena, &like, sizeof(like));
 }

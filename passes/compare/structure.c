@@ -3,6 +3,7 @@
  * them, the inputs and the outputs, links spread to neighbours of the same kind, and what is still
  * left goes by module scope.
  */
+#include "ir/graph/words.h"
 #include "passes/compare/work.h"
 
 enum {
@@ -86,9 +87,8 @@ static const struct step *affine_reader(const struct anatomy *anatomy, const str
 		role->readers && !role->readers->next ? role->readers->data : NULL;
 
 	return step && !role->leaves && step->data.count == 1 && node_output(step->node, 0) &&
-			       (kind_is_among(step->kind, " batchnorm ") ||
-				(step->weights.count &&
-				 kind_is_among(step->kind, " add sub mul div ")))
+			       (has_word("batchnorm", step->kind) ||
+				(step->weights.count && has_word("add sub mul div", step->kind)))
 		       ? step
 		       : NULL;
 }
@@ -107,7 +107,7 @@ static struct stage stage_of(const struct anatomy *anatomy, const struct step *s
 			     k < step->weights.count && stage.n_weights < MOST_IN_STAGE; k++)
 				stage.weights[stage.n_weights++] = step->weights.at[k];
 		}
-		stage.scales |= kind_is_among(step->kind, " batchnorm mul div ");
+		stage.scales |= has_word("batchnorm mul div", step->kind);
 		stage.far_end = step->node->out[0];
 		step = affine_reader(anatomy, stage.far_end);
 	}
@@ -147,7 +147,7 @@ static void join_layers(struct linking *linking, struct step *ours, struct step 
 	if (!correspond(our_weights, their_weights)) {
 		propose_weights(linking->work, our.weights[0], their.weights[0], end)
 			->may_be_scaled =
-			our.scales || their.scales || !kind_is_among(ours->kind, " conv matmul ");
+			our.scales || their.scales || !has_word("conv matmul", ours->kind);
 		return;
 	}
 	if (correspond(ours->weights, theirs->weights)) {
@@ -276,7 +276,7 @@ static bool may_be_twins(const struct step *ours, const struct step *theirs)
 static bool read_crosswise(const struct linking *linking, const struct step *ours,
 			   const struct step *theirs)
 {
-	return ours->data.count == 2 && kind_is_among(ours->kind, " add mul ") &&
+	return ours->data.count == 2 && has_word("add mul", ours->kind) &&
 	       !are_linked(linking, ours->data.at[0], theirs->data.at[0]) +
 			       !are_linked(linking, ours->data.at[1], theirs->data.at[1]) >
 		       !are_linked(linking, ours->data.at[0], theirs->data.at[1]) +

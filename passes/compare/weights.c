@@ -1,4 +1,5 @@
 /* Compares weights, which an exporter may have reshaped, transposed or rounded. */
+#include "ir/graph/equal.h"
 #include "ir/graph/error.h"
 #include "ir/graph/reals.h"
 #include "passes/compare/work.h"
@@ -8,7 +9,6 @@
 #define DEAD 1e-25
 
 enum {
-	WINDOW = 1 << 17, /* bytes */
 	/* Two weights are one and the same if at most one element in so many differs. */
 	FEW = 50,
 	SAMPLES = 16,
@@ -38,30 +38,6 @@ char *weight_glimpse(const struct tensor *tensor)
 	return element_at(tensor, 0, &first) && element_at(tensor, tensor->count - 1, &last)
 		       ? g_strdup_printf("%a %a", first, last)
 		       : NULL;
-}
-
-/* Without holding either, as most weights are equal and some are large. */
-static bool are_stored_alike(const struct tensor *ours, const struct tensor *theirs)
-{
-	if (ours == theirs)
-		return true;
-	if (ours->storage != STORED_IN_FILE || theirs->storage != STORED_IN_FILE ||
-	    ours->dtype != theirs->dtype || ours->length != theirs->length ||
-	    !tensor_is_readable(ours) || !tensor_is_readable(theirs))
-		return false;
-	g_autofree char *our = g_malloc(2 * WINDOW);
-	char *their = our + WINDOW;
-
-	for (uint64_t at = 0; at < ours->length; at += WINDOW) {
-		size_t size = MIN(WINDOW, ours->length - at);
-
-		if (interrupted ||
-		    !data_file_read(ours->file, ours->offset + at, our, size, NULL) ||
-		    !data_file_read(theirs->file, theirs->offset + at, their, size, NULL) ||
-		    memcmp(our, their, size) != 0)
-			return false;
-	}
-	return true;
 }
 
 static bool is_transposed(const struct tensor *ours, const struct tensor *theirs)
@@ -167,16 +143,11 @@ static bool measure(struct work *work, struct weight_proposal *weight, GError **
 		theirs = is_transposed(ours, theirs) ? transpose(theirs, &arena, err) : theirs;
 		if (!theirs)
 			return false;
-		theirs = tensor_like(theirs,
-				     &(struct tensor){ .dtype = theirs->dtype,
-						       .rank = ours->rank,
-						       .dims = ours->dims },
-				     &arena);
+		theirs = tensor_shaped_like(theirs, ours, &arena);
 	}
 	weight->is_measured = true;
-	if (ours->rank == theirs->rank &&
-	    (!ours->rank || !memcmp(ours->dims, theirs->dims, ours->rank * sizeof(*ours->dims))) &&
-	    are_stored_alike(ours, theirs))
+	/* Without holding either, as most weights are equal and some are large. */
+	if (tensors_compare(ours, theirs) == SAME)
 		return true;
 	return difference_of_tensors(ours, theirs,
 				     weight_tolerance(work, ours->dtype, theirs->dtype),

@@ -86,6 +86,6 @@ void drop_wrong_pairs(struct work *work, bool local);
 
 /* For each of theirs the index of ours, or -1: by name, and what is left by position. Free it. */
 int *pair_names(const GPtrArray *ours, const GPtrArray *theirs);
-/* The elements in another type and shape. They are in memory, and are borrowed if they can be. */
-const struct tensor *tensor_like(const struct tensor *tensor, const struct tensor *model,
-				 struct arena *arena);
+/* The same elements, which it borrows, in the shape of a model that has as many. */
+const struct tensor *tensor_shaped_like(const struct tensor *tensor, const struct tensor *model,
+					struct arena *arena);

@@ -342,8 +342,6 @@ struct constraints *constraints_find(const struct graph *graph, struct shapes *s
 
 void constraints_free(struct constraints *constraints)
 {
-	if (!constraints)
-		return;
 	g_array_unref(constraints->list);
 	g_array_unref(constraints->free);
 	g_free(constraints);

@@ -72,16 +72,6 @@ static bool add_feeds(struct samples *samples, const struct sample_request *requ
 	return keep_going(err);
 }
 
-static void forget_feeds(struct samples *samples)
-{
-	for (int i = 0; i < MAX_SAMPLES; i++) {
-		g_clear_pointer(&samples->at[i], supply_free);
-		samples->at[i] = supply_new();
-	}
-	g_ptr_array_set_size(samples->remarks, 0);
-	samples->count = 0;
-}
-
 /* An input that has been made a constant is that constant on both sides. */
 static void add_constants(struct samples *samples, const struct feed *earlier)
 {
@@ -161,7 +151,8 @@ bool samples_choose(struct samples *samples, const struct sample_request *reques
 		.feeds = g_ptr_array_new_with_free_func((GDestroyNotify)feed_free),
 		.remarks = g_ptr_array_new(),
 	};
-	forget_feeds(samples);
+	for (int i = 0; i < MAX_SAMPLES; i++)
+		samples->at[i] = supply_new();
 	journal_seek(graph, request->base);
 	g_autoptr(Feed) earlier = feed_blank(graph, 0);
 

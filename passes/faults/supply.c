@@ -2,6 +2,8 @@
 
 #include "ir/formats/npz_writer.h"
 #include "ir/graph/bounds.h"
+#include "ir/graph/equal.h"
+#include "passes/data_types.h"
 #include "passes/inputs.h"
 
 struct supply *supply_new(void)
@@ -73,29 +75,6 @@ void supply_add_feed(struct supply *supply, const struct feed *feed)
 		supply_add(supply, feed->inputs[i], &feed->data[i]);
 }
 
-static bool is_real(enum dtype dtype)
-{
-	return dtype_is_float(dtype) || dtype_is_integer(dtype) || dtype == DTYPE_BOOL;
-}
-
-static const struct tensor *cast(const struct tensor *tensor, enum dtype dtype, struct arena *arena)
-{
-	g_autoptr(GBytes) bytes = tensor_read(tensor, NULL);
-	g_autofree void *to = g_malloc0(dtype_bytes(dtype, tensor->count) + 1);
-
-	if (!bytes)
-		return tensor;
-	const void *from = g_bytes_get_data(bytes, NULL);
-
-	for (int64_t i = 0; i < tensor->count; i++) {
-		if (dtype_is_float(dtype))
-			dtype_store_real(dtype, to, i, dtype_load_real(tensor->dtype, from, i));
-		else
-			dtype_store_int(dtype, to, i, dtype_load_int(tensor->dtype, from, i));
-	}
-	return tensor_new(arena, dtype, tensor->rank, tensor->dims, to);
-}
-
 /* Floats do not become integers: those would be other inputs. */
 struct literal literal_as_type(const struct literal *data, const struct type *type,
 			       struct arena *arena)
@@ -103,13 +82,9 @@ struct literal literal_as_type(const struct literal *data, const struct type *ty
 	uint32_t step = data->kind == LITERAL_DICT ? 2 : 1;
 
 	type = within_optional(type);
-	if (data->kind == LITERAL_TENSOR && type->kind == TYPE_TENSOR) {
-		enum dtype from = data->tensor->dtype, to = type->dtype;
-
-		if (from != to && is_real(from) && is_real(to) && to != DTYPE_FLOAT8_E8M0FNU &&
-		    (dtype_is_float(to) || !dtype_is_float(from)))
-			return literal_tensor(cast(data->tensor, to, arena));
-	}
+	if (data->kind == LITERAL_TENSOR && type->kind == TYPE_TENSOR &&
+	    (dtype_is_float(type->dtype) || !dtype_is_float(data->tensor->dtype)))
+		return literal_tensor(tensor_cast(data->tensor, type->dtype, arena));
 	if (!literal_has_items(data) || !data->count)
 		return *data;
 	struct literal *items = arena_copy(arena, data->items, data->count * sizeof(*items));
@@ -217,10 +192,7 @@ static bool have_same_shape(const struct literal *a, const struct literal *b)
 	for (uint32_t i = 0; literal_has_items(a) && i < a->count; i++)
 		if (!have_same_shape(&a->items[i], &b->items[i]))
 			return false;
-	return a->kind != LITERAL_TENSOR ||
-	       (a->tensor->rank == b->tensor->rank &&
-		(!a->tensor->rank ||
-		 !memcmp(a->tensor->dims, b->tensor->dims, a->tensor->rank * sizeof(int64_t))));
+	return a->kind != LITERAL_TENSOR || tensors_have_one_shape(a->tensor, b->tensor);
 }
 
 bool feeds_have_same_shapes(const struct feed *a, const struct feed *b)

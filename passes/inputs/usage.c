@@ -2,6 +2,7 @@
 
 #include "ir/graph/paddle_nodes.h"
 #include "ir/graph/torch.h"
+#include "ir/graph/words.h"
 
 #include <inttypes.h>
 
@@ -147,19 +148,9 @@ static bool is_convolution(const struct node *node)
 
 static bool keeps_type(const struct node *node)
 {
-	const char *const views[] = { "aten::view",
-				      "aten::reshape",
-				      "aten::flatten",
-				      "aten::squeeze",
-				      "aten::unsqueeze",
-				      "aten::contiguous",
-				      "aten::permute",
-				      "aten::transpose",
-				      "aten::slice",
-				      "aten::select",
-				      NULL };
-
-	return g_strv_contains(views, node->type->name);
+	return has_word("aten::contiguous aten::flatten aten::permute aten::reshape aten::select "
+			"aten::slice aten::squeeze aten::transpose aten::unsqueeze aten::view",
+			node->type->name);
 }
 
 static void follow_use(struct search *search, struct trail trail, const struct use *use, int member)

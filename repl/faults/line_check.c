@@ -1,6 +1,7 @@
 #include "repl/faults/line_check.h"
 
 #include "ir/graph/checkpoint.h"
+#include "ir/graph/words.h"
 #include "repl/command.h"
 #include "repl/run.h"
 #include "views/spell.h"
@@ -31,11 +32,6 @@ static const char *name_of(const struct statement *statement)
 	return statement->shell ? "!" : g_array_index(statement->words, struct token, 0).text;
 }
 
-static bool is_one_of(const char *name, const char *names)
-{
-	return parse_choice(name, names, NULL) >= 0;
-}
-
 static bool take_run(struct line_check *check, struct statement *statement, const struct args *args,
 		     GError **err)
 {
@@ -60,11 +56,11 @@ static bool examine(struct line_check *check, struct statement *statement, GErro
 	struct args args = { 0 };
 	const char *name = name_of(statement);
 
-	check->sets_engines |= is_one_of(name, "set|device|engines|source");
-	check->needs_no_data &= is_one_of(name, "check|assert");
+	check->sets_engines |= has_word("set device engines source", name);
+	check->needs_no_data &= has_word("check assert", name);
 	if (statement->shell)
 		return true;
-	if (is_one_of(name, "load|reload|trace|tui|bisect|reduce"))
+	if (has_word("load reload trace tui bisect reduce", name))
 		return fail(err, "a check cannot use `%s`", name);
 	if (!(args.command = command_find(name, false, err))) {
 		g_prefix_error(err,
@@ -99,7 +95,7 @@ struct line_check *line_check_new(struct repl *repl, const char *line, GError **
 {
 	struct line_check *check = g_new(struct line_check, 1);
 
-	*check = (struct line_check){ repl, .wants_watch = line && is_one_of(line, "nan|inf"),
+	*check = (struct line_check){ repl, .wants_watch = line && has_word("nan inf", line),
 				      .needs_no_data = true };
 	g_autofree char *whole = check->wants_watch ? g_strdup_printf("watch %s; run", line)
 						    : with_watches(repl, line);
@@ -277,7 +273,7 @@ static void hear_error(struct hearing *hearing, const char *command)
 		if (g_ascii_isalpha(*c))
 			g_string_append_c(cause, *c);
 	add_sign(hearing, cause->str, node);
-	hearing->finding->is_about_model = node || is_one_of(command, "pass|save|source|!");
+	hearing->finding->is_about_model = node || has_word("pass save source !", command);
 }
 
 static void hear_quit(struct hearing *hearing, int status)

@@ -1,5 +1,6 @@
 /* A Paddle op as it is typed: its slots by position or by name, and its attributes by name. */
 #include "ir/expansion/definition.h"
+#include "ir/graph/words.h"
 #include "repl/let/evaluation.h"
 #include "repl/let/pir_defaults.h"
 #include "repl/typed.h"
@@ -139,8 +140,7 @@ static bool is_float_attr(const char *name)
 static bool is_list_attr(const char *name)
 {
 	return has_word("axes dilations dim dims ends kernel_size ksize paddings perm repeat_times "
-			"sections shape "
-			"starts strides",
+			"sections shape starts strides",
 			name);
 }
 

@@ -1,5 +1,4 @@
-/* Paddle fills in what an op of a ProgramDesc leaves out, but one of PIR must have all its
- * arguments. */
+/* Paddle fills in the arguments that an op of a ProgramDesc leaves out, but not for one of PIR. */
 #pragma once
 
 /* As they are typed: "axis=-1, keepdim=false". Empty if the op has none that nndb knows of. */
