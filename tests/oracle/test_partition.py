@@ -226,6 +226,15 @@ def test_render_colours_by_group(tmp_path):
     ] == keys
 
 
+def test_a_selection_from_several_groups_is_drawn_in_one_piece():
+    def stubs(selection):
+        text = ask(CYCLE, "partition --ops Relu,Add", f"render {selection} --detail bare")["text"]
+        return sorted(re.findall(r"\((.*?)\)", text))
+
+    assert stubs("op:Relu op:Erf op:Add") == ["block input 0 x", "to engine @4"]
+    assert stubs("op:Relu op:Add") == ["block input 0 x", "block input 1 b", "to engine @3", "to engine @4"]
+
+
 def layers():
     g = Graph()
     x = g.input("x", ["n", 4, 8, 8])

@@ -1,6 +1,7 @@
 #include "views/drawing/wiring.h"
 
 #include "ir/graph/error.h"
+#include "ir/graph/group.h"
 #include "ir/graph/paddle.h"
 
 struct wiring {
@@ -165,6 +166,26 @@ static const struct value *argument_for(const struct wiring *wiring, const struc
 	return NULL;
 }
 
+/* A selection may take nodes from within a group, and leave its engine node out. */
+static bool is_undrawn_engine(const struct outline *outline, const struct node *node)
+{
+	return node && node_is_engine(node) && !outline_draws(outline, node);
+}
+
+/* The same value where a drawn node makes it, beyond the edges of such groups; or else itself. */
+static const struct value *across_groups(const struct wiring *wiring, const struct value *value)
+{
+	const struct value *far = value;
+
+	if (is_block_input(far) && is_undrawn_engine(wiring->outline, far->block->owner))
+		for (uint32_t i = 0; i < value->block->n_inputs; i++)
+			if (value->block->inputs[i] == value)
+				far = node_input(value->block->owner, i);
+	if (far && is_undrawn_engine(wiring->outline, far->producer))
+		far = value_within_engine(far);
+	return far && box_of(wiring, far->producer) ? far : value;
+}
+
 /* Where the value comes from; NULL for the input of a block that is folded away. */
 static const struct box *source(struct wiring *wiring, const struct value *value,
 				const struct node *reader, const struct box *to)
@@ -281,6 +302,7 @@ static void wire_inputs(struct wiring *wiring, const struct node *node, const st
 			continue;
 		while (argument_for(wiring, value))
 			value = argument_for(wiring, value);
+		value = across_groups(wiring, value);
 		struct edge *edge =
 			join(wiring, source(wiring, value, node, to), to, value, reader);
 
@@ -295,9 +317,20 @@ static const struct node *user_of(const struct use *use)
 	return use->node->op == OP_RETURN ? use->node->block->owner : use->node;
 }
 
+/* A result is followed out of its group and into another, as far as across_groups() looks back. */
 static bool goes_outside(const struct outline *outline, const struct use *use)
 {
-	return !user_of(use) || !outline_draws(outline, user_of(use));
+	const struct node *user = user_of(use);
+
+	if (!is_undrawn_engine(outline, user) || !use->node->in[use_index(use)]->producer)
+		return !user || !outline_draws(outline, user);
+	const struct value *twin = use->node == user ? engine_body(user)->inputs[use_index(use)]
+						     : user->out[use_index(use)];
+
+	for_each_use (further, twin)
+		if (goes_outside(outline, further))
+			return true;
+	return !twin->uses;
 }
 
 /* Adds the terminals that the value goes to. */
