@@ -233,6 +233,14 @@ static bool find_stranger(struct evaluation *evaluation, struct term *holder, GE
 	return false;
 }
 
+static bool has_overload(const struct literal *schemas, const char *overload)
+{
+	for_each_item (schema, schemas)
+		if (!strcmp(overload, text_of(schema, "overload")))
+			return true;
+	return false;
+}
+
 static bool refuse_arguments(const struct literal *schemas, const char *name, GError **err)
 {
 	enum {
@@ -288,8 +296,7 @@ static const struct type *result_type(struct graph *graph, const struct literal 
 /* Several names take a list apart. */
 static void unpack(struct typed_op *op, struct value *list, unsigned count)
 {
-	const char *spelling = value_declared_type(list)->spelling;
-	g_autofree char *member = spelling ? inner_type(spelling, "List") : NULL;
+	g_autofree char *member = inner_type(value_annotation(list), "List");
 	g_autoptr(GPtrArray) inputs = g_ptr_array_new();
 
 	if (!member)
@@ -339,8 +346,12 @@ bool build_torch_op(struct evaluation *evaluation, struct typed_op *op, struct t
 
 	if (!schemas || !schemas->count)
 		return schemas && refuse_op(evaluation, DIALECT_TORCH, name, err);
-	const struct literal *schema = choose_overload(
-		&binder, schemas, g_strcmp0(overload, "default") ? overload : "", call);
+	const char *wanted = g_strcmp0(overload, "default") ? overload : "";
+
+	if (wanted && !has_overload(schemas, wanted))
+		return fail(err, "%s has no overload `%s`; without one, the arguments choose", name,
+			    overload);
+	const struct literal *schema = choose_overload(&binder, schemas, wanted, call);
 
 	binder.op = op;
 	binder.dtype = first_dtype(call);

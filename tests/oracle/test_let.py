@@ -140,6 +140,7 @@ REFUSALS = {
     "x = " + "Relu(" * 100 + "x" + ")" * 100: "nests deeper",
     "x = aten::add(x)": "(Tensor self, Tensor other",
     "x = aten::add(x, xx)": "named nothing `xx`",
+    "x = aten::add.Tensr(x, x)": "has no overload `Tensr`",
     "x = aten::rleu(x)": "did you mean `aten::relu`",
     "x = matmul_v2(x) --dialect paddle": "needs its input Y",
 }
