@@ -167,3 +167,13 @@ const struct tensor *tensor_cast(const struct tensor *tensor, enum dtype dtype, 
 	}
 	return arena_copy(arena, &cast, sizeof(cast));
 }
+
+const struct tensor *tensor_shaped_like(const struct tensor *tensor, const struct tensor *model,
+					struct arena *arena)
+{
+	struct tensor *like = arena_copy(arena, tensor, sizeof(*tensor));
+
+	like->rank = model->rank;
+	like->dims = model->dims;
+	return like;
+}

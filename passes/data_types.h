@@ -19,3 +19,6 @@ bool data_holds_tensor(const struct literal *data);
  */
 const struct tensor *tensor_cast(const struct tensor *tensor, enum dtype dtype,
 				 struct arena *arena);
+/* The same elements, which it borrows, in the shape of a model that has as many. */
+const struct tensor *tensor_shaped_like(const struct tensor *tensor, const struct tensor *model,
+					struct arena *arena);

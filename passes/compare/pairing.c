@@ -153,6 +153,29 @@ static void pair_by_name(struct work *work, const struct value **namesakes)
 	}
 }
 
+int *pair_names(const GPtrArray *ours, const GPtrArray *theirs)
+{
+	int *places = g_new(int, theirs->len + 1);
+	g_autoptr(GHashTable) free_names = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(Bitset) taken = bitset_new(ours->len);
+	guint next = 0;
+
+	for (guint i = ours->len; i > 0; i--)
+		g_hash_table_insert(free_names, ours->pdata[i - 1], GUINT_TO_POINTER(i));
+	for (guint i = 0; i < theirs->len; i++) {
+		places[i] = GPOINTER_TO_INT(g_hash_table_lookup(free_names, theirs->pdata[i])) - 1;
+		if (g_hash_table_remove(free_names, theirs->pdata[i]))
+			bitset_add(taken, places[i]);
+	}
+	for (guint i = 0; i < theirs->len; i++) {
+		while (bitset_has(taken, next))
+			next++;
+		if (places[i] < 0 && next < ours->len)
+			places[i] = (int)next++;
+	}
+	return places;
+}
+
 static GPtrArray *names_of(const GPtrArray *values)
 {
 	GPtrArray *names = g_ptr_array_new();

@@ -3,6 +3,7 @@
 #include "ir/graph/error.h"
 #include "ir/graph/reals.h"
 #include "passes/compare/work.h"
+#include "passes/data_types.h"
 
 #include <math.h>
 

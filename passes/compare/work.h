@@ -50,6 +50,8 @@ struct weight_proposal *propose_weights(struct work *work, const struct value *o
 					const struct value *theirs, struct proposal *witness);
 /* The coarsest type that either value has been through. */
 enum dtype proposal_precision(const struct work *work, const struct proposal *proposal);
+/* For each of theirs the index of ours, or -1: by name, and what is left by position. Free it. */
+int *pair_names(const GPtrArray *ours, const GPtrArray *theirs);
 void pair_models(struct work *work);
 
 /* structure.c */
@@ -81,11 +83,3 @@ bool are_rivals(const struct work *work, const struct proposal *a, const struct 
 		int side);
 /* Drops the proposals that the differences, or the local ones, show to be wrong. */
 void drop_wrong_pairs(struct work *work, bool local);
-
-/* inputs.c */
-
-/* For each of theirs the index of ours, or -1: by name, and what is left by position. Free it. */
-int *pair_names(const GPtrArray *ours, const GPtrArray *theirs);
-/* The same elements, which it borrows, in the shape of a model that has as many. */
-const struct tensor *tensor_shaped_like(const struct tensor *tensor, const struct tensor *model,
-					struct arena *arena);

@@ -91,9 +91,7 @@ static void share(struct run *run, const struct value *value, const struct value
 /* PyTorch's numbers, strings and lists of them take no memory worth counting. */
 static bool holds_tensors(const struct value *value)
 {
-	const struct type *type = value_declared_type(value);
-
-	return !type || !type->spelling || strstr(type->spelling, "Tensor");
+	return strstr(value_annotation(value), "Tensor");
 }
 
 static bool is_container(const struct value *value)

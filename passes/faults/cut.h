@@ -29,5 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cutter, cutter_free)
  * is taken as it is made, in the last round.
  */
 void cutter_capture(struct cutter *cutter, const struct node *node, const GArray *rounds);
-/* Edits the graph, which then refers to data in the arena. After a failure, roll it back. */
+/*
+ * Edits the graph, which then refers to data in the arena. After a failure, roll it back. Once
+ * real data has been lost for want of room, every cut fails.
+ */
 bool cutter_apply(struct cutter *cutter, struct cut cut, struct arena *arena, GError **err);

@@ -54,7 +54,10 @@ struct verifier *verifier_new(struct engines *engines, const struct sample_reque
 void verifier_free(struct verifier *verifier);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Verifier, verifier_free)
 
-/* Of the graph as it is now. NULL if there is nothing to hold it against, and after Ctrl-C. */
+/*
+ * Of the graph as it is now. NULL if there is nothing to hold it against, without room for the
+ * results, and after Ctrl-C.
+ */
 struct verdict *verifier_judge(struct verifier *verifier, GError **err);
 /* Looks inside the graph, which must be in the state that was judged. */
 bool verifier_explain(struct verifier *verifier, struct verdict *verdict, GError **err);

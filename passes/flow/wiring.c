@@ -136,9 +136,7 @@ static void wire_member(struct builder *builder, struct member member)
 
 static bool is_list(const struct value *value)
 {
-	const struct type *type = value ? value_declared_type(value) : NULL;
-
-	return type && type->spelling && g_str_has_prefix(type->spelling, "List[");
+	return g_str_has_prefix(value_annotation(value), "List[");
 }
 
 /* Whether its members stay where they were put. */

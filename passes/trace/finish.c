@@ -133,13 +133,10 @@ static void add_inputs(struct maker *maker)
 /* Until its sizes are declared, a value has only the type that TorchScript needs. */
 static void declare_kind(struct maker *maker, struct value *value, const struct value *old)
 {
-	const struct type *type = value_declared_type(old);
-
 	value->declared = NULL;
 	if (maker->dialect == DIALECT_TORCH)
 		declare_type(maker->graph, value,
-			     torch_type(&maker->graph->arena,
-					type && type->spelling ? type->spelling : "Tensor"));
+			     torch_type(&maker->graph->arena, value_annotation(old)));
 }
 
 static void add_nodes(struct maker *maker)
@@ -167,14 +164,13 @@ static void add_nodes(struct maker *maker)
 
 static struct value *add_identity(struct maker *maker, struct value *value)
 {
-	const struct type *type = value_declared_type(value);
 	bool is_pir = maker->dialect == DIALECT_PIR;
 	struct op_slots slots = { { 1, (const char *[]){ "X" } },
 				  { 1, (const char *[]){ "Out" } } };
 	const struct op_type *op;
 
 	if (maker->dialect == DIALECT_TORCH)
-		op = maker_op(maker, type && type->spelling ? OP_PRIM_CAST : OP_ATEN_ALIAS);
+		op = maker_op(maker, value_spelling(value) ? OP_PRIM_CAST : OP_ATEN_ALIAS);
 	else if (maker->dialect == DIALECT_ONNX)
 		op = maker_op(maker, OP_IDENTITY);
 	else

@@ -8,8 +8,8 @@ const struct type *plain_type(struct maker *maker, const struct value *old)
 	const struct type *declared = value_declared_type(old);
 	const struct type *actual = taped(maker->recording, old)->actual;
 
-	if (maker->dialect == DIALECT_TORCH && declared && declared->spelling)
-		return torch_type(&maker->graph->arena, declared->spelling);
+	if (maker->dialect == DIALECT_TORCH && value_spelling(old))
+		return torch_type(&maker->graph->arena, value_spelling(old));
 	if (!actual || actual->kind == TYPE_TENSOR)
 		return actual ? actual : maker->dialect == DIALECT_TORCH ? declared : NULL;
 	if (!actual->n_members)
@@ -72,9 +72,8 @@ void declare_values(struct maker *maker)
 
 		for (uint32_t i = 0; i < old->n_out; i++) {
 			struct value *value = copier_read(&maker->copier, old->out[i]);
-			const struct type *declared = value ? value_declared_type(value) : NULL;
 
-			if (value && value->producer && !(declared && declared->spelling))
+			if (value && value->producer && !value_spelling(value))
 				types[value->id] = type_to_declare(maker, old->out[i],
 								   shapes_fact(shapes, value));
 		}

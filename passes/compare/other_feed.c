@@ -1,44 +1,11 @@
 /* Gives one model's data to another. */
-#include "passes/inputs.h"
 #include "ir/formats/npz_writer.h"
 #include "ir/graph/error.h"
 #include "passes/compare/work.h"
 #include "passes/data_types.h"
+#include "passes/inputs.h"
 
 #include <inttypes.h>
-
-int *pair_names(const GPtrArray *ours, const GPtrArray *theirs)
-{
-	int *places = g_new(int, theirs->len + 1);
-	g_autoptr(GHashTable) free_names = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(Bitset) taken = bitset_new(ours->len);
-	guint next = 0;
-
-	for (guint i = ours->len; i > 0; i--)
-		g_hash_table_insert(free_names, ours->pdata[i - 1], GUINT_TO_POINTER(i));
-	for (guint i = 0; i < theirs->len; i++) {
-		places[i] = GPOINTER_TO_INT(g_hash_table_lookup(free_names, theirs->pdata[i])) - 1;
-		if (g_hash_table_remove(free_names, theirs->pdata[i]))
-			bitset_add(taken, places[i]);
-	}
-	for (guint i = 0; i < theirs->len; i++) {
-		while (bitset_has(taken, next))
-			next++;
-		if (places[i] < 0 && next < ours->len)
-			places[i] = (int)next++;
-	}
-	return places;
-}
-
-const struct tensor *tensor_shaped_like(const struct tensor *tensor, const struct tensor *model,
-					struct arena *arena)
-{
-	struct tensor *like = arena_copy(arena, tensor, sizeof(*tensor));
-
-	like->rank = model->rank;
-	like->dims = model->dims;
-	return like;
-}
 
 static bool check_fit(const struct value *input, const struct tensor *tensor, GError **err)
 {
