@@ -1,21 +1,13 @@
 #include "passes/statistics.h"
 
 #include "ir/graph/error.h"
+#include "ir/graph/reals.h"
 
 #include <math.h>
 
-enum {
-	CHUNK = 4096
-};
-
-static bool is_complex(enum dtype dtype)
-{
-	return dtype == DTYPE_COMPLEX64 || dtype == DTYPE_COMPLEX128;
-}
-
 static double magnitude(enum dtype dtype, const void *data, size_t index)
 {
-	enum dtype part = dtype == DTYPE_COMPLEX64 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
+	enum dtype part = dtype_part(dtype);
 	double real = dtype_load_real(part, data, 2 * index);
 	double imaginary = dtype_load_real(part, data, 2 * index + 1);
 
@@ -25,30 +17,23 @@ static double magnitude(enum dtype dtype, const void *data, size_t index)
 /* Gives how many there are from `first` on, up to a chunk. */
 static int load_chunk(const struct tensor *tensor, const char *data, int64_t first, double *chunk)
 {
-	int count = (int)MIN(CHUNK, tensor->count - first);
+	int count = (int)MIN(REALS_CHUNK, tensor->count - first);
 
-	for (int i = 0; i < count; i++) {
-		float single;
-
-		if (tensor->dtype == DTYPE_FLOAT32) {
-			memcpy(&single, data + (first + i) * sizeof(single), sizeof(single));
-			chunk[i] = single;
-		} else if (is_complex(tensor->dtype)) {
+	if (dtype_part(tensor->dtype) == tensor->dtype)
+		reals_load(tensor->dtype, data, first, count, chunk);
+	else
+		for (int i = 0; i < count; i++)
 			chunk[i] = magnitude(tensor->dtype, data, first + i);
-		} else {
-			chunk[i] = dtype_load_real(tensor->dtype, data, first + i);
-		}
-	}
 	return count;
 }
 
 /* A long double holds the sum of any doubles, and of their squares. */
 static void find_range(const struct tensor *tensor, const void *data, struct statistics *found)
 {
-	double chunk[CHUNK];
+	double chunk[REALS_CHUNK];
 	long double sum = 0;
 
-	for (int64_t first = 0; first < tensor->count && !interrupted; first += CHUNK) {
+	for (int64_t first = 0; first < tensor->count && !interrupted; first += REALS_CHUNK) {
 		for (int i = 0, count = load_chunk(tensor, data, first, chunk); i < count; i++) {
 			double x = chunk[i];
 
@@ -76,13 +61,13 @@ static void find_range(const struct tensor *tensor, const void *data, struct sta
 static void find_spread(const struct tensor *tensor, const void *data, struct statistics *found)
 {
 	bool whole = dtype_is_integer(tensor->dtype) || tensor->dtype == DTYPE_BOOL;
-	double chunk[CHUNK], half_range = found->max / 2 - found->min / 2;
+	double chunk[REALS_CHUNK], half_range = found->max / 2 - found->min / 2;
 	long double squares = 0;
 
 	found->n_bins = HISTOGRAM_BINS;
 	if (half_range == 0 || (whole && 2 * half_range < HISTOGRAM_BINS))
 		found->n_bins = (int)(2 * half_range) + 1;
-	for (int64_t first = 0; first < tensor->count && !interrupted; first += CHUNK) {
+	for (int64_t first = 0; first < tensor->count && !interrupted; first += REALS_CHUNK) {
 		for (int i = 0, count = load_chunk(tensor, data, first, chunk); i < count; i++) {
 			long double offset = (long double)chunk[i] - found->mean;
 			double place =

@@ -1,5 +1,6 @@
 #include "passes/rewrites/kept_module.h"
 
+#include "ir/graph/assembly.h"
 #include "ir/graph/neighbours.h"
 #include "ir/graph/torch.h"
 
@@ -40,27 +41,19 @@ static void copy_reads(struct copier *copier, const struct node *old, struct nod
 static struct block *copy_block(struct copier *copier, const struct block *old,
 				struct value_list inputs, struct node *owner);
 
+static struct block *copy_nested(void *copier, const struct block *old, struct node *owner)
+{
+	return copy_block(copier, old, (struct value_list){ old->n_inputs, old->inputs }, owner);
+}
+
 static void copy_node(struct copier *copier, const struct node *old, struct block *block)
 {
-	struct arena *arena = &copier->graph->arena;
 	struct node *new =
 		graph_new_node(copier->graph, old->type, old->name, old->n_in, old->n_out);
-	struct attr *attrs = arena_copy(arena, old->attrs, old->n_attrs * sizeof(*attrs));
 
 	block_link_node(block, new, NULL);
 	copy_reads(copier, old, new);
-	for (uint32_t i = 0; i < old->n_attrs; i++) {
-		struct block *inner = attr_block(&attrs[i]);
-
-		if (!inner)
-			continue;
-		inner = copy_block(copier, inner,
-				   (struct value_list){ inner->n_inputs, inner->inputs }, new);
-		attrs[i].blocks = arena_copy(arena, &inner, sizeof(struct block *));
-	}
-	new->attrs = attrs;
-	new->n_attrs = old->n_attrs;
-	new->has_blocks = old->has_blocks;
+	node_copy_attrs(copier->graph, old, new, (struct attr_copier){ NULL, copy_nested, copier });
 	new->scope = old->scope;
 	new->notes = old->notes;
 	for (uint32_t i = 0; i < old->n_out; i++)
