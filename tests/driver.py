@@ -1,5 +1,6 @@
 """Runs the nndb binary under test."""
 
+import hashlib
 import json
 import os
 import pathlib
@@ -24,8 +25,19 @@ def script_output(environment, script, *args, variables, **options):
     return output_of(environment / "bin" / "python", launcher, script, *args, env=env, **options)
 
 
+def keep_models(args, folder):
+    """The tests' small models reach rules and rewrites that a fuzzer would hardly find by itself."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in args:
+        if str(path).endswith(".onnx") and os.path.isfile(path) and os.path.getsize(path) < 20_000:
+            model = pathlib.Path(path).read_bytes()
+            (folder / hashlib.sha1(model).hexdigest()).write_bytes(model)
+
+
 def nndb(*args, **options):
     """The finished process, with its output as text."""
+    if "NNDB_KEEP_ONNX" in os.environ:
+        keep_models(args, pathlib.Path(os.environ["NNDB_KEEP_ONNX"]))
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     return subprocess.run(

@@ -19,10 +19,12 @@ from driver import ROOT
 BUILD = pathlib.Path(os.environ.get("NNDB_FUZZ_BUILD", ROOT / "build-fuzz"))
 SHORT_ROUND = 300
 SHORT_ROUND_SEEDS = 60
+# A target whose reader refuses nearly everything finds nothing behind the reader.
+LEAST_READ = 0.02
 
 
 def fuzz(target, seconds):
-    """Whether it found nothing."""
+    """Whether it searched, and found nothing."""
     seeds = [seed for seed in SEEDS[target](not seconds) if len(seed) <= LARGEST]
     assert seeds, f"{target} has nothing to start from"
     if not seconds:
@@ -49,10 +51,12 @@ def fuzz(target, seconds):
             text=True,
             errors="replace",
         )
+        tally = (scratch / "tally").read_text()
     lines = run.stderr.splitlines()
     report = lines[-80:] if run.returncode else [line for line in lines if "DONE" in line]
-    print(f"{target}:", "\n".join(report), flush=True)
-    return not run.returncode
+    read = tally.count("1") / max(len(tally), 1)
+    print(f"{target}: {read:.0%} of the inputs were read;", "\n".join(report), flush=True)
+    return not run.returncode and read >= LEAST_READ
 
 
 def main():

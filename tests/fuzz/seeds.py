@@ -3,6 +3,7 @@
 import io
 import json
 import pathlib
+import re
 import tempfile
 import zipfile
 
@@ -30,14 +31,54 @@ def subject():
     return g.model(g.If(g.input("c", [], "bool"), outputs="z", **branches))
 
 
-def onnx_seeds():
+def with_constants(test, is_constant):
+    """One of ONNX's operator tests, with some inputs stored in it, as exporters store axes and sizes."""
+    model = onnx.load(test / "model.onnx")
+    for index, value in enumerate(list(model.graph.input)):
+        if value.type.HasField("tensor_type") and is_constant(index):
+            model.graph.initializer.append(onnx.load_tensor(test / "test_data_set_0" / f"input_{index}.pb"))
+            model.graph.initializer[-1].name = value.name
+            model.graph.input.remove(value)
+    return model.SerializeToString()
+
+
+def onnx_seeds(is_short):
     operators = pathlib.Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
-    files = [*MODELS.glob("cases/*.onnx"), *operators.glob("*/model.onnx")]
-    yield from (file.read_bytes() for file in sorted(files))
+    yield from (file.read_bytes() for file in sorted(MODELS.glob("cases/*.onnx")))
+    for test in sorted(operators.iterdir())[:: 40 if is_short else 1]:
+        yield with_constants(test, lambda index: index > 0)
+        yield with_constants(test, lambda index: True)
     yield from (RandomGraph(seed, 8).model.SerializeToString() for seed in range(20))
 
 
-def pt2_seeds():
+def names_in(part):
+    """The values that a part of an exported program speaks of."""
+    return set(re.findall(r'{"(?:as_)?name": "(\w+)"}', json.dumps(part)))
+
+
+def cut_program(model, stride):
+    """A small program for each output of a large one."""
+    graph, signature = model["graph_module"]["graph"], model["graph_module"]["signature"]
+    nodes = [(node | {"metadata": {}}, names_in(node["outputs"])) for node in reversed(graph["nodes"])]
+    for output, spec in list(zip(graph["outputs"], signature["output_specs"], strict=True))[::stride]:
+        needed, kept = names_in(output), []
+        for node, made in nodes:
+            if made & needed:
+                kept.insert(0, node)
+                needed |= made | names_in(node["inputs"])
+        fed = [i for i, given in enumerate(graph["inputs"]) if names_in(given) & needed]
+        part = {"nodes": kept, "inputs": [graph["inputs"][i] for i in fed], "outputs": [output]}
+        for table in ("tensor_values", "sym_int_values", "sym_bool_values"):
+            part[table] = {name: value for name, value in graph[table].items() if name in needed}
+        specs = {"input_specs": [signature["input_specs"][i] for i in fed], "output_specs": [spec]}
+        yield model | {"graph_module": {"graph": graph | part, "signature": specs}, "guards_code": []}
+
+
+def pt2_seeds(is_short):
+    with zipfile.ZipFile(case("operators") / "exported.pt2") as archive:
+        operators = json.loads(archive.read("exported/models/model.json"))
+    for model in cut_program(operators, 20 if is_short else 1):
+        yield SEPARATOR.join([json.dumps(model, separators=(",", ":")).encode(), *[b'{"config":{}}'] * 2])
     for path in sorted([*case("programs").glob("*.pt2"), case("control") / "exported.pt2"]):
         with zipfile.ZipFile(path) as archive:
             members = {name.rsplit("/", 1)[-1]: archive.read(name) for name in archive.namelist()}
@@ -120,6 +161,11 @@ def command_seeds():
             yield line.split(" ", 1)[1].encode()
     yield b"input x [n,3,h,8]f32\nbind n=2\nwhy z\nconstraints\nlinks y\nextract x..y\nundo\n"
     yield b"pass --step simplify; step; diff\nedit @0 strides=[1,1]; rename y q; shape 'op:Conv&not:q~2'\n"
+    yield b"nodes op:Conv|@1..z&not:is:dynamic; values y* --all\nwalk dfs y --reverse; path x z\nboundary @0..@2\n"
+    yield b"cost --by scope --depth 1 --top 2\nscopes; show /layer1/Conv; print w[0, 1:3, ::2]\nhistory y\n"
+    yield b"break op:Identity; watch abs > 1e4\npass --step simplify\ncontinue; where; next; redo; abort\n"
+    yield b"let a = Add([[1.5, -2]], w)\nlet b, c = Split(a, axis=-1, num_outputs=2)\nedit w 0.5\n"
+    yield b"input x (1, 3, 9, 8) 2X3X12X8\nassert count op:Conv at-least 1; pass to-half keep=@0 keep-io=0\n"
     yield b'remove y; output add *; replace w x; assert shape z is [batch,?]; echo "$a" # b\n'
 
 
@@ -129,11 +175,11 @@ def profile_seeds():
 
 # Each takes whether a few will do.
 SEEDS = {
-    "onnx": lambda _: onnx_seeds(),
+    "onnx": onnx_seeds,
     "desc": lambda is_short: paddle_seeds("model.pdmodel", is_short),
     "weights": lambda _: weights_seeds(),
     "pir": lambda is_short: paddle_seeds("model.json", is_short),
-    "pt2": lambda _: pt2_seeds(),
+    "pt2": pt2_seeds,
     "npy": lambda _: npy_seeds(),
     "profile": lambda _: profile_seeds(),
     "commands": lambda _: command_seeds(),

@@ -12,6 +12,11 @@
 
 #define SEPARATOR "\n=next file=\n"
 #define EXAMINE "info; nodes; check; values; cost; pass simplify; check"
+/* The rest of what reads or rewrites a graph without an engine, for one input in four. */
+#define EXAMINE_FURTHER                                                                            \
+	"scopes; show *; constraints; why is:output; links is:output; boundary @0; half; "         \
+	"render -o g.dot; partition --except Relu,relu,aten::relu; undo; pass inline-functions; "  \
+	"pass raise-opset; pass to-half; diff; extract ..@1; save saved; undo; undo; undo; undo"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -19,6 +24,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 
 static struct repl repl;
 static char *folder;
+static bool goes_further;
+static FILE *tally;       /* a byte for each input: whether its reader took it */
 static const char *model; /* `--model=FILE`, for the targets that need one to work on */
 
 static GPtrArray *split_files(const uint8_t *data, size_t size)
@@ -43,29 +50,34 @@ static char *put_file(const char *name, const GPtrArray *files, guint index)
 	char *path = g_build_filename(folder, name, NULL);
 	const GByteArray *file = index < files->len ? files->pdata[index] : &(GByteArray){ 0 };
 
+	/* Asked for no guarantees, GLib 2.74 writes into an existing file without truncating it. */
+	g_unlink(path);
 	g_assert_true(g_file_set_contents_full(path, (char *)file->data, file->len,
 					       G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 	return path;
 }
 
-static bool load(const char *path)
+static void examine_if(bool is_read)
 {
-	g_autofree char *command = g_strconcat("load ", path, NULL);
-
-	return run_line(&repl, command, NULL);
+	fputc(is_read ? '1' : '0', tally);
+	if (is_read)
+		run_line(&repl, EXAMINE, NULL);
+	if (is_read && goes_further)
+		run_line(&repl, EXAMINE_FURTHER, NULL);
 }
 
-static void examine(const char *path, const char *commands)
+static bool tries(const char *command, const char *path)
 {
-	if (load(path))
-		run_line(&repl, commands, NULL);
+	g_autofree char *line = g_strjoin(" ", command, path, NULL);
+
+	return run_line(&repl, line, NULL);
 }
 
 static void fuzz_onnx(const GPtrArray *files)
 {
 	g_autofree char *path = put_file("model.onnx", files, 0);
 
-	examine(path, EXAMINE);
+	examine_if(tries("load", path));
 }
 
 static void add_member(zip_t *zip, const char *name, const void *data, size_t size)
@@ -96,7 +108,7 @@ static void fuzz_pt2(const GPtrArray *files)
 		add_member(zip, "m/archive_version", "0", 1);
 		g_assert_false(zip_close(zip));
 	}
-	examine(path, EXAMINE);
+	examine_if(tries("load", path));
 }
 
 static void fuzz_paddle(const GPtrArray *files, const char *name)
@@ -104,7 +116,7 @@ static void fuzz_paddle(const GPtrArray *files, const char *name)
 	g_autofree char *path = put_file(name, files, 0);
 
 	g_free(put_file("model.pdiparams", files, 1));
-	examine(path, EXAMINE);
+	examine_if(tries("load", path));
 }
 
 static void fuzz_desc(const GPtrArray *files)
@@ -123,20 +135,25 @@ static void fuzz_npy(const GPtrArray *files)
 	const GByteArray *file = files->pdata[0];
 	bool is_archive = file->len && *file->data == 'P';
 	g_autofree char *path = put_file(is_archive ? "data.npz" : "data.npy", files, 0);
-	g_autofree char *commands =
-		is_archive
-			? g_strdup_printf("run %s", path)
-			: g_strdup_printf("input x %s; edit w %s; print w; " EXAMINE, path, path);
 
-	examine(model, commands);
+	g_assert_true(tries("load", model));
+	if (is_archive) {
+		tries("run", path);
+		return;
+	}
+	bool is_read = tries("input x", path);
+
+	if (tries("edit w", path))
+		tries("print", "w");
+	examine_if(is_read);
 }
 
 static void fuzz_profile(const GPtrArray *files)
 {
 	g_autofree char *path = put_file("device.profile", files, 0);
-	g_autofree char *commands = g_strdup_printf("partition --profile %s; " EXAMINE, path);
 
-	examine(model, commands);
+	g_assert_true(tries("load", model));
+	examine_if(tries("partition --profile", path));
 }
 
 static bool is_harmless(const struct statement *statement)
@@ -160,8 +177,9 @@ static void fuzz_commands(const GPtrArray *files)
 	const GByteArray *file = files->pdata[0];
 	g_autofree char *text = g_strndup(file->len ? (char *)file->data : "", file->len);
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	bool has_run = false;
 
-	g_assert_true(load(model));
+	g_assert_true(tries("load", model));
 	for (char **line = lines; *line; line++) {
 		g_autoptr(GPtrArray) statements = parse_line(*line, repl.variables, NULL);
 		bool may_run = true;
@@ -169,10 +187,10 @@ static void fuzz_commands(const GPtrArray *files)
 		statement_free(parse_partial(*line));
 		for (guint i = 0; statements && i < statements->len; i++)
 			may_run &= is_harmless(statements->pdata[i]);
-		if (may_run)
-			run_line(&repl, *line, NULL);
+		has_run |= may_run && run_line(&repl, *line, NULL);
 	}
-	run_line(&repl, "abort; " EXAMINE "; delete", NULL);
+	run_line(&repl, "abort; delete", NULL);
+	examine_if(has_run);
 }
 
 static const struct target {
@@ -207,6 +225,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	}
 	if (!target || !model || !folder)
 		g_error("--target, --model and a scratch --folder are needed; see `./dev fuzz`");
+	g_assert_false(g_chdir(folder));
+	tally = fopen("tally", "w");
 	repl_init(&repl);
 	repl.keep_going = true;
 	/* No engine lies there, and so none is started. */
@@ -220,6 +240,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(GPtrArray) files = split_files(data, size);
 
 	repl.json = size % 2;
+	goes_further = size % 8 < 2;
 	target->fuzz(files);
 	return 0;
 }
