@@ -49,8 +49,8 @@ struct args {
 
 enum command_trait {
 	CMD_NEEDS_GRAPH = 1 << 0,
-	CMD_EDITS_GRAPH = 1 << 2, /* its edits are one entry of the history, or are rolled back */
-	CMD_TAKES_ANY_WORD = 1 << 1, /* a word with a dash is no flag, unless it is its own */
+	CMD_EDITS_GRAPH = 1 << 1, /* its edits are one entry of the history, or are rolled back */
+	CMD_TAKES_ANY_WORD = 1 << 2, /* a word with a dash is no flag, unless it is its own */
 	CMD_TAKES_LETS = 1 << 3,     /* it needs no graph once `let` has named something */
 };
 

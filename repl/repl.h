@@ -102,13 +102,14 @@ void repl_keep_profile(struct repl *repl, struct profile *profile);
 /* NULL unless there is one of the graph as it is now. */
 const struct profile *repl_profile(const struct repl *repl);
 
-/* Whether what is written there goes to a terminal, be it through the full-screen view. */
-bool repl_is_terminal(const struct repl *repl, FILE *stream);
-bool repl_takes_colour(const struct repl *repl, bool is_terminal);
-
 /* Comes before a change to the engines' settings, and refuses it while something is paused. */
 bool repl_release_engines(struct repl *repl, GError **err);
 
+/* The rest is in messages.c. */
+
+/* Whether what is written there goes to a terminal, be it through the full-screen view. */
+bool repl_is_terminal(const struct repl *repl, FILE *stream);
+bool repl_takes_colour(const struct repl *repl, bool is_terminal);
 /* An `out` for the stream, coloured as the settings and the stream say. */
 struct out repl_out(const struct repl *repl, FILE *stream, bool is_terminal);
 /* Lines on standard error. `place` is a script's file and line, or NULL. */

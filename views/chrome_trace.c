@@ -18,12 +18,6 @@ static int64_t nanoseconds(double seconds)
 	return (int64_t)(seconds * 1e9);
 }
 
-static int append_text(const char *text, size_t size, void *string)
-{
-	g_string_append_len(string, text, (gssize)size);
-	return 0;
-}
-
 static void add_event(struct trace *trace, const char *phase, const char *name, int64_t start,
 		      json_t *more)
 {
@@ -31,8 +25,10 @@ static void add_event(struct trace *trace, const char *phase, const char *name, 
 				  (double)start / 1000, "pid", 1, "tid", 1);
 
 	json_object_update_new(event, more);
+	g_autofree char *line = json_dumps(event, JSON_COMPACT | JSON_REAL_PRECISION(15));
+
 	g_string_append(trace->text, trace->text->str[trace->text->len - 1] == '[' ? "\n" : ",\n");
-	json_dump_callback(event, append_text, trace->text, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	g_string_append(trace->text, line);
 	json_decref(event);
 }
 

@@ -132,13 +132,6 @@ static void write_table(struct out *out, const struct comparison *comparison, bo
 	out_newline(out);
 }
 
-static void write_detail(struct out *out, enum style style, const char *text)
-{
-	out_pad(out, LABEL_END);
-	out_wrapped(out, style, text);
-	out_newline(out);
-}
-
 static void write_pair(struct out *out, const char *label, const struct pair *pair)
 {
 	const struct value *value = pair->values[OURS];
@@ -148,18 +141,18 @@ static void write_pair(struct out *out, const char *label, const struct pair *pa
 	out_label(out, label, LABEL_END);
 	out_text(out, STYLE_BOLD, value->name);
 	if (value->producer) {
-		out_printf(out, STYLE_FAINT, "  @%u ", value->producer->id);
-		out_text(out, STYLE_OP, value->producer->type->name);
+		out_pad(out, out->column + 2);
+		print_node_tag(out, value->producer);
 	}
 	out_newline(out);
 	if (value->producer && value->producer->scope && !strchr(value->name, '/')) {
 		g_autofree char *scope = g_strconcat("in ", value->producer->scope->path, NULL);
 
-		write_detail(out, STYLE_FAINT, scope);
+		out_field(out, "", LABEL_END, STYLE_FAINT, scope);
 	}
 	if (strcmp(value->name, pair->other) != 0)
-		write_detail(out, STYLE_FAINT, other);
-	write_detail(out, STYLE_PLAIN, text);
+		out_field(out, "", LABEL_END, STYLE_FAINT, other);
+	out_field(out, "", LABEL_END, STYLE_PLAIN, text);
 }
 
 static void write_first(struct out *out, const struct comparison *comparison)
@@ -168,7 +161,8 @@ static void write_first(struct out *out, const struct comparison *comparison)
 
 	write_pair(out, "first", comparison->first);
 	if (!introduces(comparison, comparison->first))
-		write_detail(out, STYLE_PLAIN, "it inherits this from smaller errors before it");
+		out_field(out, "", LABEL_END, STYLE_PLAIN,
+			  "it inherits this from smaller errors before it");
 	for (guint i = 0; i < comparison->pairs->len; i++) {
 		const struct pair *pair = pair_at(comparison->pairs, i);
 
@@ -193,15 +187,13 @@ static void write_unpaired(struct out *out, const char *label, const char *whose
 				       (const char *)names->pdata[i]);
 	if (!all && names->len > MOST_NAMED)
 		g_string_append_printf(text, ", from %s on", (const char *)names->pdata[0]);
-	out_label(out, label, LABEL_END);
-	write_detail(out, STYLE_PLAIN, text->str);
+	out_field(out, label, LABEL_END, STYLE_PLAIN, text->str);
 }
 
 void view_comparison(struct out *out, const struct comparison *comparison, bool all)
 {
-	const GPtrArray *weights = comparison->weights, *const *unpaired =
-								(const GPtrArray *const *)
-									comparison->unpaired;
+	const GPtrArray *weights = comparison->weights;
+	GPtrArray *const *unpaired = comparison->unpaired;
 
 	if (out->json) {
 		write_json(out, comparison);

@@ -3,8 +3,6 @@
 #include "ir/graph/error.h"
 #include "views/spell.h"
 
-#include <string.h>
-
 enum {
 	WIDEST_CONDITION = 28,
 	GAP = 2
@@ -41,17 +39,14 @@ static json_t *constraint_json(const struct constraint *constraint)
 {
 	g_autofree char *text = condition_text(constraint);
 	const struct node *node = constraint->node;
-	json_t *others = json_array();
 
-	for (guint i = 0; i < constraint->others->len; i++)
-		json_array_append_new(
-			others, json_integer(((struct node *)constraint->others->pdata[i])->id));
 	return json_pack("{so so so so sI so so so sb}", "symbols",
 			 symbols_json(constraint->symbols), "condition",
 			 json_text(constraint->condition), "text", json_text(text), "node",
 			 json_text(node_title(node)), "node_id", (json_int_t)node->id, "op",
 			 json_text(node->type->name), "reason", json_text(constraint->reason),
-			 "other_node_ids", others, "conflicts", constraint->conflicts);
+			 "other_node_ids", node_ids_json(constraint->others), "conflicts",
+			 constraint->conflicts);
 }
 
 static json_t *constraints_json(const struct constraints *constraints)
@@ -74,8 +69,7 @@ static void print_constraint(struct out *out, const struct constraint *constrain
 	if (out->column + GAP > column)
 		out_newline(out);
 	out_pad(out, column);
-	out_printf(out, STYLE_FAINT, "@%u ", constraint->node->id);
-	out_text(out, STYLE_OP, constraint->node->type->name);
+	print_node_tag(out, constraint->node);
 	out_printf(out, STYLE_PLAIN, " %s", node_title(constraint->node));
 	for (guint i = 0; i < constraint->others->len; i++)
 		out_printf(out, STYLE_FAINT, "%s @%u", i ? "," : ", with",

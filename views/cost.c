@@ -186,17 +186,10 @@ static size_t find_break(const char *formula, size_t room)
 	return cut;
 }
 
-static void print_aside(struct out *out, const char *text)
-{
-	out_pad(out, LABELS);
-	out_wrapped(out, STYLE_FAINT, text);
-	out_newline(out);
-}
-
 static void print_formula(struct out *out, const char *formula)
 {
 	if (strlen(formula) > LONGEST_FORMULA) {
-		print_aside(out, "its formula is long; --json gives it");
+		out_field(out, "", LABELS, STYLE_FAINT, "its formula is long; --json gives it");
 		return;
 	}
 	while (*formula) {
@@ -246,12 +239,6 @@ static void print_macs(struct out *out, const struct cost *cost)
 		print_formula(out, formula);
 }
 
-static void print_node(struct out *out, const struct node *node)
-{
-	out_printf(out, STYLE_FAINT, "@%u ", node->id);
-	out_text(out, STYLE_OP, node->type->name);
-}
-
 static void print_peak(struct out *out, const struct peak *peak)
 {
 	g_autofree char *formula = peak_formula(peak);
@@ -262,7 +249,7 @@ static void print_peak(struct out *out, const struct peak *peak)
 	out_printf(out, STYLE_BOLD, "%s%s", peak->unsized ? "at least " : "",
 		   bytes_word(peak->bytes).text);
 	out_text(out, STYLE_PLAIN, " of activations, at ");
-	print_node(out, peak->node);
+	print_node_tag(out, peak->node);
 	if (out->column + text_width(node_title(peak->node)) < out->width)
 		out_printf(out, STYLE_PLAIN, " %s", node_title(peak->node));
 	out_newline(out);
@@ -271,13 +258,15 @@ static void print_peak(struct out *out, const struct peak *peak)
 	if (formula && (strlen(formula) <= LONGEST_PEAK || peak->summits->len == 1)) {
 		print_formula(out, formula);
 	} else if (peak->formula == DIM_UNKNOWN) {
-		print_aside(out, "no short formula gives it; `bind` the sizes that matter to you");
+		out_field(out, "", LABELS, STYLE_FAINT,
+			  "no short formula gives it; `bind` the sizes that matter to you");
 	} else {
 		g_autoptr(GString) own = g_string_new(NULL);
 
 		dim_format(own, peak->formula);
 		print_formula(out, own->str);
-		print_aside(out, "at other sizes, the peak may be at another node");
+		out_field(out, "", LABELS, STYLE_FAINT,
+			  "at other sizes, the peak may be at another node");
 	}
 }
 
@@ -304,9 +293,7 @@ void print_sample(struct out *out, const struct cost *cost)
 	if (data_size >= 0)
 		g_string_append_printf(text, "up to %" G_GINT64_FORMAT " where the data decides",
 				       data_size);
-	out_label(out, "sampled at", LABELS);
-	out_wrapped(out, STYLE_PLAIN, text->len ? text->str : "sample sizes");
-	out_newline(out);
+	out_field(out, "sampled at", LABELS, STYLE_PLAIN, text->len ? text->str : "sample sizes");
 }
 
 /* A line for each reason, of which there are few. */
@@ -324,7 +311,7 @@ static void print_doubts(struct out *out, const struct cost *cost)
 			others += doubt_at(cost, k)->reason == doubt->reason;
 		out_label(out, told->len ? "" : "uncounted", LABELS);
 		g_ptr_array_add(told, (char *)doubt->reason);
-		print_node(out, doubt->node);
+		print_node_tag(out, doubt->node);
 		if (others)
 			out_printf(out, STYLE_PLAIN, " and %u more", others);
 		out_text(out, STYLE_PLAIN, ": ");
@@ -343,9 +330,7 @@ static void print_unsized(struct out *out, const struct peak *peak)
 			peak->unsized, plural((gint64)peak->unsized));
 	if (peak->first_unsized)
 		g_string_append_printf(text, "; see `why %%%u`", peak->first_unsized->id);
-	out_label(out, "unsized", LABELS);
-	out_wrapped(out, STYLE_WARNING, text->str);
-	out_newline(out);
+	out_field(out, "unsized", LABELS, STYLE_WARNING, text->str);
 }
 
 static char *row_title(const struct cost_row *row)

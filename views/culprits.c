@@ -10,13 +10,6 @@ enum {
 	LISTED_LINES = 12,
 };
 
-static void print_labelled(struct out *out, const char *label, const char *text)
-{
-	out_label(out, label, LABEL_WIDTH);
-	out_wrapped(out, STYLE_PLAIN, text);
-	out_newline(out);
-}
-
 static json_t *point_json(const struct history *history, struct history_point point)
 {
 	const struct change *change = history_numbered(history, point.number);
@@ -75,8 +68,9 @@ void view_bisection(struct out *out, const struct bisection_report *report)
 	if (count > LISTED_LINES)
 		out_line(out, "%*sand %u more", LABEL_WIDTH, "", count - LISTED_LINES);
 	if (count > 1)
-		print_labelled(out, "", "the graphs between these cannot be tested");
-	print_labelled(out, "failure", report->failure);
+		out_field(out, "", LABEL_WIDTH, STYLE_PLAIN,
+			  "the graphs between these cannot be tested");
+	out_field(out, "failure", LABEL_WIDTH, STYLE_PLAIN, report->failure);
 	print_diff(out, report->diff, LISTED_LINES);
 	out_line(out, "%u check%s for %u rewrite%s; the graph is now just before %s",
 		 report->checks, plural(report->checks), report->rewrites, plural(report->rewrites),
@@ -120,7 +114,7 @@ static void print_nodes(struct out *out, const struct graph *graph)
 			continue;
 		g_string_printf(line, "@%u  ", node->id);
 		append_node_line(line, node);
-		print_labelled(out, "", line->str);
+		out_field(out, "", LABEL_WIDTH, STYLE_PLAIN, line->str);
 	}
 	if (arguments)
 		out_line(out, "%*sand %" PRIu64 " constant%s", LABEL_WIDTH, "", arguments,
@@ -139,7 +133,7 @@ void view_reduction(struct out *out, const struct reduction_report *report)
 		out_line(out, "the check passes, so there is nothing to reduce");
 		return;
 	}
-	print_labelled(out, "failure", report->failure);
+	out_field(out, "failure", LABEL_WIDTH, STYLE_PLAIN, report->failure);
 	out_label(out, "reduced", LABEL_WIDTH);
 	out_printf(out, STYLE_BOLD, "%" PRIu64 " -> %" PRIu64 " node%s", report->nodes_before,
 		   count, plural((gint64)count));

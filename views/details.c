@@ -205,15 +205,6 @@ static void print_value(struct out *out, struct shapes *shapes, struct value *va
 	print_users(out, &value, 1);
 }
 
-static json_t *ids_json(const GPtrArray *nodes)
-{
-	json_t *ids = json_array();
-
-	for (guint i = 0; i < nodes->len; i++)
-		json_array_append_new(ids, json_integer(((struct node *)nodes->pdata[i])->id));
-	return ids;
-}
-
 static json_t *slots_json(const struct node *node, uint32_t count,
 			  const char *(*slot_at)(const struct node *, uint32_t))
 {
@@ -250,9 +241,9 @@ static json_t *node_details(const void *item, void *unused)
 				    slots_json(node, node->n_out, node_output_slot));
 	}
 	node_predecessors(node, neighbours);
-	json_object_set_new(object, "producers", ids_json(neighbours));
+	json_object_set_new(object, "producers", node_ids_json(neighbours));
 	node_successors(node, neighbours);
-	json_object_set_new(object, "users", ids_json(neighbours));
+	json_object_set_new(object, "users", node_ids_json(neighbours));
 	return object;
 }
 
@@ -266,7 +257,7 @@ static json_t *value_details(const struct value *value, struct shapes *shapes)
 		object, json_pack("{sI ss so so}", "id", (json_int_t)value->id, "role",
 				  value_role(value), "producer",
 				  value->producer ? json_integer(value->producer->id) : json_null(),
-				  "users", ids_json(users)));
+				  "users", node_ids_json(users)));
 	return object;
 }
 

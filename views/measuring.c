@@ -118,9 +118,8 @@ static void print_samples(struct out *out, const struct graph *graph)
 					       graph->main->inputs[i]->name);
 			sketch_format(text, type);
 		}
-		out_label(out, label, LABEL_WIDTH);
-		out_wrapped(out, STYLE_PLAIN, text->len ? text->str : "no inputs");
-		out_newline(out);
+		out_field(out, label, LABEL_WIDTH, STYLE_PLAIN,
+			  text->len ? text->str : "no inputs");
 	}
 }
 
@@ -158,10 +157,8 @@ void view_measurement(struct out *out, const struct measure_report *report)
 		print_tally(out, report, tally);
 		return;
 	}
-	json_t *names = report->path ? json_array() : json_null();
+	json_t *names = report->path ? json_texts(report->constants) : json_null();
 
-	for (guint i = 0; report->path && i < report->constants->len; i++)
-		json_array_append_new(names, json_text(report->constants->pdata[i]));
 	out_json(out, json_pack("{si so sI sI sI sI sI so sf}", "samples",
 				report->graph->measurement->n_samples, "outputs",
 				values_json(ret->in, ret->n_in, report->shapes), "measured",

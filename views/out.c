@@ -100,6 +100,13 @@ void out_wrapped(struct out *out, enum style style, const char *text)
 	}
 }
 
+void out_field(struct out *out, const char *label, int column, enum style style, const char *text)
+{
+	out_label(out, label, column);
+	out_wrapped(out, style, text);
+	out_newline(out);
+}
+
 void out_json(struct out *out, json_t *answer)
 {
 	if (!interrupted) {

@@ -47,6 +47,8 @@ void out_pad(struct out *out, int column);
 void out_label(struct out *out, const char *label, int column);
 /* Text that is broken at spaces to fit the width; further lines start at the present column. */
 void out_wrapped(struct out *out, enum style style, const char *text);
+/* A label, which may be empty, then wrapped text from the column on, and a newline. */
+void out_field(struct out *out, const char *label, int column, enum style style, const char *text);
 
 /* Writes the object as the command's answer, and takes it. */
 void out_json(struct out *out, json_t *answer);

@@ -18,7 +18,7 @@ enum {
 	SCOPE_FIGURES = 24, /* what a row needs beside its path */
 };
 
-static const char *model_path(const struct graph *graph)
+const char *model_path(const struct graph *graph)
 {
 	return ((const struct data_file *)graph->files->pdata[0])->path;
 }

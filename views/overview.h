@@ -4,6 +4,8 @@
 #include "ir/shapes/shapes.h"
 #include "views/out.h"
 
+/* The path that it was loaded from; borrowed. */
+const char *model_path(const struct graph *graph);
 /* One line: resnet18.onnx: ONNX opset 17, 65 nodes, 11.7 M parameters */
 void view_banner(struct out *out, const struct graph *graph);
 void view_info(struct out *out, const struct graph *graph, struct shapes *shapes);

@@ -66,9 +66,7 @@ static void print_inputs(struct out *out, const struct feed *feed)
 	}
 	if (!text->len)
 		return;
-	out_label(out, "inputs", LABELS);
-	out_wrapped(out, STYLE_PLAIN, text->str);
-	out_newline(out);
+	out_field(out, "inputs", LABELS, STYLE_PLAIN, text->str);
 }
 
 static void print_summary(struct out *out, const struct profile_report *report)

@@ -155,8 +155,7 @@ static json_t *stop_json(struct run_report report)
 
 static void print_node(struct out *out, const struct node *node)
 {
-	out_printf(out, STYLE_FAINT, "@%u ", node->id);
-	out_text(out, STYLE_OP, node->type->name);
+	print_node_tag(out, node);
 	out_line(out, " %s", node_title(node));
 }
 
@@ -252,8 +251,7 @@ static void print_frame(struct out *out, const struct node *owner, const struct 
 	const char *class = attr_string(node_attr(owner, "class"), NULL);
 
 	out_label(out, "  within", LABEL_WIDTH);
-	out_printf(out, STYLE_FAINT, "@%u ", owner->id);
-	out_text(out, STYLE_OP, owner->type->name);
+	print_node_tag(out, owner);
 	if (node_is_engine(owner))
 		out_printf(out, STYLE_PLAIN, " %s, group %u", engine_key(owner), node_group(owner));
 	else if (owner->op == OP_PRIM_CALL)
@@ -312,9 +310,7 @@ bool view_run_place(struct out *out, struct run_report report, GError **err)
 
 	print_stop(out, report);
 	append_node_line(line, node);
-	out_label(out, "  node", LABEL_WIDTH);
-	out_wrapped(out, STYLE_PLAIN, line->str);
-	out_newline(out);
+	out_field(out, "  node", LABEL_WIDTH, STYLE_PLAIN, line->str);
 	if (inputs.count) {
 		out_label(out, "  inputs", LABEL_WIDTH);
 		print_held(out, inputs);

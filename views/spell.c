@@ -21,6 +21,12 @@ const char *node_title(const struct node *node)
 	return *node->name || !output ? node->name : output->name;
 }
 
+void print_node_tag(struct out *out, const struct node *node)
+{
+	out_printf(out, STYLE_FAINT, "@%u ", node->id);
+	out_text(out, STYLE_OP, node->type->name);
+}
+
 const char *block_role(const struct block *block)
 {
 	for (uint32_t i = 0; i < block->owner->n_attrs; i++) {
@@ -254,12 +260,6 @@ bool attr_is_usual_in_paddle(const struct node *node, const struct attr *attr)
 	       !strcmp(value, "\"\"") || g_strv_contains(usual, text);
 }
 
-/* JSON has no infinities and no NaN. */
-static json_t *real_json(double number)
-{
-	return isfinite(number) ? json_real(number) : json_null();
-}
-
 static json_t *item_json(const struct attr *attr, uint32_t i)
 {
 	if (attr->kind == ATTR_INT)
@@ -303,7 +303,7 @@ json_t *dim_json(dim_t dim)
 json_t *element_json(struct element element)
 {
 	if (!element.divisor)
-		return real_json(element.real);
+		return isfinite(element.real) ? json_real(element.real) : json_null();
 	return element.divisor == 1 ? dim_json(element.dim) : json_null();
 }
 
@@ -358,6 +358,15 @@ json_t *names_json(struct value *const *values, size_t count)
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(names, json_text(values[i] ? values[i]->name : ""));
 	return names;
+}
+
+json_t *node_ids_json(const GPtrArray *nodes)
+{
+	json_t *ids = json_array();
+
+	for (guint i = 0; i < nodes->len; i++)
+		json_array_append_new(ids, json_integer(((struct node *)nodes->pdata[i])->id));
+	return ids;
 }
 
 json_t *node_json(const void *node_item, void *unused)

@@ -6,6 +6,8 @@
 
 /* Its name or, if it has none, that of its first output; borrowed. */
 const char *node_title(const struct node *node);
+/* @7 Conv */
+void print_node_tag(struct out *out, const struct node *node);
 /* An aten::add that is called add, or layer1/add. */
 bool node_is_named_for_op(const struct node *node);
 /* "input", "parameter", "result" and so on; a literal. */
@@ -32,6 +34,7 @@ json_t *value_json(const void *value, void *shapes);
 json_t *values_json(struct value *const *values, size_t count, struct shapes *shapes);
 /* With id, name, op, scope, inputs and outputs. */
 json_t *node_json(const void *node_item, void *unused);
+json_t *node_ids_json(const GPtrArray *nodes);
 /* An optional value that is left out is "". */
 json_t *names_json(struct value *const *values, size_t count);
 json_t *attr_json(const struct node *node, const struct attr *attr);

@@ -1,8 +1,8 @@
 #include "views/tracing.h"
 
-#include "ir/graph/data_file.h"
 #include "ir/graph/error.h"
 #include "passes/census.h"
+#include "views/overview.h"
 #include "views/spell.h"
 #include "views/table.h"
 #include "views/words.h"
@@ -139,9 +139,7 @@ void view_trace(struct out *out, struct trace_report report)
 {
 	const struct graph *graph = shapes_graph(report.shapes);
 	const struct block *main = graph->main;
-	const char *path = report.aside
-				   ? ((const struct data_file *)report.aside->files->pdata[0])->path
-				   : NULL;
+	const char *path = report.aside ? model_path(report.aside) : NULL;
 	g_auto(Census) census = census_take(graph);
 
 	if (out->json) {

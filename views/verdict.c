@@ -140,13 +140,6 @@ static void print_outputs(struct out *out, const struct outcome *outcome)
 			 wrong - MIN(wrong, LISTED_OUTPUTS));
 }
 
-static void print_labelled(struct out *out, const char *label, enum style style, const char *text)
-{
-	out_label(out, label, LABEL_WIDTH);
-	out_wrapped(out, style, text);
-	out_newline(out);
-}
-
 static void print_outcome(struct out *out, const struct outcome *outcome)
 {
 	g_autofree char *sizes = sizes_text(outcome);
@@ -176,13 +169,13 @@ static void print_first(struct out *out, const struct compared_value *first, int
 	g_string_assign(line, first->name);
 	if (round >= 0)
 		g_string_append_printf(line, ", in iteration %" PRId64, round);
-	print_labelled(out, "first", STYLE_BOLD, line->str);
+	out_field(out, "first", LABEL_WIDTH, STYLE_BOLD, line->str);
 	if (first->value->producer) {
 		g_string_printf(line, "@%u  ", first->value->producer->id);
 		append_node_line(line, first->value->producer);
-		print_labelled(out, "", STYLE_PLAIN, line->str);
+		out_field(out, "", LABEL_WIDTH, STYLE_PLAIN, line->str);
 	}
-	print_labelled(out, "", STYLE_PLAIN, how);
+	out_field(out, "", LABEL_WIDTH, STYLE_PLAIN, how);
 }
 
 static void print_weights(struct out *out, const GPtrArray *weights)
@@ -193,8 +186,8 @@ static void print_weights(struct out *out, const GPtrArray *weights)
 		g_string_append_printf(text, "%s%s", i ? ", " : "", (char *)weights->pdata[i]);
 	if (weights->len > LISTED_NAMES)
 		g_string_append_printf(text, " and %u more", weights->len - LISTED_NAMES);
-	print_labelled(out, "weights", STYLE_PLAIN,
-		       g_string_append(text, weights->len > 1 ? " differ" : " differs")->str);
+	out_field(out, "weights", LABEL_WIDTH, STYLE_PLAIN,
+		  g_string_append(text, weights->len > 1 ? " differ" : " differs")->str);
 }
 
 void view_verdict(struct out *out, const struct verdict *verdict)
@@ -206,7 +199,7 @@ void view_verdict(struct out *out, const struct verdict *verdict)
 	for (int i = 0; i < verdict->count; i++)
 		print_outcome(out, &verdict->outcomes[i]);
 	for (guint i = 0; i < verdict->remarks->len; i++)
-		print_labelled(out, "note", STYLE_FAINT, verdict->remarks->pdata[i]);
+		out_field(out, "note", LABEL_WIDTH, STYLE_FAINT, verdict->remarks->pdata[i]);
 	if (verdict->weights->len)
 		print_weights(out, verdict->weights);
 	if (verdict->first.value)

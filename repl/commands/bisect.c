@@ -204,9 +204,8 @@ const struct command cmd_bisect = {
 	.topic = "Find a fault",
 	.summary = "find the rewrite or edit at which a check begins to fail",
 	.details = "CHECK is `verify` unless it is given: nan, inf, a line of commands, or with "
-		   "--exec "
-		   "a program, whose status 125 skips a graph. The graph is left just before the "
-		   "guilty rewrite, and `redo` goes on from there.",
+		   "--exec a program, whose status 125 skips a graph. The graph is left just "
+		   "before the guilty rewrite, and `redo` goes on from there.",
 	.example = "pass simplify; bisect assert count op:Identity at-least 9",
 	.params = { CRITERION_PARAM },
 	.flags = { CRITERION_FLAGS, TOLERANCE_FLAGS },

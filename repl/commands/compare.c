@@ -199,12 +199,10 @@ const struct command cmd_compare = {
 	.name = "compare",
 	.topic = "Find a fault",
 	.summary = "find the first value that differs from another model's",
-	.details =
-		"Runs both on the same inputs and pairs their values, also across formats. MODEL "
-		"may be an .npz of saved tensors; without one, the other side is this model on "
-		"another device or with the engine's optimizer on. A `!` marks a value that "
-		"differs "
-		"even when both sides compute it from the same inputs.",
+	.details = "Runs both on the same inputs and pairs their values, also across formats. "
+		   "MODEL may be an .npz of saved tensors; without one, the other side is this "
+		   "model on another device or with the engine's optimizer on. A `!` marks a value "
+		   "that differs even when both sides compute it from the same inputs.",
 	.example = "compare --optimized",
 	.params = { { "MODEL", ARG_FILE, .optional = true } },
 	.flags = { { "inputs", .value = { "FILE.npz", ARG_FILE },

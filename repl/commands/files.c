@@ -44,7 +44,7 @@ static bool reload_run(struct repl *repl, const struct args *args, GError **err)
 	if (repl->is_trace)
 		return fail(err, "a trace has no file to read again%s",
 			    repl_set_aside(repl) ? "; `trace back` returns to the model" : "");
-	g_autofree char *path = g_strdup(((struct data_file *)repl->graph->files->pdata[0])->path);
+	g_autofree char *path = g_strdup(model_path(repl->graph));
 
 	return load_path(repl, path, repl->method, repl->weights, err);
 }

@@ -100,11 +100,9 @@ const struct command cmd_half = {
 	.name = "half",
 	.topic = "Find a fault",
 	.summary = "list what would overflow or vanish in float16",
-	.details =
-		"Looks at the weights, and at the values on the last run's inputs. One is listed "
-		"if "
-		"an element would become infinite, or half of those that are not zero would become "
-		"zero. `half is:param` needs no engine.",
+	.details = "Looks at the weights, and at the values on the last run's inputs. One is "
+		   "listed if an element would become infinite, or half of those that are not zero "
+		   "would become zero. `half is:param` needs no engine.",
 	.example = "half is:param",
 	.params = { { "SEL", ARG_SELECTOR, .optional = true, .repeats = true } },
 	.flags = { { "bfloat16", .summary = "ask about that type instead" },

@@ -189,8 +189,7 @@ const struct command cmd_diff = {
 	.topic = "Rewrite",
 	.summary = "compare with the graph as loaded, a point in the history, or a file",
 	.details = "Lines with - are the other side's, and lines with + the graph's as it is now. "
-		   "With a "
-		   "file, nodes are paired by structure and weights are compared.",
+		   "With a file, nodes are paired by structure and weights are compared.",
 	.example = "pass simplify; diff 1.10",
 	.params = { { "POINT|MODEL", ARG_FILE, .optional = true } },
 	.traits = CMD_NEEDS_GRAPH,

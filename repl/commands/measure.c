@@ -167,9 +167,8 @@ const struct command cmd_measure = {
 	.topic = "Shapes",
 	.summary = "find shapes by running",
 	.details = "Runs once with the inputs' sample, and where they have dynamic dimensions once "
-		   "more at other sizes. "
-		   "What inference left unknown is filled in, `check` reports where the two "
-		   "disagree, and `pass fold-measured` folds what is constant.",
+		   "more at other sizes. What inference left unknown is filled in, `check` reports "
+		   "where the two disagree, and `pass fold-measured` folds what is constant.",
 	.example = "input image 1x3x224x224 2x3x256x256; measure",
 	.flags = { { "constants", .value = { "FILE.npz", ARG_FILE },
 		     .summary = "write the foldable values" } },

@@ -9,6 +9,7 @@
 #include "repl/faults/criterion.h"
 #include "repl/faults/program_check.h"
 #include "views/culprits.h"
+#include "views/overview.h"
 
 #include <unistd.h>
 
@@ -57,7 +58,7 @@ static void set_clock(uint64_t seconds)
 static bool name_files(struct job *job, const struct args *args, GError **err)
 {
 	const struct graph *graph = job->repl->graph;
-	const char *loaded = ((struct data_file *)graph->files->pdata[0])->path;
+	const char *loaded = model_path(graph);
 	const char *own = saved_extension(graph);
 	const char *archive = criterion_candidate(job->criterion).start.archive;
 	g_autofree char *name = g_path_get_basename(loaded);
@@ -234,9 +235,8 @@ const struct command cmd_reduce = {
 	.topic = "Find a fault",
 	.summary = "shrink the model to the fewest nodes that still fail a check",
 	.details = "CHECK is nan, inf, a line of commands, or with --exec a program; without it, a "
-		   "run "
-		   "with the watches that are set. The result is written with its real inputs, and "
-		   "becomes the graph until `undo`. Ctrl-C keeps the best so far.",
+		   "run with the watches that are set. The result is written with its real inputs, "
+		   "and becomes the graph until `undo`. Ctrl-C keeps the best so far.",
 	.example = "reduce assert count op:MaxPool is 0 -o small.onnx",
 	.params = { CRITERION_PARAM },
 	.flags = { CRITERION_FLAGS,

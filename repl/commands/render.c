@@ -5,14 +5,14 @@
 #include "repl/command.h"
 #include "views/drawing/image.h"
 #include "views/drawing/printout.h"
+#include "views/overview.h"
 
 #define DETAILS "bare|low|normal|full"
 
 /* The model's file, and the selectors. */
 static char *title_of(const struct repl *repl, const struct args *args)
 {
-	const struct data_file *file = repl->graph->files->pdata[0];
-	g_autofree char *name = g_path_get_basename(file->path);
+	g_autofree char *name = g_path_get_basename(model_path(repl->graph));
 	GString *title = g_string_new(name);
 
 	for (guint i = 0; i < args_count(args); i++)

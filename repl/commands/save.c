@@ -3,17 +3,18 @@
 
 #include "ir/formats/destination.h"
 #include "repl/command.h"
+#include "views/overview.h"
 #include "views/words.h"
 
 /* The file that we have just written is the one to watch from now on. */
 static void watch_own_file(struct repl *repl, const char *path)
 {
-	const struct data_file *loaded = repl->graph->files->pdata[0];
+	const char *loaded = model_path(repl->graph);
 
-	if (repl->is_trace || !same_file(loaded->path, path))
+	if (repl->is_trace || !same_file(loaded, path))
 		return;
 	g_clear_pointer(&repl->saved_over, data_file_free);
-	repl->saved_over = data_file_open(loaded->path);
+	repl->saved_over = data_file_open(loaded);
 	repl->warned_stale = false;
 }
 

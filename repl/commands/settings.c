@@ -208,8 +208,7 @@ const struct command cmd_set = {
 	.topic = "Files",
 	.summary = "change or list the settings",
 	.details = "Without a value, shows the setting and its choices. To keep one, put the "
-		   "command in "
-		   "~/.config/nndb/init.",
+		   "command in ~/.config/nndb/init.",
 	.example = "set pager off",
 	.params = { { "NAME", ARG_CHOICE, .optional = true, .choices = SETTING_NAMES },
 		    { "VALUE", .optional = true, .complete = complete_setting } },

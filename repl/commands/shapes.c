@@ -22,8 +22,7 @@ const struct command cmd_shape = {
 	.topic = "Shapes",
 	.summary = "infer the type and shape of a value",
 	.details = "Dynamic dimensions are formulas over the inputs' symbols, and ? is unknown. A "
-		   "small "
-		   "tensor also shows its contents.",
+		   "small tensor also shows its contents.",
 	.example = "shape /layer4/layer4.1/Add",
 	.params = { { "SEL", ARG_OPERAND, .repeats = true } },
 	.traits = CMD_NEEDS_GRAPH | CMD_TAKES_LETS,

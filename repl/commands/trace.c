@@ -236,13 +236,11 @@ const struct command cmd_trace = {
 	.name = "trace",
 	.topic = "Deploy",
 	.summary = "record what runs, and make a static program of it",
-	.details =
-		"After `trace start`, each op that `run` or `let` computes is recorded, with "
-		"branches "
-		"resolved and loops unrolled. `trace stop` makes the graph of what the fetches "
-		"need, "
-		"in which data that is not fed is a parameter; `save` writes it, and `trace back` "
-		"returns to the model as it was. `trace reset` discards the recording.",
+	.details = "After `trace start`, each op that `run` or `let` computes is recorded, with "
+		   "branches resolved and loops unrolled. `trace stop` makes the graph of what the "
+		   "fetches need, in which data that is not fed is a parameter; `save` writes it, "
+		   "and `trace back` returns to the model as it was. `trace reset` discards the "
+		   "recording.",
 	.example = "trace start; run; trace stop --feed image=x --fetch is:output=y",
 	.params = { { "ACTION", ARG_CHOICE, .optional = true, .choices = ACTIONS } },
 	.flags = { { "feed", .value = { "X[=NAME]", ARG_OPERAND },

@@ -190,7 +190,7 @@ static void label_terminal(const struct labeller *labeller, struct lines *lines,
 		return;
 	}
 	box->tip = text_fit(labeller->arena, value->name, TIP_COLUMNS);
-	lines_add(lines, box->kind < BOX_FROM ? LINE_TITLE : LINE_DETAIL, "%s", name);
+	lines_add(lines, box_is_stub(box) ? LINE_DETAIL : LINE_TITLE, "%s", name);
 	if (box->kind == BOX_TO)
 		add_outside_users(labeller, lines, value);
 	else if (box->kind == BOX_FROM && value->producer)

@@ -146,4 +146,9 @@ static inline bool box_is_terminal(const struct box *box)
 	return box->kind >= BOX_INPUT;
 }
 
+static inline bool box_is_stub(const struct box *box)
+{
+	return box->kind >= BOX_FROM;
+}
+
 const char *mark_name(enum mark mark);

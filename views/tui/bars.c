@@ -1,5 +1,6 @@
 #include "views/tui/bars.h"
 
+#include "views/overview.h"
 #include "views/tui/cursor.h"
 #include "views/tui/graph_pane.h"
 #include "views/tui/marks.h"
@@ -50,8 +51,8 @@ static char *describe_problems(const struct tui *tui)
 void paint_status(const struct tui *tui)
 {
 	const struct graph *graph = tui->now.graph;
-	const struct data_file *file = graph->files->pdata[0];
-	g_autofree char *name = g_path_get_basename(file->path), *problems = describe_problems(tui);
+	g_autofree char *name = g_path_get_basename(model_path(graph)),
+			*problems = describe_problems(tui);
 	g_autofree char *size = g_strdup_printf("  %" PRIu64 " node%s%s", graph->n_live_nodes,
 						plural((gint64)graph->n_live_nodes),
 						tui->now.has_edits ? ", edited" : "");

@@ -80,10 +80,9 @@ const struct box *box_beside(const struct canvas *canvas, const struct box *from
 		/* One in the same row wins; after it the boxes are read like lines of text. */
 		struct choice choice = { box,
 					 abs(there.y - here.y) * canvas->width + there.x * side };
-		bool is_stub = box->kind == BOX_FROM || box->kind == BOX_TO;
 		bool is_beside = there.y == here.y && (there.x - here.x) * side > 0;
 
-		if (!is_stub && (is_beside || (there.y - here.y) * side > 0) &&
+		if (!box_is_stub(box) && (is_beside || (there.y - here.y) * side > 0) &&
 		    choice.distance < best.distance)
 			best = choice;
 	}

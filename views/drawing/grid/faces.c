@@ -137,17 +137,12 @@ static enum ink ink_of(enum line_role role)
 	return inks[role];
 }
 
-static bool is_stub(const struct box *box)
-{
-	return box->kind == BOX_FROM || box->kind == BOX_TO;
-}
-
 bool box_is_outlined(const struct box *box, enum detail detail)
 {
 	const struct line *second = box->lines->next;
 
 	if (box_is_terminal(box) && !(second && second->next))
-		return detail == DETAIL_FULL && !is_stub(box);
+		return detail == DETAIL_FULL && !box_is_stub(box);
 	return detail >= DETAIL_NORMAL;
 }
 
@@ -186,12 +181,12 @@ static void add_terminal(struct writer *writer, const struct box *box, enum deta
 	int columns = detail == DETAIL_FULL ? TITLE_COLUMNS : BRIEF_COLUMNS;
 
 	if (box->count > 1) {
-		add(writer, is_stub(box) ? INK_NAME : INK_TITLE, name->text, TITLE_COLUMNS);
+		add(writer, box_is_stub(box) ? INK_NAME : INK_TITLE, name->text, TITLE_COLUMNS);
 		return;
 	}
 	if (role)
 		add(writer, ink_of(role->role), role->text, LINE_COLUMNS);
-	if (!role || !is_stub(box))
+	if (!role || !box_is_stub(box))
 		add(writer, INK_TITLE, name->text, columns);
 }
 

@@ -28,7 +28,8 @@ struct item {
 	struct rect rect;
 	int reach;       /* its width with the labels below it */
 	struct net *net; /* a lane's */
-			 /* These are a box's. */
+
+	/* These are a box's. */
 	const struct box *box;
 	struct face face;
 	GPtrArray *nets, *ports; /* from left to right */

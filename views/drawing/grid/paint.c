@@ -109,7 +109,7 @@ static void paint_box(const struct painter *painter, const struct item *item)
 							: BORDER_TERMINAL;
 	const struct border *border = &borders[painter->unicode][kind];
 	struct cell like = { "",
-			     box->kind >= BOX_FROM ? INK_NAME : INK_BORDER,
+			     box_is_stub(box) ? INK_NAME : INK_BORDER,
 			     box->kind == BOX_OP ? node_traits(box->node)->family : FAMILY_OTHER,
 			     box_mark(box),
 			     box->index,
