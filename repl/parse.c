@@ -4,6 +4,10 @@
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 
+enum {
+	MAX_BRACKET_DEPTH = 256
+};
+
 struct parser {
 	const char *line, *at;
 	GHashTable
@@ -94,7 +98,7 @@ static const char *closing_bracket(const char *at)
 {
 	int depth = 0;
 
-	for (; *at && !strchr(";>|#'\"", *at); at++) {
+	for (; *at && !strchr(";>|#'\"", *at) && depth <= MAX_BRACKET_DEPTH; at++) {
 		depth += (*at == '[' || *at == '(') - (*at == ']' || *at == ')');
 		if (!depth)
 			return at;
@@ -121,9 +125,10 @@ static bool take_word(struct parser *parser, struct token *token)
 	while (parser->at < bracket_end || !ends_word(*parser->at)) {
 		size_t length = word->len;
 		char c = *parser->at;
-		const char *closing = c == '[' || c == '(' ? closing_bracket(parser->at) : NULL;
+		bool opens = (c == '[' || c == '(') && parser->at >= bracket_end;
+		const char *closing = opens ? closing_bracket(parser->at) : NULL;
 
-		bracket_end = closing && closing > bracket_end ? closing : bracket_end;
+		bracket_end = closing ? closing : bracket_end;
 		if (c == '\'' || c == '"' || c == '$') {
 			if (!(c == '$' ? take_dollar : take_quoted)(parser, word))
 				return false;

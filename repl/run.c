@@ -191,7 +191,14 @@ bool run_stream(struct repl *repl, FILE *stream, const char *name)
 		all_well &= run_script_line(repl, line + skipped, length - skipped, place);
 	}
 	repl->at_prompt = at_prompt;
-	return all_well;
+	if (!ferror(stream) || interrupted)
+		return all_well;
+	g_autoptr(GError) error = NULL;
+
+	error_set(&error, "cannot read the commands: %s", g_strerror(errno));
+	run_report(repl, name, error);
+	clearerr(stream);
+	return false;
 }
 
 bool run_file(struct repl *repl, const char *path, GError **err)

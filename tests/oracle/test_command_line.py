@@ -48,6 +48,17 @@ def test_a_domain_that_is_not_utf8_stays_in_json(tmp_path):
     assert ask(model, "info")["opsets"] == {"ai.onnx": 21, "my\ufffd!": 1}
 
 
+def test_commands_that_cannot_be_read_are_a_failure(tmp_path):
+    folder = os.open(tmp_path, os.O_RDONLY)
+    run = nndb(stdin=folder)
+    os.close(folder)
+    assert run.returncode == 1 and "cannot read the commands: Is a directory" in run.stderr
+
+
+def test_a_line_of_open_brackets_is_one_word():
+    assert nndb(input="echo " + "[" * 20_000).stdout == "[" * 20_000 + "\n"
+
+
 def test_a_script_stops_at_its_first_failure_and_names_the_line(tmp_path):
     (tmp_path / "inner").write_text("echo a\n\nshape imag\necho b\n")
     (tmp_path / "outer").write_text("source inner\necho c\n")
