@@ -161,7 +161,7 @@ def command_seeds():
             yield line.split(" ", 1)[1].encode()
     yield b"input x [n,3,h,8]f32\nbind n=2\nwhy z\nconstraints\nlinks y\nextract x..y\nundo\n"
     yield b"pass --step simplify; step; diff\nedit @0 strides=[1,1]; rename y q; shape 'op:Conv&not:q~2'\n"
-    yield b"nodes op:Conv|@1..z&not:is:dynamic; values y* --all\nwalk dfs y --reverse; path x z\nboundary @0..@2\n"
+    yield b"nodes op:Conv|@1..z&not:is:dynamic; values y*\nwalk dfs y --reverse; path x z\nboundary y\n"
     yield b"cost --by scope --depth 1 --top 2\nscopes; show /layer1/Conv; print w[0, 1:3, ::2]\nhistory y\n"
     yield b"break op:Identity; watch abs > 1e4\npass --step simplify\ncontinue; where; next; redo; abort\n"
     yield b"let a = Add([[1.5, -2]], w)\nlet b, c = Split(a, axis=-1, num_outputs=2)\nedit w 0.5\n"
