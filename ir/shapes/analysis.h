@@ -122,6 +122,8 @@ struct infer {
 void shapes_make_room(struct shapes *shapes);
 /* For a walk through the main block: sees that the node is done. False after Ctrl-C. */
 bool infer_in_turn(struct shapes *shapes, const struct node *top);
+/* For such a node that is done. It gets the same facts, so what follows stays valid. */
+void shapes_infer_again(struct shapes *shapes, const struct node *top);
 
 /* infer.c */
 
@@ -165,12 +167,6 @@ shape_rule infer_expanded;
 
 void invocations_record(struct invocations *all, const struct frame *frame);
 
-/* shapes.c */
-
-/* For a node of the main block that is done. It gets the same facts, so what follows stays valid.
- */
-void shapes_infer_again(struct shapes *shapes, const struct node *top);
-
 /* findings.c */
 
 /* The node of the model that answers for this one: itself, or the call that led to it. */
@@ -181,7 +177,7 @@ bool infer_fail_as(struct infer *cx, const char *topic, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 /* These two look at the findings from `first` on. `kinds` has a bit for each kind to keep. */
 void findings_keep(struct shapes *shapes, guint first, unsigned kinds);
-struct finding *findings_first_error(struct shapes *shapes, guint first);
+bool findings_have_error(const struct shapes *shapes, guint first);
 /* The findings of a node of the main block that is done. */
 const struct finding *findings_of(const struct shapes *shapes, const struct node *top,
 				  size_t *count);
@@ -216,7 +212,6 @@ const struct fact *fact_with_declared(struct shapes *shapes, const struct fact *
 
 /* contradictions.c */
 
-typedef struct contradictions Contradictions;
 struct contradictions *contradictions_new(struct shapes *shapes, struct problems *problems);
 /* Checks what is declared for the node's outputs and in its blocks. Call it in program order. */
 void contradictions_check_node(struct contradictions *found, const struct node *node);

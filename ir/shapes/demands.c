@@ -95,16 +95,38 @@ bool infer_axis(struct infer *cx, int64_t *axis, int rank)
 	return true;
 }
 
-bool infer_check_rank(struct infer *cx, int index, int min, int max)
+static bool has_rank_within(const struct fact *tensor, int min, int max)
 {
-	int rank = infer_input_shape(cx, index).count;
+	return !dims_known(tensor->shape) ||
+	       (tensor->shape.count >= min && tensor->shape.count <= max);
+}
 
-	if (rank < 0 || (rank >= min && rank <= max))
+bool demand_rank(struct infer *cx, const struct fact *tensor, int min, int max, const char *name)
+{
+	if (has_rank_within(tensor, min, max))
 		return true;
+	int rank = tensor->shape.count;
 	const char *limit = rank < min ? "at least " : "at most ";
 
-	return infer_fail(cx, "input %d has rank %d but must have rank %s%d", index, rank,
+	return infer_fail(cx, "%s has rank %d but must have rank %s%d", name, rank,
 			  min == max ? "" : limit, rank < min ? min : max);
+}
+
+bool infer_check_rank(struct infer *cx, int index, int min, int max)
+{
+	const struct fact *input = infer_input(cx, index);
+
+	return has_rank_within(input, min, max) ||
+	       demand_rank(cx, input, min, max, arena_printf(cx->scratch, "input %d", index));
+}
+
+bool unify_dtype(struct infer *cx, enum dtype *dtype, enum dtype other)
+{
+	if (*dtype && other && *dtype != other)
+		return infer_fail_as(cx, "type", "the types differ: %s and %s", dtype_name(*dtype),
+				     dtype_name(other));
+	*dtype = *dtype ? *dtype : other;
+	return true;
 }
 
 bool infer_common_dtype(struct infer *cx, input_set inputs, enum dtype *dtype)
@@ -113,13 +135,9 @@ bool infer_common_dtype(struct infer *cx, input_set inputs, enum dtype *dtype)
 	for (uint32_t i = 0; i < cx->node->n_in; i++) {
 		const struct fact *input = cx->inputs[i];
 
-		if (!input || input->kind != TYPE_TENSOR || !input->dtype ||
-		    !input_set_has(inputs, i))
-			continue;
-		if (*dtype && *dtype != input->dtype)
-			return infer_fail_as(cx, "type", "the types differ: %s and %s",
-					     dtype_name(*dtype), dtype_name(input->dtype));
-		*dtype = input->dtype;
+		if (input && input->kind == TYPE_TENSOR && input_set_has(inputs, i) &&
+		    !unify_dtype(cx, dtype, input->dtype))
+			return false;
 	}
 	return true;
 }

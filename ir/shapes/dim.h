@@ -10,7 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A number stands for itself, but for a narrow band far below any size, which holds the formulas.
+/*
+ * A number stands for itself, but for a narrow band far below any size, which holds the formulas.
  */
 typedef int64_t dim_t;
 
@@ -67,7 +68,8 @@ static inline bool dim_is_known(dim_t dim)
 dim_t dim_add(dim_t a, dim_t b);
 dim_t dim_sub(dim_t a, dim_t b);
 dim_t dim_mul(dim_t a, dim_t b);
-/* As Python's // and %. They hold wherever `b` is not zero, and are unknown if it is the number 0.
+/*
+ * As Python's // and %. They hold wherever `b` is not zero, and are unknown if it is the number 0.
  */
 dim_t dim_floordiv(dim_t a, dim_t b);
 dim_t dim_mod(dim_t a, dim_t b);
@@ -77,7 +79,8 @@ dim_t dim_max(dim_t a, dim_t b);
 /* The q with a = q*b for all sizes, if the algebra finds one; otherwise unknown. */
 dim_t dim_exact_div(dim_t a, dim_t b);
 
-/* Bounds that always hold but need not be tight; INT64_MIN and INT64_MAX mean that there is none.
+/*
+ * Bounds that always hold but need not be tight; INT64_MIN and INT64_MAX mean that there is none.
  */
 int64_t dim_lower_bound(dim_t dim);
 int64_t dim_upper_bound(dim_t dim);
@@ -117,6 +120,18 @@ void dim_format(GString *text, dim_t dim);
  */
 dim_t dim_parse(const char *text, dim_t (*lookup)(const char *name, void *data), void *data);
 
+/* The greatest that two plain numbers have. Neither may be INT64_MIN. */
+static inline int64_t common_divisor(int64_t a, int64_t b)
+{
+	while (b) {
+		int64_t rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return ABS(a);
+}
+
 /* A shape, or any other list of dimensions. */
 struct dims {
 	int count; /* negative when not even the length is known */
@@ -137,6 +152,12 @@ static inline struct dims dims_of(const dim_t *at, int count)
 static inline bool dims_known(struct dims dims)
 {
 	return dims.count >= 0;
+}
+
+/* The fallback past its end, and for a list of unknown length. */
+static inline dim_t dims_at_or(struct dims dims, int index, dim_t fallback)
+{
+	return index < dims.count ? dims.at[index] : fallback;
 }
 
 /* The part from `from` up to but not including `to`. */

@@ -145,15 +145,3 @@ static inline wide_t floor_divide(wide_t a, wide_t b)
 {
 	return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
-
-/* Neither may be INT64_MIN. */
-static inline int64_t common_divisor(int64_t a, int64_t b)
-{
-	while (b) {
-		int64_t rest = a % b;
-
-		a = b;
-		b = rest;
-	}
-	return ABS(a);
-}

@@ -13,6 +13,21 @@ const char *fact_text_of(const char *text, size_t size)
 	return g_intern_string(copy);
 }
 
+dim_t element_as_int(struct element element)
+{
+	if (element.divisor)
+		return element.divisor == 1 ? element.dim
+					    : dim_exact_div(element.dim, element.divisor);
+	if (fabs(element.real) < 0x1p63 && element.real == floor(element.real))
+		return dim_const((int64_t)element.real);
+	return DIM_UNKNOWN;
+}
+
+dim_t fact_only_int(const struct fact *fact)
+{
+	return fact->n_contents == 1 ? element_as_int(fact->contents[0]) : DIM_UNKNOWN;
+}
+
 bool fact_is_complete(const struct fact *fact)
 {
 	if (fact->kind != TYPE_TENSOR)

@@ -4,7 +4,8 @@
 #include "ir/graph/type.h"
 #include "ir/shapes/dim.h"
 
-/* The most elements whose values a fact carries. Floats rarely decide a shape, so they get fewer.
+/*
+ * The most elements whose values a fact carries. Floats rarely decide a shape, so they get fewer.
  */
 enum {
 	MAX_INT_CONTENTS = 128,
@@ -41,7 +42,8 @@ static inline bool element_is_const(struct element element)
 	return !element.divisor || dim_is_const(element.dim);
 }
 
-/* The smallest and the largest element of an integer tensor that is not empty. Both are attained.
+/*
+ * The smallest and the largest element of an integer tensor that is not empty. Both are attained.
  */
 struct extremes {
 	dim_t least, greatest; /* either may be unknown */
@@ -81,6 +83,11 @@ static inline struct fact fact_tensor(enum dtype dtype, struct dims shape)
 
 /* Interned, so equal texts compare with ==. NULL for one that is long or holds a zero byte. */
 const char *fact_text_of(const char *text, size_t size);
+
+/* DIM_UNKNOWN unless it is an integer or a whole float. */
+dim_t element_as_int(struct element element);
+/* The same of its only element. */
+dim_t fact_only_int(const struct fact *fact);
 
 /* Whether the type, the rank and every dimension are known, as numbers or formulas. */
 bool fact_is_complete(const struct fact *fact);

@@ -95,14 +95,12 @@ void findings_keep(struct shapes *shapes, guint first, unsigned kinds)
 	g_array_set_size(shapes->findings, kept);
 }
 
-struct finding *findings_first_error(struct shapes *shapes, guint first)
+bool findings_have_error(const struct shapes *shapes, guint first)
 {
-	struct finding *all = (struct finding *)shapes->findings->data;
-
 	for (guint i = first; i < shapes->findings->len; i++)
-		if (all[i].kind == FINDING_ERROR)
-			return &all[i];
-	return NULL;
+		if (g_array_index(shapes->findings, struct finding, i).kind == FINDING_ERROR)
+			return true;
+	return false;
 }
 
 const struct finding *findings_of(const struct shapes *shapes, const struct node *top,

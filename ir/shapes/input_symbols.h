@@ -1,4 +1,5 @@
-/* Gives each dynamic dimension of the model's inputs a symbol or a formula, however it is spelled.
+/*
+ * Gives each dynamic dimension of the model's inputs a symbol or a formula, however it is spelled.
  */
 #pragma once
 

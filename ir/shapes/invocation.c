@@ -201,9 +201,7 @@ int invocation_branches(struct shapes *shapes, const struct invocation *invocati
 			const struct node *node, const struct block *branches[2])
 {
 	const struct fact *fact = invocation_fact(shapes, invocation, node_input(node, 0));
-	dim_t condition = fact && fact->n_contents == 1 && fact->contents[0].divisor == 1
-				  ? fact->contents[0].dim
-				  : DIM_UNKNOWN;
+	dim_t condition = fact ? fact_only_int(fact) : DIM_UNKNOWN;
 	int count = 0;
 
 	if (!node_branches(node, branches))

@@ -328,8 +328,10 @@ void measured_check(struct shapes *shapes, struct problems *problems)
 	for_each_graph_node (node, graph) {
 		bool follows = false;
 
-		/* A branch or a loop of a ProgramDesc may leave a variable unset, with no shape to
-		 * hold. */
+		/*
+		 * A branch or a loop of a ProgramDesc may leave a variable unset, with no shape to
+		 * hold.
+		 */
 		if (node->has_blocks && !strcmp(node->type->domain, DOMAIN_PADDLE))
 			continue;
 		for (uint32_t i = 0; i < node->n_in; i++)

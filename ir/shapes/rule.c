@@ -1,8 +1,6 @@
 /* What a rule reads: its node, the inputs and the attributes. */
 #include "ir/shapes/analysis.h"
 
-#include <math.h>
-
 const struct node *infer_node(const struct infer *cx)
 {
 	return cx->node;
@@ -51,16 +49,6 @@ enum dtype infer_input_dtype(const struct infer *cx, int index)
 	return fact->kind == TYPE_TENSOR ? fact->dtype : DTYPE_UNKNOWN;
 }
 
-static dim_t whole_number(struct element element)
-{
-	if (element.divisor)
-		return element.divisor == 1 ? element.dim
-					    : dim_exact_div(element.dim, element.divisor);
-	if (fabs(element.real) < 0x1p63 && element.real == floor(element.real))
-		return dim_const((int64_t)element.real);
-	return DIM_UNKNOWN;
-}
-
 static const struct element *long_constant(struct infer *cx, int index, int count)
 {
 	const struct value *value = node_input(cx->node, index);
@@ -87,15 +75,13 @@ struct dims infer_input_ints(struct infer *cx, int index)
 	if (!elements)
 		elements = long_constant(cx, index, count);
 	for (int i = 0; i < count; i++)
-		numbers[i] = elements ? whole_number(elements[i]) : DIM_UNKNOWN;
+		numbers[i] = elements ? element_as_int(elements[i]) : DIM_UNKNOWN;
 	return dims_of(numbers, count);
 }
 
 dim_t infer_input_int(struct infer *cx, int index)
 {
-	const struct fact *fact = infer_input(cx, index);
-
-	return fact->n_contents == 1 ? whole_number(fact->contents[0]) : DIM_UNKNOWN;
+	return fact_only_int(infer_input(cx, index));
 }
 
 /* Follows references outwards, to the caller's attribute or else the function's default. */

@@ -112,7 +112,8 @@ bool infer_demand_at_most(struct infer *cx, dim_t a, dim_t b, const char *what);
 bool infer_demand_multiple(struct infer *cx, dim_t a, dim_t b, const char *what);
 /* Demands that `*dim` equal `other`, and leaves in it the more telling of the two. */
 bool infer_unify(struct infer *cx, dim_t *dim, dim_t other, const char *what);
-/* As dim_proves_le, but also uses what the node and its ancestors demand, and that sizes are not
+/*
+ * As dim_proves_le, but also uses what the node and its ancestors demand, and that sizes are not
  * negative.
  */
 bool infer_proves_le(struct infer *cx, dim_t a, dim_t b);
@@ -121,9 +122,13 @@ bool infer_proves_le(struct infer *cx, dim_t a, dim_t b);
 
 /* Turns a negative axis into its place among `rank`, and refuses one outside. */
 bool infer_axis(struct infer *cx, int64_t *axis, int rank);
-/* Refuses an input of known rank outside these bounds. */
+/* Refuses a known rank outside these bounds. `name` is for the message: "the weight". */
+bool demand_rank(struct infer *cx, const struct fact *tensor, int min, int max, const char *name);
+/* The same for an input, which is called by its number. */
 bool infer_check_rank(struct infer *cx, int index, int min, int max);
-/* Refuses inputs in the set whose known types differ; gives their type. */
+/* Refuses two known types that differ, and leaves in `dtype` whichever is known. */
+bool unify_dtype(struct infer *cx, enum dtype *dtype, enum dtype other);
+/* The same for all inputs in the set. */
 bool infer_common_dtype(struct infer *cx, input_set inputs, enum dtype *dtype);
 /* NumPy's broadcasting. The result is unknown if either shape is. */
 bool infer_broadcast(struct infer *cx, struct dims a, struct dims b, struct dims *result);

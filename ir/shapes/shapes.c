@@ -129,8 +129,10 @@ static void forget_edited_node(struct shapes *shapes, const struct edit *edit)
 		forget_values(shapes, edit->node);
 	if (edit->node->op == OP_NON_ZERO)
 		for_changed_inputs(shapes, edit, forget_counts);
-	/* A value that becomes a result of the model, or ceases to be one, changes its declared
-	 * type. */
+	/*
+	 * A value that becomes a result of the model, or ceases to be one, changes its declared
+	 * type.
+	 */
 	if (edit->node == &shapes->graph->main->ret)
 		for_changed_inputs(shapes, edit, forget_producer);
 	const struct node *top = top_of(shapes, edit->node);

@@ -90,7 +90,7 @@ void body_run(struct infer *cx, struct body *body)
 	else if (body->has_clashed)
 		findings_keep(cx->shapes, body->first_finding, ~(1U << FINDING_ERROR));
 	else
-		body->has_clashed = findings_first_error(cx->shapes, body->first_finding);
+		body->has_clashed = findings_have_error(cx->shapes, body->first_finding);
 }
 
 void body_try(struct infer *cx, struct body *body)

@@ -51,3 +51,7 @@ bool may_unroll(const struct infer *cx, int64_t steps_at_start);
 bool branch_run_decided(struct infer *cx, struct body *taken, struct body *other);
 void branch_output_either(struct infer *cx, int index, dim_t condition, const struct fact *if_true,
 			  const struct fact *if_false);
+
+/* The model still runs on inputs that take the other branch, so a clash is at most a warning. */
+void branch_excuse_clashes(struct infer *cx, guint first_finding, const char *branch,
+			   bool may_be_taken);

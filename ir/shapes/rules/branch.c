@@ -26,15 +26,16 @@ static bool is_guarded(const struct finding *clash)
 	       clash->op == OP_SEQUENCE_AT;
 }
 
-/* The model still runs on inputs that take the other branch. */
-static void excuse_clashes(struct infer *cx, guint first_finding, const char *branch)
+void branch_excuse_clashes(struct infer *cx, guint first_finding, const char *branch,
+			   bool may_be_taken)
 {
-	struct finding *clash;
+	for (guint i = first_finding; i < cx->shapes->findings->len; i++) {
+		struct finding *clash = &g_array_index(cx->shapes->findings, struct finding, i);
 
-	while ((clash = findings_first_error(cx->shapes, first_finding))) {
-		first_finding = clash - (struct finding *)cx->shapes->findings->data;
-		clash->kind = is_guarded(clash) ? FINDING_LOSS : FINDING_WARNING;
-		clash->text = arena_printf(&cx->shapes->messages, "%s, so the %s cannot run",
+		if (clash->kind != FINDING_ERROR)
+			continue;
+		clash->kind = may_be_taken && !is_guarded(clash) ? FINDING_WARNING : FINDING_LOSS;
+		clash->text = arena_printf(&cx->shapes->messages, "%s, so %s cannot run",
 					   clash->text, branch);
 	}
 }
@@ -119,7 +120,8 @@ bool infer_if(struct infer *cx)
 		return output_either(cx, condition, branches);
 	int clashed = branches[1].has_clashed;
 
-	excuse_clashes(cx, branches[0].first_finding, branch_names[clashed]);
+	branch_excuse_clashes(cx, branches[0].first_finding,
+			      clashed ? "the else_branch" : "the then_branch", true);
 	for (int i = 0; i < infer_output_count(cx); i++)
 		infer_output(cx, i, branches[!clashed].results[i]);
 	return true;

@@ -4,6 +4,9 @@
 #include "ir/shapes/rules/contents.h"
 #include "ir/shapes/rules/operands.h"
 
+/* States output 0 as the vector of these sizes. True. */
+bool output_sizes(struct infer *cx, struct dims shape);
+
 /* These give facts in scratch memory. */
 
 struct fact cast_fact(struct infer *cx, const struct fact *in, enum dtype to);

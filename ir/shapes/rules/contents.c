@@ -59,6 +59,15 @@ bool contents_output(struct infer *cx, int index, struct fact *out)
 	return infer_output(cx, index, out);
 }
 
+const struct fact *scalar_fact(struct infer *cx, enum dtype dtype, struct element element)
+{
+	struct fact fact = fact_tensor(dtype, DIMS_SCALAR);
+
+	fact.contents = &element;
+	fact.n_contents = 1;
+	return infer_intern(cx, &fact);
+}
+
 struct fact contents_reshaped(struct infer *cx, const struct fact *in, struct dims shape)
 {
 	struct fact out = fact_tensor(in->dtype, shape);

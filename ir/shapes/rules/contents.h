@@ -13,12 +13,19 @@ struct facts {
 /* Those of all the node's inputs. */
 struct facts input_facts(struct infer *cx);
 
+static inline bool tells_elements(const struct fact *fact)
+{
+	return fact->contents || fact->extremes;
+}
+
 /* The number of elements, if the shape is all numbers and they are few; otherwise -1. */
 int contents_count(struct dims shape);
 /* Gives `out` unknown contents to fill in. NULL, with no contents, if it is empty or too large. */
 struct element *contents_add(struct infer *cx, struct fact *out);
 /* As infer_output, but leaves out contents and extremes that say nothing. */
 bool contents_output(struct infer *cx, int index, struct fact *out);
+/* An interned tensor of rank 0. */
+const struct fact *scalar_fact(struct infer *cx, enum dtype dtype, struct element element);
 /* The elements of `in`, in their order, under another shape. */
 struct fact contents_reshaped(struct infer *cx, const struct fact *in, struct dims shape);
 /* States that as output 0. */

@@ -1,11 +1,6 @@
 /* Ops that compute each element from the elements at the same place in their inputs. */
 #include "ir/shapes/rules/computed.h"
 
-static bool tells_elements(const struct fact *fact)
-{
-	return fact->contents || fact->extremes;
-}
-
 bool infer_same_as_input(struct infer *cx)
 {
 	const struct fact *in = infer_input(cx, 0);

@@ -13,7 +13,7 @@ static int64_t place_of(struct element index, dim_t size)
 
 bool demand_indices_fit(struct infer *cx, const struct fact *indices, dim_t size)
 {
-	if ((!indices->contents && !indices->extremes) || !contents_exist(cx, indices->shape))
+	if (!tells_elements(indices) || !contents_exist(cx, indices->shape))
 		return true;
 	return operand_demand_in_range(cx, contents_extremes(cx, indices), size);
 }

@@ -7,16 +7,9 @@ static int clamp_axis(int64_t axis, int rank)
 	return axis < 0 ? MAX(axis + rank, 0) : MIN(axis, rank);
 }
 
-bool infer_shape(struct infer *cx)
+bool output_sizes(struct infer *cx, struct dims shape)
 {
-	struct dims shape = infer_input_shape(cx, 0);
-
-	if (!dims_known(shape))
-		return infer_output_tensor(cx, 0, DTYPE_INT64, DIMS(DIM_UNKNOWN));
-	shape = dims_slice(shape, clamp_axis(infer_attr_int(cx, "start", 0), shape.count),
-			   clamp_axis(infer_attr_int(cx, "end", shape.count), shape.count));
-
-	dim_t length = shape.count;
+	dim_t length = dims_known(shape) ? shape.count : DIM_UNKNOWN;
 	struct fact out = fact_tensor(DTYPE_INT64, dims_of(&length, 1));
 	struct element *contents = contents_add(cx, &out);
 
@@ -25,14 +18,21 @@ bool infer_shape(struct infer *cx)
 	return infer_output(cx, 0, &out);
 }
 
+bool infer_shape(struct infer *cx)
+{
+	struct dims shape = infer_input_shape(cx, 0);
+
+	if (dims_known(shape))
+		shape = dims_slice(shape, clamp_axis(infer_attr_int(cx, "start", 0), shape.count),
+				   clamp_axis(infer_attr_int(cx, "end", shape.count), shape.count));
+	return output_sizes(cx, shape);
+}
+
 bool infer_size(struct infer *cx)
 {
-	struct element count = element_of_dim(dims_product(infer_input_shape(cx, 0)));
-	struct fact out = fact_tensor(DTYPE_INT64, DIMS_SCALAR);
+	dim_t count = dims_product(infer_input_shape(cx, 0));
 
-	out.contents = &count;
-	out.n_contents = 1;
-	return contents_output(cx, 0, &out);
+	return infer_output(cx, 0, scalar_fact(cx, DTYPE_INT64, element_of_dim(count)));
 }
 
 static bool output_listed(struct infer *cx, const struct attr *attr, enum dtype dtype)
@@ -242,8 +242,7 @@ bool infer_one_hot(struct infer *cx)
 			return false;
 		if (size == DIM_UNKNOWN)
 			size = infer_size_from(cx, 1);
-		shape = infer_join_dims(cx, dims_slice(indices, 0, axis), dims_of(&size, 1));
-		shape = infer_join_dims(cx, shape, dims_slice(indices, axis, indices.count));
+		shape = shape_with_axis(cx, indices, axis, size);
 	}
 
 	struct fact out = fact_tensor(infer_input_dtype(cx, 2), shape);

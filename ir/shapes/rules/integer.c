@@ -102,14 +102,3 @@ bool integer_stays_within(dim_t a, int64_t size, int64_t limit)
 	return dim_evaluate(a, nearest_allowed_size, &size, &value) && value >= -limit &&
 	       value <= limit;
 }
-
-int64_t integer_gcd(int64_t a, int64_t b)
-{
-	while (b) {
-		int64_t rest = a % b;
-
-		a = b;
-		b = rest;
-	}
-	return a;
-}

@@ -13,5 +13,3 @@ dim_t integer_less(struct infer *cx, dim_t a, dim_t b);
 dim_t integer_equal(struct infer *cx, dim_t a, dim_t b);
 /* Whether its magnitude is at most `limit` when every symbol has this size. */
 bool integer_stays_within(dim_t a, int64_t size, int64_t limit);
-/* Both are positive. */
-int64_t integer_gcd(int64_t a, int64_t b);

@@ -107,7 +107,7 @@ static struct extremes concat_extremes(struct infer *cx, struct facts parts)
 	for (int i = 0; i < parts.count; i++) {
 		const struct fact *in = parts.at[i];
 
-		if ((!in->contents && !in->extremes) || !contents_exist(cx, in->shape))
+		if (!tells_elements(in) || !contents_exist(cx, in->shape))
 			return EXTREMES_UNKNOWN;
 
 		struct extremes own = contents_extremes(cx, in);

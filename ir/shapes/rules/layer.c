@@ -3,12 +3,7 @@
 
 struct dims layer_with_last(struct infer *cx, struct dims shape, dim_t last)
 {
-	if (shape.count < 1)
-		return DIMS_UNKNOWN;
-	dim_t *dims = infer_copy_dims(cx, shape);
-
-	dims[shape.count - 1] = last;
-	return dims_of(dims, shape.count);
+	return shape.count < 1 ? DIMS_UNKNOWN : shape_with_size(cx, shape, shape.count - 1, last);
 }
 
 struct dims layer_channels_first(struct infer *cx, struct dims shape)

@@ -61,10 +61,7 @@ static void pass_first_arguments(struct infer *cx, struct loop *loop, dim_t roun
 
 static dim_t next_condition(const struct loop *loop)
 {
-	const struct fact *fact = loop->body.results[0];
-
-	return fact->n_contents == 1 && fact->contents[0].divisor == 1 ? fact->contents[0].dim
-								       : DIM_UNKNOWN;
+	return fact_only_int(loop->body.results[0]);
 }
 
 /* After no rounds at all, ONNX Runtime gives 0 for each size of a slice that is not a number. */

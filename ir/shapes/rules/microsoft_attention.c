@@ -94,8 +94,10 @@ bool infer_restore_padding(struct infer *cx)
 					layer_input_dim(cx, 0, 1)));
 }
 
-/* As heads_read, but [batch, length, heads, 2 or 3, size] interleaves the input with those after
- * it. */
+/*
+ * As heads_read, but [batch, length, heads, 2 or 3, size] interleaves the input with those after
+ * it.
+ */
 static bool read_interleaved(struct infer *cx, int index, struct heads *heads)
 {
 	struct dims shape = infer_input_shape(cx, index);

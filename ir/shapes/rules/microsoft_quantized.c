@@ -1,5 +1,4 @@
-/* Ops that ONNX Runtime's quantizers make. A quantized input is followed by its scale and zero
- * point. */
+/* Ops of ONNX Runtime's quantizers. A quantized input is followed by its scale and zero point. */
 #include "ir/shapes/rules/layer.h"
 #include "ir/shapes/rules/matmul.h"
 #include "ir/shapes/rules/operands.h"

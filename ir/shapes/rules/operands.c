@@ -49,6 +49,36 @@ bool operand_axis_set(struct infer *cx, struct dims axes, int rank, axis_set *se
 	return true;
 }
 
+bool operand_distinct_axes(struct infer *cx, struct dims axes, int rank, axis_set *set)
+{
+	if (!operand_axis_set(cx, axes, rank, set))
+		return false;
+	return __builtin_popcountll(*set) == axes.count ||
+	       infer_fail(cx, "the axes %s name one twice", infer_dims_text(cx, axes));
+}
+
+struct dims reduced_shape(struct infer *cx, struct dims in, axis_set axes, bool keep)
+{
+	dim_t *sizes = infer_new_dims(cx, in.count);
+	int rank = 0;
+
+	for (int axis = 0; axis < in.count; axis++)
+		if (keep || !axis_set_has(axes, axis))
+			sizes[rank++] = axis_set_has(axes, axis) ? 1 : in.at[axis];
+	return dims_of(sizes, rank);
+}
+
+struct dims shape_with_axis(struct infer *cx, struct dims shape, int axis, dim_t size)
+{
+	return infer_join_dims(cx, infer_join_dims(cx, dims_slice(shape, 0, axis), DIMS(size)),
+			       dims_slice(shape, axis, shape.count));
+}
+
+struct dims shape_without_axis(struct infer *cx, struct dims shape, int axis)
+{
+	return reduced_shape(cx, shape, (axis_set)1 << axis, false);
+}
+
 struct dims shape_with_size(struct infer *cx, struct dims shape, int axis, dim_t size)
 {
 	if (!dims_known(shape))

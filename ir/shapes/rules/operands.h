@@ -21,8 +21,13 @@ bool operand_check_dtype(struct infer *cx, int input, enum dtype dtype, const ch
 bool operand_check_indices(struct infer *cx, int input, const char *name);
 /* Checks a list of numbers as axes among `rank`. */
 bool operand_axis_set(struct infer *cx, struct dims axes, int rank, axis_set *set);
+/* The same, and refuses one that is named twice. */
+bool operand_distinct_axes(struct infer *cx, struct dims axes, int rank, axis_set *set);
 /* The shape without these axes, or with a size of 1 for each. */
 struct dims reduced_shape(struct infer *cx, struct dims in, axis_set axes, bool keep);
+/* With one axis more, or one less. The rank must be known. */
+struct dims shape_with_axis(struct infer *cx, struct dims shape, int axis, dim_t size);
+struct dims shape_without_axis(struct infer *cx, struct dims shape, int axis);
 /* With another size for one axis; unknown if the shape is. */
 struct dims shape_with_size(struct infer *cx, struct dims shape, int axis, dim_t size);
 /* A copy of the sizes that an input holds, with a fresh symbol for each one that is unknown. */

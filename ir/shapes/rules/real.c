@@ -112,7 +112,7 @@ static struct element as_factor(enum dtype dtype, struct element a)
 }
 
 /* Brings two exact ratios to one divisor, which it returns. */
-static int64_t common_divisor(struct element a, struct element b, dim_t *x, dim_t *y)
+static int64_t align_ratios(struct element a, struct element b, dim_t *x, dim_t *y)
 {
 	a = as_exact_ratio(a);
 	b = as_exact_ratio(b);
@@ -250,7 +250,7 @@ static struct element divide_ratios(enum dtype dtype, struct element a, struct e
 {
 	dim_t x, y;
 
-	common_divisor(a, b, &x, &y);
+	align_ratios(a, b, &x, &y);
 	if (!dim_is_const(y))
 		return dim_proves_different(y, 0) ? ratio(dtype, dim_exact_div(x, y), 1)
 						  : ELEMENT_UNKNOWN;
@@ -274,7 +274,7 @@ struct element real_binary(struct infer *cx, enum op op, enum dtype dtype, struc
 	if (op == OP_POW && as_number(b, &second) && second == 2)
 		return multiply_ratios(dtype, a, a);
 
-	int64_t divisor = common_divisor(a, b, &x, &y);
+	int64_t divisor = align_ratios(a, b, &x, &y);
 
 	switch (op) {
 	case OP_ADD:
@@ -296,7 +296,7 @@ dim_t real_less(struct infer *cx, struct element a, struct element b)
 
 	if (!a.divisor && !b.divisor)
 		return a.real < b.real;
-	common_divisor(a, b, &x, &y);
+	align_ratios(a, b, &x, &y);
 	return integer_less(cx, x, y);
 }
 
@@ -306,6 +306,6 @@ dim_t real_equal(struct infer *cx, struct element a, struct element b)
 
 	if (!a.divisor && !b.divisor)
 		return a.real == b.real;
-	common_divisor(a, b, &x, &y);
+	align_ratios(a, b, &x, &y);
 	return integer_equal(cx, x, y);
 }

@@ -4,17 +4,6 @@
 /* ONNX Runtime sums integers in doubles. */
 #define MAX_EXACT_SUM ((int64_t)1 << 53)
 
-struct dims reduced_shape(struct infer *cx, struct dims in, axis_set axes, bool keep)
-{
-	dim_t *sizes = infer_new_dims(cx, in.count);
-	int rank = 0;
-
-	for (int axis = 0; axis < in.count; axis++)
-		if (keep || !axis_set_has(axes, axis))
-			sizes[rank++] = axis_set_has(axes, axis) ? 1 : in.at[axis];
-	return dims_of(sizes, rank);
-}
-
 /* The elementwise op that a reduction or a running total applies; OP_UNKNOWN for the others. */
 static enum op folding_op(enum op op)
 {

@@ -45,7 +45,7 @@ static struct quotient cancel(struct infer *cx, struct dims above, struct dims b
 	}
 
 	int64_t common = numbers.above > 0 && numbers.below > 0
-				 ? integer_gcd(numbers.above, numbers.below)
+				 ? common_divisor(numbers.above, numbers.below)
 				 : 1;
 
 	return (struct quotient){ dim_mul(formulas.above, numbers.above / common),
@@ -408,10 +408,8 @@ bool infer_unsqueeze(struct infer *cx)
 
 	if (!dims_all_const(axes))
 		return output_without_axes(cx, in, dims_known(axes) ? rank : -1);
-	if (!operand_axis_set(cx, axes, rank, &added))
+	if (!operand_distinct_axes(cx, axes, rank, &added))
 		return false;
-	if (__builtin_popcountll(added) != axes.count)
-		return infer_fail(cx, "the axes %s name one twice", infer_dims_text(cx, axes));
 	for (int axis = 0, kept = 0; axis < rank; axis++)
 		sizes[axis] = axis_set_has(added, axis) ? 1 : in->shape.at[kept++];
 	return contents_output_reshaped(cx, in, dims_of(sizes, rank));

@@ -1,5 +1,6 @@
 /* Scan and SequenceMap, whose bodies run once for each slice or member of their inputs. */
 #include "ir/shapes/rules/body.h"
+#include "ir/shapes/rules/operands.h"
 
 struct scan {
 	struct body body;
@@ -10,12 +11,6 @@ struct scan {
 	dim_t batch, length;
 };
 
-static struct dims without_axis(struct infer *cx, struct dims shape, int axis)
-{
-	return infer_join_dims(cx, dims_slice(shape, 0, axis),
-			       dims_slice(shape, axis + 1, shape.count));
-}
-
 /* Takes an axis off the shape, and demands that its size be `*size`. */
 static bool take_axis(struct infer *cx, struct dims *shape, int64_t axis, dim_t *size,
 		      const char *what)
@@ -24,7 +19,7 @@ static bool take_axis(struct infer *cx, struct dims *shape, int64_t axis, dim_t 
 		return true;
 	if (!infer_axis(cx, &axis, shape->count) || !infer_unify(cx, size, shape->at[axis], what))
 		return false;
-	*shape = without_axis(cx, *shape, axis);
+	*shape = shape_without_axis(cx, *shape, axis);
 	return true;
 }
 
@@ -34,14 +29,8 @@ static bool put_axis(struct infer *cx, struct dims *shape, int64_t axis, dim_t s
 		return true;
 	if (!infer_axis(cx, &axis, shape->count + 1))
 		return false;
-	*shape = infer_join_dims(cx, infer_join_dims(cx, dims_slice(*shape, 0, axis), DIMS(size)),
-				 dims_slice(*shape, axis, shape->count));
+	*shape = shape_with_axis(cx, *shape, axis, size);
 	return true;
-}
-
-static int64_t axis_at(struct dims axes, int index)
-{
-	return index < axes.count ? axes.at[index] : 0;
 }
 
 static bool pass_slices(struct infer *cx, struct scan *scan)
@@ -56,7 +45,7 @@ static bool pass_slices(struct infer *cx, struct scan *scan)
 
 		if (scan->is_batched && !take_axis(cx, &part.shape, 0, &scan->batch, "the batches"))
 			return false;
-		if (scanned >= 0 && !take_axis(cx, &part.shape, axis_at(axes, scanned),
+		if (scanned >= 0 && !take_axis(cx, &part.shape, dims_at_or(axes, scanned, 0),
 					       &scan->length, "the lengths to scan"))
 			return false;
 		body->args[i] = infer_intern(cx, &part);
@@ -78,7 +67,7 @@ static bool output_stacks(struct infer *cx, struct scan *scan)
 			part->kind == TYPE_TENSOR ? part->dtype : DTYPE_UNKNOWN, part->shape);
 
 		if (scanned >= 0 &&
-		    !put_axis(cx, &whole.shape, axis_at(axes, scanned), scan->length))
+		    !put_axis(cx, &whole.shape, dims_at_or(axes, scanned, 0), scan->length))
 			return false;
 		if (scan->is_batched)
 			put_axis(cx, &whole.shape, 0, scan->batch);

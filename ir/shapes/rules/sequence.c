@@ -1,5 +1,7 @@
 /* Ops on sequences and optionals. A size that differs between members is DIM_UNKNOWN. */
 #include "ir/shapes/rules/body.h"
+#include "ir/shapes/rules/contents.h"
+#include "ir/shapes/rules/operands.h"
 
 static const struct fact any_sequence = { TYPE_SEQUENCE, .shape = { -1, NULL },
 					  .length = DIM_UNKNOWN };
@@ -39,12 +41,7 @@ static bool read_position(struct infer *cx, int index, dim_t length, bool is_ins
 
 static bool output_scalar(struct infer *cx, enum dtype dtype, dim_t content)
 {
-	struct element element = element_of_dim(content);
-	struct fact fact = fact_tensor(dtype, DIMS_SCALAR);
-
-	fact.contents = &element;
-	fact.n_contents = 1;
-	return infer_output(cx, 0, &fact);
+	return infer_output(cx, 0, scalar_fact(cx, dtype, element_of_dim(content)));
 }
 
 bool infer_sequence_empty(struct infer *cx)
@@ -104,10 +101,8 @@ bool infer_sequence_insert(struct infer *cx)
 		return false;
 	enum dtype dtype = any_member(cx, sequence)->dtype;
 
-	if (dtype && added->dtype && dtype != added->dtype)
-		return infer_fail_as(cx, "type", "the types differ: %s and %s", dtype_name(dtype),
-				     dtype_name(added->dtype));
-	return infer_output(cx, 0, splice(cx, sequence, position, added));
+	return unify_dtype(cx, &dtype, added->dtype) &&
+	       infer_output(cx, 0, splice(cx, sequence, position, added));
 }
 
 bool infer_sequence_erase(struct infer *cx)
@@ -212,10 +207,7 @@ bool infer_concat_from_sequence(struct infer *cx)
 	}
 	whole.shape.at = sizes;
 	if (stacks)
-		whole.shape = infer_join_dims(cx,
-					      infer_join_dims(cx, dims_slice(whole.shape, 0, axis),
-							      DIMS(sequence->length)),
-					      dims_slice(whole.shape, axis, whole.shape.count));
+		whole.shape = shape_with_axis(cx, whole.shape, axis, sequence->length);
 	if (axis == 0)
 		join_contents(cx, sequence, &whole);
 	return output_with_fresh_sizes(cx, 0, &whole);
@@ -230,12 +222,10 @@ struct split {
 static const struct fact *piece_of(struct infer *cx, const struct split *split, dim_t size)
 {
 	struct dims shape = split->whole->shape;
-	struct dims head = dims_slice(shape, 0, split->axis);
-	struct fact piece = fact_tensor(
-		split->whole->dtype,
-		infer_join_dims(cx,
-				split->drops_axis ? head : infer_join_dims(cx, head, DIMS(size)),
-				dims_slice(shape, split->axis + 1, shape.count)));
+	struct fact piece =
+		fact_tensor(split->whole->dtype,
+			    split->drops_axis ? shape_without_axis(cx, shape, split->axis)
+					      : shape_with_size(cx, shape, split->axis, size));
 
 	return infer_intern(cx, &piece);
 }

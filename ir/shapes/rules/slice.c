@@ -65,11 +65,6 @@ struct cut cut_axis(struct infer *cx, dim_t size, dim_t start, dim_t end, dim_t 
 	return (struct cut){ DIM_UNKNOWN, DIM_UNKNOWN, DIM_UNKNOWN };
 }
 
-static dim_t entry_or_unknown(struct dims list, int index)
-{
-	return index < list.count ? list.at[index] : DIM_UNKNOWN;
-}
-
 /* The axes 0 up to `count`; unknown for a negative count. */
 static struct dims leading_axes(struct infer *cx, int count)
 {
@@ -170,7 +165,7 @@ bool infer_slice(struct infer *cx)
 	struct dims starts = operand_list(cx, "starts", 1), ends = operand_list(cx, "ends", 2);
 	struct dims axes = operand_list(cx, "axes", 3), steps = DIMS_UNKNOWN;
 	struct cut cuts[MAX_RANK];
-	axis_set done = 0;
+	axis_set cut_axes;
 
 	if (!infer_has_input(cx, 2) && !infer_attr(cx, "ends"))
 		return infer_fail(cx, "the ends are missing");
@@ -188,24 +183,20 @@ bool infer_slice(struct infer *cx)
 		steps = infer_input_ints(cx, 4);
 	if (!check_entries(cx, starts, "starts", axes.count) ||
 	    !check_entries(cx, ends, "ends", axes.count) ||
-	    !check_entries(cx, steps, "steps", axes.count))
+	    !check_entries(cx, steps, "steps", axes.count) ||
+	    !operand_distinct_axes(cx, axes, in->shape.count, &cut_axes))
 		return false;
 
 	for (int axis = 0; axis < in->shape.count; axis++)
 		cuts[axis] = (struct cut){ 0, 1, in->shape.at[axis] };
 	for (int i = 0; i < axes.count; i++) {
-		dim_t start = entry_or_unknown(starts, i), end = entry_or_unknown(ends, i);
-		dim_t step = infer_has_input(cx, 4) ? entry_or_unknown(steps, i) : 1;
-		int64_t axis = axes.at[i];
+		dim_t start = dims_at_or(starts, i, DIM_UNKNOWN),
+		      end = dims_at_or(ends, i, DIM_UNKNOWN);
+		dim_t step = infer_has_input(cx, 4) ? dims_at_or(steps, i, DIM_UNKNOWN) : 1;
+		int64_t axis = axes.at[i] < 0 ? axes.at[i] + in->shape.count : axes.at[i];
 
-		if (!infer_axis(cx, &axis, in->shape.count))
-			return false;
-		if (axis_set_has(done, axis))
-			return infer_fail(cx, "the axes %s name one twice",
-					  infer_dims_text(cx, axes));
 		if (step == 0)
 			return infer_fail(cx, "the step along axis %" PRId64 " is 0", axis);
-		done |= (axis_set)1 << axis;
 		cuts[axis] = cut_axis(cx, in->shape.at[axis], start, end, step);
 		if (cuts[axis].size == DIM_UNKNOWN)
 			cuts[axis].size = hidden_size(cx, start, end, step);
@@ -274,10 +265,10 @@ bool infer_pad(struct infer *cx)
 
 		if (!infer_axis(cx, &axis, rank))
 			return false;
-		before[axis] = entry_or_unknown(pads, i);
-		sizes[axis] =
-			padded_size(in->shape.at[axis],
-				    dim_add(before[axis], entry_or_unknown(pads, axes.count + i)));
+		before[axis] = dims_at_or(pads, i, DIM_UNKNOWN);
+		sizes[axis] = padded_size(
+			in->shape.at[axis],
+			dim_add(before[axis], dims_at_or(pads, axes.count + i, DIM_UNKNOWN)));
 		if (sizes[axis] == DIM_UNKNOWN)
 			sizes[axis] = infer_size_from(cx, 1);
 	}
@@ -308,7 +299,7 @@ bool infer_center_crop_pad(struct infer *cx)
 
 	for (int i = 0; i < axes.count; i++) {
 		int64_t axis = axes.at[i];
-		dim_t size = entry_or_unknown(window, i);
+		dim_t size = dims_at_or(window, i, DIM_UNKNOWN);
 
 		if (!infer_axis(cx, &axis, rank))
 			return false;

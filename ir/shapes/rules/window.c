@@ -75,11 +75,6 @@ static bool read_list(struct infer *cx, const char *name, int count, int64_t lea
 	return true;
 }
 
-static dim_t entry_or(struct dims list, int index, dim_t fallback)
-{
-	return index < list.count ? list.at[index] : fallback;
-}
-
 bool windows_read(struct infer *cx, struct dims kernel, struct windows *windows)
 {
 	int count = kernel.count;
@@ -99,10 +94,10 @@ bool windows_read(struct infer *cx, struct dims kernel, struct windows *windows)
 					  infer_dims_text(cx, kernel));
 		windows->at[i] = (struct window){
 			.kernel = kernel.at[i],
-			.stride = entry_or(strides, i, 1),
-			.dilation = entry_or(dilations, i, 1),
-			.pad_begin = entry_or(pads, i, 0),
-			.pad_end = entry_or(pads, count + i, 0),
+			.stride = dims_at_or(strides, i, 1),
+			.dilation = dims_at_or(dilations, i, 1),
+			.pad_begin = dims_at_or(pads, i, 0),
+			.pad_end = dims_at_or(pads, count + i, 0),
 		};
 	}
 	return true;

@@ -151,11 +151,6 @@ static bool share_out(const struct factors *factors, bool large, struct shares *
 	return factors->number > 0;
 }
 
-static int64_t given_size(dim_t symbol, void *size)
-{
-	return *(int64_t *)size;
-}
-
 /* Scales the two so that small <= large always, and they meet somewhere. */
 static bool scale_to_touch(struct share *share, dim_t *large_scale, dim_t *small_scale)
 {
@@ -164,8 +159,8 @@ static bool scale_to_touch(struct share *share, dim_t *large_scale, dim_t *small
 	for (int64_t size = first; size < first + SIZES_TRIED; size++) {
 		int64_t small, large;
 
-		if (dim_evaluate(share->small, given_size, &size, &small) &&
-		    dim_evaluate(share->large, given_size, &size, &large) && large > 0 &&
+		if (dim_evaluate_at(share->small, size, &small) &&
+		    dim_evaluate_at(share->large, size, &large) && large > 0 &&
 		    (wide_t)small * under > (wide_t)over * large) {
 			over = small;
 			under = large;

@@ -1,6 +1,6 @@
 #include "ir/shapes/solve/size_set.h"
 
-#include "ir/shapes/dim_formula.h"
+#include "ir/shapes/dim.h"
 
 struct size_set *size_set_new(int64_t period)
 {

@@ -3,8 +3,6 @@
 #include "ir/graph/literals.h"
 #include "ir/shapes/rules/element.h"
 
-#include <math.h>
-
 static const struct fact none = { TYPE_OPTIONAL, .shape = { -1, NULL } };
 static const struct fact opaque = { TYPE_OPAQUE, .shape = { -1, NULL }, .length = DIM_UNKNOWN };
 
@@ -27,17 +25,6 @@ struct argument argument_of_input(struct infer *cx, int index)
 		fact = fact->member ? fact->member : &fact_unknown;
 	return (struct argument){ fact, torch_constant(value), index,
 				  value_is_tensor(value) && fact->kind <= TYPE_TENSOR };
-}
-
-static const struct fact *fact_of_number(struct infer *cx, enum dtype dtype, struct element element)
-{
-	struct fact fact = fact_tensor(dtype, DIMS_SCALAR);
-
-	if (!element_is_unknown(element)) {
-		fact.contents = &element;
-		fact.n_contents = 1;
-	}
-	return infer_intern(cx, &fact);
 }
 
 static bool is_number(struct argument argument)
@@ -78,13 +65,13 @@ static const struct fact *fact_of_literal(struct infer *cx, const struct literal
 	case LITERAL_NONE:
 		return &none;
 	case LITERAL_BOOL:
-		return fact_of_number(cx, DTYPE_BOOL, element_of_dim(literal->integer != 0));
+		return scalar_fact(cx, DTYPE_BOOL, element_of_dim(literal->integer != 0));
 	case LITERAL_INT:
-		return fact_of_number(cx, DTYPE_INT64, element_of_dim(dim_const(literal->integer)));
+		return scalar_fact(cx, DTYPE_INT64, element_of_dim(dim_const(literal->integer)));
 	case LITERAL_FLOAT:
-		return fact_of_number(cx, DTYPE_FLOAT64, element_of_real(literal->number.real));
+		return scalar_fact(cx, DTYPE_FLOAT64, element_of_real(literal->number.real));
 	case LITERAL_COMPLEX:
-		return fact_of_number(cx, DTYPE_COMPLEX128, ELEMENT_UNKNOWN);
+		return scalar_fact(cx, DTYPE_COMPLEX128, ELEMENT_UNKNOWN);
 	case LITERAL_TENSOR:
 		return infer_fact_of_tensor(cx, literal->tensor);
 	case LITERAL_LIST:
@@ -151,21 +138,12 @@ struct element argument_element(struct argument argument, struct element fallbac
 {
 	if (argument_is_none(argument))
 		return fallback;
-	return argument.fact->n_contents == 1 ? argument.fact->contents[0] : ELEMENT_UNKNOWN;
-}
-
-static dim_t as_integer(struct element element)
-{
-	if (element.divisor)
-		return element.divisor == 1 ? element.dim : DIM_UNKNOWN;
-	if (fabs(element.real) < 0x1p63 && element.real == floor(element.real))
-		return dim_const((int64_t)element.real);
-	return DIM_UNKNOWN;
+	return contents_only(argument.fact);
 }
 
 dim_t argument_int(struct argument argument, dim_t fallback)
 {
-	return as_integer(argument_element(argument, element_of_dim(fallback)));
+	return element_as_int(argument_element(argument, element_of_dim(fallback)));
 }
 
 dim_t argument_bool(struct argument argument, bool fallback)
@@ -189,9 +167,9 @@ struct dims argument_ints(struct infer *cx, struct argument argument, struct dim
 
 	for (int i = 0; i < count; i++)
 		if (fact->contents)
-			numbers[i] = as_integer(fact->contents[i]);
-		else if (fact->members && fact->members[i]->n_contents == 1)
-			numbers[i] = as_integer(fact->members[i]->contents[0]);
+			numbers[i] = element_as_int(fact->contents[i]);
+		else if (fact->members)
+			numbers[i] = fact_only_int(fact->members[i]);
 	return dims_of(numbers, count);
 }
 

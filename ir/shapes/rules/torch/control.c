@@ -54,18 +54,6 @@ static bool run_unless_it_raises(struct infer *cx, struct body *branch)
 	return true;
 }
 
-/* Where we cannot tell a condition that is the same in every run, the branch may never be taken. */
-static void excuse_clashes(struct infer *cx, const struct body *branch, bool may_be_taken)
-{
-	struct finding *clash;
-
-	while ((clash = findings_first_error(cx->shapes, branch->first_finding))) {
-		clash->kind = may_be_taken ? FINDING_WARNING : FINDING_LOSS;
-		clash->text = arena_printf(&cx->shapes->messages, "%s, so this branch cannot run",
-					   clash->text);
-	}
-}
-
 static bool output_branch(struct infer *cx, const struct body *branches, int side)
 {
 	cx->place.premises = branches[side].place.premises;
@@ -95,6 +83,7 @@ static bool output_both(struct infer *cx, dim_t condition, const struct body *br
 
 static bool run_undecided(struct infer *cx, dim_t condition, struct body *branches)
 {
+	/* A condition that we cannot tell may be the same in every run. */
 	bool may_take_either = dim_is_known(condition) || cx->from_data;
 	bool returns[2];
 
@@ -108,7 +97,7 @@ static bool run_undecided(struct infer *cx, dim_t condition, struct body *branch
 	body_close(cx, &branches[0], false);
 	if (branches[0].has_clashed == branches[1].has_clashed)
 		return output_both(cx, condition, branches);
-	excuse_clashes(cx, &branches[0], may_take_either);
+	branch_excuse_clashes(cx, branches[0].first_finding, "this branch", may_take_either);
 	return output_branch(cx, branches, branches[0].has_clashed);
 }
 

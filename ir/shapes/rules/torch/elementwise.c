@@ -206,11 +206,6 @@ static bool has_alpha(struct infer *cx)
 	return (op == OP_ADD || op == OP_SUB) && int_at(cx, 2, "alpha", 1) != 1;
 }
 
-static bool tells_elements(struct argument operand)
-{
-	return operand.fact->contents || operand.fact->extremes;
-}
-
 /* Works in `dtype`, and gives `result`. */
 static bool output_binary(struct infer *cx, const struct argument pair[2], enum dtype dtype,
 			  enum dtype result)
@@ -219,7 +214,7 @@ static bool output_binary(struct infer *cx, const struct argument pair[2], enum 
 
 	if (!broadcast_operands(cx, pair, 2, &out))
 		return false;
-	if (!tells_elements(pair[0]) || !tells_elements(pair[1]) || out.dtype != result ||
+	if (!tells_elements(pair[0].fact) || !tells_elements(pair[1].fact) || out.dtype != result ||
 	    has_alpha(cx))
 		return output_fact(cx, out);
 

@@ -68,14 +68,7 @@ bool infer_torch_new_filled(struct infer *cx)
 
 bool infer_torch_shape_as_tensor(struct infer *cx)
 {
-	struct dims shape = tensor_at(cx, 0, "self")->shape;
-	dim_t rank = dims_known(shape) ? shape.count : DIM_UNKNOWN;
-	struct fact out = fact_tensor(DTYPE_INT64, dims_of(&rank, 1));
-	struct element *contents = contents_add(cx, &out);
-
-	for (int i = 0; i < out.n_contents; i++)
-		contents[i] = element_of_dim(shape.at[i]);
-	return output_fact(cx, out);
+	return output_sizes(cx, tensor_at(cx, 0, "self")->shape);
 }
 
 enum {

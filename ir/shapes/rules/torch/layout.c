@@ -32,10 +32,8 @@ bool infer_torch_transpose(struct infer *cx)
 static bool read_distinct_axes(struct infer *cx, struct dims axes, int rank, int64_t *places,
 			       axis_set *set)
 {
-	if (!operand_axis_set(cx, axes, rank, set))
+	if (!operand_distinct_axes(cx, axes, rank, set))
 		return false;
-	if (__builtin_popcountll(*set) != axes.count)
-		return infer_fail(cx, "the axes %s name one twice", infer_dims_text(cx, axes));
 	for (int i = 0; i < axes.count; i++)
 		places[i] = axes.at[i] < 0 ? axes.at[i] + rank : axes.at[i];
 	return true;

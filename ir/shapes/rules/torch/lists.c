@@ -17,12 +17,12 @@ struct list list_of_fact(struct infer *cx, const struct fact *fact)
 
 	if (of_numbers)
 		list = (struct list){ fact->shape.at[0],
-				      python_number(cx, fact->dtype, ELEMENT_UNKNOWN) };
+				      scalar_fact(cx, fact->dtype, ELEMENT_UNKNOWN) };
 	else if (fact->kind != TYPE_TENSOR && fact->kind != TYPE_OPTIONAL)
 		list = (struct list){ fact->length, fact->member ? fact->member : &fact_unknown };
 	list.items = new_items(cx, list.length);
 	for (dim_t i = 0; list.items && i < list.length; i++)
-		list.items[i] = fact->contents  ? python_number(cx, fact->dtype, fact->contents[i])
+		list.items[i] = fact->contents  ? scalar_fact(cx, fact->dtype, fact->contents[i])
 				: fact->members ? fact->members[i]
 						: list.member;
 	return list;

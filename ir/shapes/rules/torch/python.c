@@ -34,23 +34,14 @@ const char *python_op_name(const struct infer *cx)
 	return colon ? colon + 1 : name;
 }
 
-const struct fact *python_number(struct infer *cx, enum dtype dtype, struct element element)
-{
-	struct fact fact = fact_tensor(dtype, DIMS_SCALAR);
-
-	fact.contents = &element;
-	fact.n_contents = 1;
-	return infer_intern(cx, &fact);
-}
-
 bool python_output_int(struct infer *cx, dim_t number)
 {
-	return infer_output(cx, 0, python_number(cx, DTYPE_INT64, element_of_dim(number)));
+	return infer_output(cx, 0, scalar_fact(cx, DTYPE_INT64, element_of_dim(number)));
 }
 
 bool python_output_bool(struct infer *cx, dim_t truth)
 {
-	return infer_output(cx, 0, python_number(cx, DTYPE_BOOL, element_of_dim(truth)));
+	return infer_output(cx, 0, scalar_fact(cx, DTYPE_BOOL, element_of_dim(truth)));
 }
 
 struct number {
@@ -276,8 +267,7 @@ static bool output_number(struct infer *cx, struct number number)
 {
 	enum dtype dtype = declared_dtype(cx) ? declared_dtype(cx) : number.dtype;
 
-	return !number.dtype ||
-	       infer_output(cx, 0, python_number(cx, dtype, as(cx, dtype, number)));
+	return !number.dtype || infer_output(cx, 0, scalar_fact(cx, dtype, as(cx, dtype, number)));
 }
 
 bool infer_torch_python_op(struct infer *cx)
@@ -313,5 +303,5 @@ bool infer_num_to_tensor(struct infer *cx)
 {
 	struct number number = number_of(python_operand(cx, 0).fact);
 
-	return infer_output(cx, 0, python_number(cx, number.dtype, number.is));
+	return infer_output(cx, 0, scalar_fact(cx, number.dtype, number.is));
 }

@@ -10,8 +10,6 @@ uint32_t python_operand_count(const struct infer *cx);
 /* The op's name without its namespace. */
 const char *python_op_name(const struct infer *cx);
 
-/* Interned. */
-const struct fact *python_number(struct infer *cx, enum dtype dtype, struct element element);
 bool python_output_int(struct infer *cx, dim_t number);
 /* `truth` is 1, 0, a formula that comes to one of them, or unknown. */
 bool python_output_bool(struct infer *cx, dim_t truth);

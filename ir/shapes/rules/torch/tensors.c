@@ -50,41 +50,9 @@ struct facts tensors_at(struct infer *cx, int place, const char *names)
 	return (struct facts){ members.count, tensors };
 }
 
-struct dims shape_with_axis(struct infer *cx, struct dims shape, int axis, dim_t size)
-{
-	return infer_join_dims(cx, infer_join_dims(cx, dims_slice(shape, 0, axis), DIMS(size)),
-			       dims_slice(shape, axis, shape.count));
-}
-
-struct dims shape_without_axis(struct infer *cx, struct dims shape, int axis)
-{
-	return reduced_shape(cx, shape, (axis_set)1 << axis, false);
-}
-
 struct dims shape_of_rank(struct infer *cx, int rank)
 {
 	return rank < 0 ? DIMS_UNKNOWN : dims_of(infer_new_dims(cx, rank), rank);
-}
-
-bool demand_rank(struct infer *cx, const struct fact *tensor, int min, int max, const char *name)
-{
-	int rank = tensor->shape.count;
-
-	if (rank < 0 || (rank >= min && rank <= max))
-		return true;
-	const char *limit = rank < min ? "at least " : "at most ";
-
-	return infer_fail(cx, "%s has rank %d but must have rank %s%d", name, rank,
-			  min == max ? "" : limit, rank < min ? min : max);
-}
-
-bool unify_dtype(struct infer *cx, enum dtype *dtype, enum dtype other)
-{
-	if (*dtype && other && *dtype != other)
-		return infer_fail_as(cx, "type", "the types differ: %s and %s", dtype_name(*dtype),
-				     dtype_name(other));
-	*dtype = *dtype ? *dtype : other;
-	return true;
 }
 
 bool unify_size(struct infer *cx, struct dims *shape, int axis, dim_t size, const char *what)

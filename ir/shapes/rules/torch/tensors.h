@@ -77,16 +77,10 @@ static inline bool torch_axis(struct infer *cx, dim_t *axis, int rank)
 	return infer_axis(cx, axis, MAX(rank, 1));
 }
 
-struct dims shape_with_axis(struct infer *cx, struct dims shape, int axis, dim_t size);
-struct dims shape_without_axis(struct infer *cx, struct dims shape, int axis);
 /* Nothing but unknown sizes; not even that for a negative rank. */
 struct dims shape_of_rank(struct infer *cx, int rank);
 
-/* Demands. `name` and `what` are literals: "the weight", "the batch sizes". */
-
-bool demand_rank(struct infer *cx, const struct fact *tensor, int min, int max, const char *name);
-/* Leaves in `dtype` whichever is known. */
-bool unify_dtype(struct infer *cx, enum dtype *dtype, enum dtype other);
+/* Demands. */
 /* Demands that one axis have this size, and puts it in the shape if that does not know its own. */
 bool unify_size(struct infer *cx, struct dims *shape, int axis, dim_t size, const char *what);
 
