@@ -6,7 +6,6 @@
 
 enum {
 	MAX_EXPANSION_NODES = 1 << 16,
-	NODES_PER_STEP = 16,
 };
 
 struct expansion_order {
@@ -257,11 +256,7 @@ bool infer_expanded(struct infer *cx)
 	if (!ex.has_failed)
 		cx->node->type->definition->expand(&ex);
 	check_all_asked_for(&ex);
-	/*
-	 * A loop may come here again and again, so a large expansion counts against its allowance.
-	 */
-	if (cx->place.depth)
-		cx->shapes->steps_left -= ex.n_nodes / NODES_PER_STEP;
+	infer_spend(cx, (int64_t)ex.n_nodes * COST_NODE);
 	if (order) {
 		if (!ex.has_failed)
 			name_outputs(&ex);

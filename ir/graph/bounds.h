@@ -20,11 +20,10 @@ enum {
 	/* Members with shapes of their own, in all of a model's sequences together. */
 	MAX_LISTED_MEMBERS = 1 << 22,
 
-	/* Nodes that shape inference visits in the blocks and calls of one node, and of them all.
-	 */
-	MAX_NODE_STEPS = 1 << 21,
-	MAX_MODEL_STEPS = 1 << 24,
-	MIN_NODE_STEPS = 1 << 8, /* what each node still gets after that */
+	/* The work of shape inference in blocks and calls, counted in plain nodes. */
+	MAX_NODE_STEPS = 1 << 21, /* within one node of the main block */
+	MAX_MODEL_STEPS = 1 << 23,
+	MIN_NODE_STEPS = 1 << 8, /* what each such node adds to the model's */
 	/* A loop within both of these is followed round by round. */
 	MAX_UNROLLED_ROUNDS = 128,
 	MAX_UNROLLED_STEPS = 1 << 14,

@@ -72,7 +72,7 @@ struct shapes {
 	uint32_t *nodes;            /* by id */
 	uint32_t n_values, n_nodes;
 	GArray *findings;
-	struct arena messages;
+	GStringChunk *messages; /* equal ones are the same string */
 	GPtrArray *stack, *reads;
 	struct invocations *recorder;  /* that wants the facts of each call, or NULL */
 	struct expansion_order *order; /* that wants the nodes of an expansion, or NULL */
@@ -82,7 +82,7 @@ struct shapes {
 	uint32_t n_fresh;
 	GHashTable
 		*fresh_numbers; /* struct symbol -> the count of fresh symbols once it was made */
-	int64_t steps_left, total_steps;
+	struct budget budget;
 	GPtrArray *open_calls;                 /* struct function */
 	struct arena scratch[MAX_NESTING + 1]; /* by depth */
 };
@@ -143,9 +143,10 @@ const struct value_state *value_state(struct shapes *shapes, const struct value 
  * memory. Leaves in `place` the premises that hold once the block has run.
  */
 const struct fact **infer_block(struct infer *cx, const struct block *block, struct place *place);
-void forget_blocks(struct shapes *shapes, const struct node *owner);
-/* Those of its blocks, and its outputs. */
-void forget_values(struct shapes *shapes, const struct node *node);
+/* Gives the number of nodes and values that it went through. */
+int64_t forget_blocks(struct shapes *shapes, const struct node *owner);
+/* The same for its blocks and its outputs. */
+int64_t forget_values(struct shapes *shapes, const struct node *node);
 
 static inline struct place place_inside(const struct infer *cx)
 {
@@ -153,6 +154,12 @@ static inline struct place place_inside(const struct infer *cx)
 
 	place.depth++;
 	return place;
+}
+
+/* Whether the work within it can be more than its own size accounts for. */
+static inline bool needs_budget(const struct node *node)
+{
+	return node->has_blocks || node->op == OP_CALL;
 }
 
 /* call.c */
@@ -172,6 +179,8 @@ void invocations_record(struct invocations *all, const struct frame *frame);
 /* The node of the model that answers for this one: itself, or the call that led to it. */
 const struct node *infer_site(const struct infer *cx);
 void infer_record(struct infer *cx, struct finding finding);
+/* A copy that lasts as long as the analysis. */
+const char *infer_keep_text(struct infer *cx, const char *text);
 /* As infer_fail, for a problem of another kind than "shape". */
 bool infer_fail_as(struct infer *cx, const char *topic, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
@@ -181,6 +190,10 @@ bool findings_have_error(const struct shapes *shapes, guint first);
 /* The findings of a node of the main block that is done. */
 const struct finding *findings_of(const struct shapes *shapes, const struct node *top,
 				  size_t *count);
+
+/* Replaces the findings from `first` on by one that says that the node's budget ran out. */
+void findings_give_up(struct shapes *shapes, const struct node *top, guint first);
+bool was_given_up(const struct shapes *shapes, const struct node *top);
 
 /* outputs.c */
 
@@ -195,7 +208,11 @@ void restate_inputs(struct infer *cx);
 
 /* rule.c */
 
-/* Also gives the frame in which the attribute is written. */
+/* Follows references out from `*frame`, and leaves there the one in which the attribute is written.
+ */
+const struct attr *attr_in_frame(const struct node *node, const char *name,
+				 const struct frame **frame);
+/* The same for the node in hand. */
 const struct attr *infer_attr_and_frame(const struct infer *cx, const char *name,
 					const struct frame **frame);
 

@@ -53,13 +53,12 @@ static GPtrArray *list_setters(const struct graph *graph)
 
 static bool was_cut_short(const struct shapes *shapes)
 {
-	for (guint i = 0; i < shapes->findings->len; i++) {
-		const struct finding *found = &g_array_index(shapes->findings, struct finding, i);
-
-		if (found->kind == FINDING_WARNING && !strcmp(found->topic, "limit"))
+	if (interrupted)
+		return true;
+	for_each_node (node, shapes->graph->main)
+		if (was_given_up(shapes, node))
 			return true;
-	}
-	return interrupted;
+	return false;
 }
 
 /* True if all of them prove steady. Otherwise it takes out those that do not. */

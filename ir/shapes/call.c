@@ -34,7 +34,6 @@ static void pass_arguments(struct infer *cx, const struct block *body)
 		}
 		cx->shapes->values[body->inputs[i]->id] = state;
 	}
-	cx->shapes->steps_left -= body->n_inputs / 4;
 }
 
 bool infer_call(struct infer *cx)
@@ -48,6 +47,10 @@ bool infer_call(struct infer *cx)
 		return false;
 	if (g_ptr_array_find(shapes->open_calls, function, NULL))
 		return infer_lose(cx, "a block that is passed to the function calls it again");
+	/* Even to pass the arguments takes time in the size of the function, and not of the call.
+	 */
+	if (!budget_spend(&shapes->budget, COST_NUMBER))
+		return true;
 	place.frame = &frame;
 	place.is_trial = true;
 	pass_arguments(cx, function->body);
@@ -61,7 +64,7 @@ bool infer_call(struct infer *cx)
 		invocations_record(shapes->recorder, &frame);
 	g_ptr_array_set_size(shapes->open_calls, shapes->open_calls->len - 1);
 	/* The function may have run a block that it was given in more than one way. */
-	forget_blocks(shapes, cx->node);
+	infer_spend(cx, forget_blocks(shapes, cx->node) * COST_NUMBER);
 	cx->place.premises = place.premises;
 	for (uint32_t i = 0; i < cx->node->n_out; i++)
 		infer_output(cx, i, results[i]);

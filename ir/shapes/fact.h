@@ -12,6 +12,8 @@ enum {
 	MAX_FLOAT_CONTENTS = 16,
 	MAX_SEQUENCE_MEMBERS = 1024,
 	MAX_TEXT_CONTENTS = 256,
+	/* Members within members, each counted as often as it occurs. */
+	MAX_FACT_PARTS = 1 << 14,
 };
 
 /*

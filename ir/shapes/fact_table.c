@@ -1,6 +1,6 @@
 #include "ir/shapes/fact_table.h"
 
-#include "ir/graph/bounds.h"
+#include "ir/shapes/budget.h"
 
 enum {
 	FIRST_CAPACITY = 256
@@ -72,6 +72,28 @@ static const void *keep(struct arena *arena, const void *data, size_t size)
 	return data ? memcpy(arena_alloc_raw(arena, size), data, size) : NULL;
 }
 
+static int depth_of(const struct fact *interned)
+{
+	return interned && interned != &fact_unknown
+		       ? ((const struct interned_fact *)interned)->depth
+		       : 0;
+}
+
+/* With itself; none for NULL. */
+static int count_parts(const struct fact *interned)
+{
+	if (!interned || interned == &fact_unknown)
+		return interned != NULL;
+	return 1 + ((const struct interned_fact *)interned)->n_parts;
+}
+
+static void add_part(struct interned_fact *whole, const struct fact *part)
+{
+	whole->n_parts += count_parts(part);
+	if (part)
+		whole->depth = MAX(whole->depth, depth_of(part) + 1);
+}
+
 static struct interned_fact *copy_fact(struct arena *arena, const struct fact *fact, uint32_t hash)
 {
 	struct interned_fact *copy = arena_new(arena, struct interned_fact, 1);
@@ -85,6 +107,10 @@ static struct interned_fact *copy_fact(struct arena *arena, const struct fact *f
 	copy->fact.members = keep(arena, fact->members, count_members(fact) * sizeof(void *));
 	for (int i = 0; i < fact->shape.count; i++)
 		copy->has_doubtful_size |= dim_lower_bound(fact->shape.at[i]) < 0;
+	add_part(copy, fact->member);
+	add_part(copy, fact->keys);
+	for (size_t i = 0; i < count_members(fact); i++)
+		add_part(copy, fact->members[i]);
 	return copy;
 }
 
@@ -92,6 +118,9 @@ static const struct fact *find_or_add(struct fact_table *table, const struct fac
 {
 	uint32_t hash = hash_fact(fact);
 
+	table->work +=
+		COST_ELEMENT +
+		(MAX(fact->shape.count, 0) + fact->n_contents + count_members(fact)) * COST_NUMBER;
 	if (table->count >= table->capacity / 2)
 		grow(table);
 	for (uint32_t probe = hash;; probe++) {
@@ -138,22 +167,49 @@ static const struct fact *intern_tensor(struct fact_table *table, const struct f
 	return find_or_add(table, &plain);
 }
 
+/* Containers can share their parts and so double at each level, and every walk would follow that.
+ */
+static bool has_room_for(const struct fact *part, int *n_parts)
+{
+	*n_parts += count_parts(part);
+	return *n_parts <= MAX_FACT_PARTS && depth_of(part) < MAX_NESTING;
+}
+
+/* False if they are too many or too deep. */
+static bool intern_members(struct fact_table *table, const struct fact *fact,
+			   const struct fact **members, int *n_parts)
+{
+	for (dim_t i = 0; i < fact->length; i++) {
+		members[i] = i && fact->members[i] == fact->members[i - 1]
+				     ? members[i - 1]
+				     : fact_table_intern(table, fact->members[i]);
+		if (!has_room_for(members[i], n_parts))
+			return false;
+	}
+	return true;
+}
+
 static const struct fact *intern_container(struct fact_table *table, const struct fact *fact)
 {
 	struct fact plain = { fact->kind, fact->kind == TYPE_MAP ? fact->dtype : DTYPE_UNKNOWN,
 			      DIMS_UNKNOWN, .length = fact->length, .text = fact->text };
 	g_autofree const struct fact **members = NULL;
+	int n_parts = 0;
 
 	if (fact->member && fact->member->kind != TYPE_UNKNOWN)
 		plain.member = fact_table_intern(table, fact->member);
-	if (fact->members && fact->length > 0 && fact->length <= MAX_SEQUENCE_MEMBERS &&
-	    table->n_members < MAX_LISTED_MEMBERS) {
-		plain.members = members = g_new(const struct fact *, fact->length);
-		plain.keys = fact->keys ? fact_table_intern(table, fact->keys) : NULL;
-		for (dim_t i = 0; i < fact->length; i++)
-			members[i] = i && fact->members[i] == fact->members[i - 1]
-					     ? members[i - 1]
-					     : fact_table_intern(table, fact->members[i]);
+	if (!has_room_for(plain.member, &n_parts)) {
+		plain.member = NULL;
+	} else if (fact->members && fact->length > 0 && fact->length <= MAX_SEQUENCE_MEMBERS &&
+		   table->n_members < MAX_LISTED_MEMBERS) {
+		const struct fact *keys = fact->keys ? fact_table_intern(table, fact->keys) : NULL;
+
+		members = g_new(const struct fact *, fact->length);
+		if (has_room_for(keys, &n_parts) &&
+		    intern_members(table, fact, members, &n_parts)) {
+			plain.members = members;
+			plain.keys = keys;
+		}
 	}
 	return find_or_add(table, &plain);
 }

@@ -8,6 +8,8 @@
 struct interned_fact {
 	struct fact fact;
 	uint32_t hash;
+	uint16_t n_parts; /* facts within it, at any depth */
+	uint8_t depth;
 	/* Some size is DIM_UNKNOWN or may be negative, so it cannot be a value's fact as it is. */
 	bool has_doubtful_size;
 };
@@ -18,6 +20,7 @@ struct fact_table {
 	const struct interned_fact **slots;
 	uint32_t capacity, count;
 	size_t n_members; /* in the lists of all its sequences */
+	int64_t work;     /* of all interning so far, as budget.h counts it */
 };
 
 /* Drops what is past the limits, and keeps DIM_UNKNOWN as it is. */

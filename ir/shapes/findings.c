@@ -19,13 +19,18 @@ void infer_record(struct infer *cx, struct finding finding)
 	finding.top = cx->shapes->top->id;
 	finding.node = infer_site(cx);
 	g_array_append_val(cx->shapes->findings, finding);
+	infer_spend(cx, COST_STEP);
+}
+
+const char *infer_keep_text(struct infer *cx, const char *text)
+{
+	infer_spend(cx, strlen(text) * COST_NUMBER);
+	return g_string_chunk_insert_const(cx->shapes->messages, text);
 }
 
 bool infer_lose(struct infer *cx, const char *reason)
 {
-	const char *text = arena_strdup(&cx->shapes->messages, reason);
-
-	infer_record(cx, (struct finding){ FINDING_LOSS, .text = text });
+	infer_record(cx, (struct finding){ FINDING_LOSS, .text = infer_keep_text(cx, reason) });
 	return true;
 }
 
@@ -58,9 +63,8 @@ static void record_failure(struct infer *cx, const char *topic, const char *form
 	describe_node(text, cx->whole ? cx->whole : cx);
 	g_string_append(text, ": ");
 	g_string_append_vprintf(text, format, args);
-	infer_record(cx,
-		     (struct finding){ FINDING_ERROR, .topic = topic, .op = cx->node->op,
-				       .text = arena_strdup(&cx->shapes->messages, text->str) });
+	infer_record(cx, (struct finding){ FINDING_ERROR, .topic = topic, .op = cx->node->op,
+					   .text = infer_keep_text(cx, text->str) });
 	cx->failed = true;
 }
 
@@ -119,9 +123,40 @@ const struct finding *findings_of(const struct shapes *shapes, const struct node
 	return first;
 }
 
+static const char too_much_work[] = "its blocks and calls are too many or too deep to follow";
+
+void findings_give_up(struct shapes *shapes, const struct node *top, guint first)
+{
+	struct finding finding = { FINDING_WARNING, top->id, top, .topic = "limit",
+				   .text = too_much_work };
+
+	g_array_set_size(shapes->findings, first);
+	g_array_append_val(shapes->findings, finding);
+}
+
+bool was_given_up(const struct shapes *shapes, const struct node *top)
+{
+	size_t count;
+	const struct finding *found = findings_of(shapes, top, &count);
+
+	return count && found->kind == FINDING_WARNING && found->text == too_much_work;
+}
+
+/* A call answers for all the calls below it, which may meet the same clash again and again. */
+static void add_problem(struct problems *problems, const struct finding *found,
+			GHashTable *last_sites)
+{
+	if (g_hash_table_lookup(last_sites, found->text) == found->node)
+		return;
+	g_hash_table_insert(last_sites, (void *)found->text, (void *)found->node);
+	problems_add(problems, found->kind == FINDING_ERROR ? SEVERITY_ERROR : SEVERITY_WARNING,
+		     found->topic, found->node, "%s", found->text);
+}
+
 void shapes_list_problems(struct shapes *shapes, struct problems *problems)
 {
 	struct contradictions *contradictions = contradictions_new(shapes, problems);
+	g_autoptr(GHashTable) last_sites = g_hash_table_new(NULL, NULL);
 
 	for_each_node (node, shapes->graph->main) {
 		if (!infer_in_turn(shapes, node))
@@ -131,10 +166,7 @@ void shapes_list_problems(struct shapes *shapes, struct problems *problems)
 
 		for (size_t i = 0; i < count; i++)
 			if (found[i].kind <= FINDING_WARNING)
-				problems_add(problems,
-					     found[i].kind == FINDING_ERROR ? SEVERITY_ERROR
-									    : SEVERITY_WARNING,
-					     found[i].topic, found[i].node, "%s", found[i].text);
+				add_problem(problems, &found[i], last_sites);
 		contradictions_check_node(contradictions, node);
 	}
 	if (!interrupted)

@@ -197,7 +197,7 @@ static void infer_node_at(struct shapes *shapes, const struct node *node, const 
 	struct infer cx;
 
 	if (node->has_blocks && !place->is_trial)
-		forget_blocks(shapes, node);
+		budget_spend(&shapes->budget, forget_blocks(shapes, node) * COST_NUMBER);
 	begin_node(&cx, shapes, node, place);
 	if (shapes->is_torch) {
 		apply_rule_to_changes(&cx);
@@ -223,14 +223,19 @@ static void infer_node_at(struct shapes *shapes, const struct node *node, const 
 
 static bool infer_nodes(struct shapes *shapes, const struct block *block, const struct place *place)
 {
-	if (place->depth > MAX_NESTING || --shapes->steps_left < 0) {
-		shapes->steps_left = -1;
+	struct budget *budget = &shapes->budget;
+
+	if (place->depth > MAX_NESTING)
+		budget->left = MIN(budget->left, 0);
+	if (!budget_spend(budget,
+			  COST_NODE + ((int64_t)block->n_inputs + block->ret.n_in) * COST_VALUE))
 		return false;
-	}
 	for_each_node (node, block) {
-		shapes->steps_left -= 1 + (node->n_in + node->n_out) / 4;
-		if (interrupted || shapes->steps_left < 0)
+		int64_t n_parts = (int64_t)node->n_in + node->n_out + node->n_attrs;
+
+		if (interrupted || !budget_spend(budget, COST_NODE + n_parts * COST_VALUE))
 			return false;
+		budget->n_visited++;
 		infer_node_at(shapes, node, place);
 	}
 	return true;
@@ -246,7 +251,6 @@ const struct fact **infer_block(struct infer *cx, const struct block *block, str
 		measured_refine(cx, block->inputs[i], &shapes->values[block->inputs[i]->id]);
 	bool finished = infer_nodes(shapes, block, place);
 
-	shapes->steps_left -= block->ret.n_in / 4;
 	for (uint32_t i = 0; i < block->ret.n_in; i++) {
 		const struct value *value = block->ret.in[i];
 		const struct value_state *state =
@@ -262,69 +266,55 @@ const struct fact **infer_block(struct infer *cx, const struct block *block, str
 	return results;
 }
 
-void forget_blocks(struct shapes *shapes, const struct node *owner)
+int64_t forget_blocks(struct shapes *shapes, const struct node *owner)
 {
 	const struct block *block;
+	int64_t count = 0;
 
 	for (uint32_t i = 0; owner->has_blocks && (block = node_block(owner, i)); i++) {
 		for (uint32_t k = 0; k < block->n_inputs; k++)
 			shapes->values[block->inputs[k]->id].fact = NULL;
+		count += block->n_inputs;
 		for_each_node (node, block)
-			forget_values(shapes, node);
+			count += 1 + forget_values(shapes, node);
 	}
+	return count;
 }
 
-void forget_values(struct shapes *shapes, const struct node *node)
+int64_t forget_values(struct shapes *shapes, const struct node *node)
 {
 	for (uint32_t i = 0; i < node->n_out; i++)
 		if (node->out[i])
 			shapes->values[node->out[i]->id].fact = NULL;
-	forget_blocks(shapes, node);
+	return node->n_out + forget_blocks(shapes, node);
 }
 
-/* Once the model as a whole has cost too much, each further node gets only a small allowance. */
-static int64_t begin_top(struct shapes *shapes, const struct node *top)
+static void begin_top(struct shapes *shapes, const struct node *top)
 {
 	shapes->top = top;
 	if (shapes->n_fresh)
 		g_hash_table_remove_all(shapes->fresh_numbers);
 	shapes->n_fresh = 0;
-	shapes->steps_left =
-		shapes->total_steps < MAX_MODEL_STEPS ? MAX_NODE_STEPS : MIN_NODE_STEPS;
-	return shapes->steps_left;
-}
-
-/*
- * The work stopped halfway, so what it left in the node's blocks may not hold in every iteration.
- */
-static void give_up(struct shapes *shapes, const struct node *top, guint first_finding)
-{
-	struct finding finding = {
-		FINDING_WARNING, top->id, top, .topic = "limit",
-		.text = "its blocks and calls are too many or too deep to follow"
-	};
-
-	forget_blocks(shapes, top);
-	g_array_set_size(shapes->findings, first_finding);
-	g_array_append_val(shapes->findings, finding);
-	finding.kind = FINDING_LOSS;
-	g_array_append_val(shapes->findings, finding);
+	budget_begin(&shapes->budget);
 }
 
 bool infer_top_node(struct shapes *shapes, const struct node *node)
 {
 	guint first_finding = shapes->findings->len;
-	int64_t allowance = begin_top(shapes, node);
 
+	begin_top(shapes, node);
 	infer_node_at(shapes, node, &(struct place){ 0 });
-	shapes->total_steps += allowance - shapes->steps_left;
+
 	if (interrupted) {
 		g_array_set_size(shapes->findings, first_finding);
 		shapes->nodes[node->id] = NODE_PENDING;
 		return false;
 	}
-	if (shapes->steps_left < 0)
-		give_up(shapes, node, first_finding);
+	/* What unfinished work has left in the node's blocks may not hold in every iteration. */
+	if (needs_budget(node) && !budget_end(&shapes->budget)) {
+		forget_blocks(shapes, node);
+		findings_give_up(shapes, node, first_finding);
+	}
 	shapes->nodes[node->id] =
 		shapes->findings->len > first_finding ? NODE_FINDINGS + first_finding : NODE_DONE;
 	return true;

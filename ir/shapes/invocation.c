@@ -101,14 +101,6 @@ void invocations_record(struct invocations *all, const struct frame *frame)
 		keep_block(all->shapes, invocation->facts, frame->call->type->function->body);
 }
 
-static bool was_given_up(const struct shapes *shapes, const struct node *top)
-{
-	size_t count;
-	const struct finding *found = findings_of(shapes, top, &count);
-
-	return count && found->kind == FINDING_WARNING && !strcmp(found->topic, "limit");
-}
-
 static void record_calls(struct invocations *all, const struct node *top)
 {
 	struct shapes *shapes = all->shapes;
@@ -116,14 +108,14 @@ static void record_calls(struct invocations *all, const struct node *top)
 	shapes_loss(shapes, top); /* infers it, if that has not happened yet */
 	if (shapes->nodes[top->id] < NODE_DONE || was_given_up(shapes, top))
 		return;
-	int64_t total_steps = shapes->total_steps;
+	int64_t model_spent = shapes->budget.model_spent;
 
 	all->room = MAX_INVOCATIONS;
-	shapes->total_steps = 0;
+	shapes->budget.model_spent = 0;
 	shapes->recorder = all;
 	shapes_infer_again(shapes, top);
 	shapes->recorder = NULL;
-	shapes->total_steps = total_steps;
+	shapes->budget.model_spent = model_spent;
 }
 
 const struct invocation *invocation_of(struct invocations *all, const struct invocation *outer,
@@ -180,9 +172,9 @@ const struct fact *invocation_first_fact(struct shapes *shapes, const struct inv
 const struct attr *invocation_attr(const struct invocation *invocation, const struct node *node,
 				   const char *name)
 {
-	struct infer cx = { .node = node, .place.frame = invocation ? &invocation->frame : NULL };
+	const struct frame *frame = invocation ? &invocation->frame : NULL;
 
-	return infer_attr(&cx, name);
+	return attr_in_frame(node, name, &frame);
 }
 
 /* In a function, inference passes over a branch that is not taken, which leaves it no facts. */

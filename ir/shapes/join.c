@@ -59,6 +59,7 @@ static const struct fact *as_optional(struct infer *cx, const struct fact *fact)
 
 const struct fact *fact_join(struct infer *cx, const struct fact *a, const struct fact *b)
 {
+	infer_spend(cx, COST_VALUE);
 	if (a == b || b->is_unset)
 		return a;
 	if (a->is_unset)

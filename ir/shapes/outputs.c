@@ -37,11 +37,10 @@ static dim_t fresh_symbol(struct infer *cx, enum symbol_kind kind, int64_t min, 
 	dim_t symbol =
 		dim_symbol(&(struct symbol){ name->str, kind, min, max, infer_site(cx)->id });
 
-	if (shapes->top->has_blocks || shapes->top->op == OP_CALL) {
+	if (needs_budget(shapes->top))
 		g_hash_table_insert(shapes->fresh_numbers, (void *)dim_as_symbol(symbol),
 				    GUINT_TO_POINTER(shapes->n_fresh));
-		shapes->steps_left--;
-	}
+	infer_spend(cx, COST_SYMBOL);
 	return symbol;
 }
 
@@ -118,7 +117,12 @@ const struct fact *infer_intern(struct infer *cx, const struct fact *fact)
 {
 	if (cx->node->n_in && fact == cx->inputs[0])
 		return fact;
-	return fact_table_intern(&cx->shapes->facts, fact);
+	struct shapes *shapes = cx->shapes;
+	int64_t work = shapes->facts.work;
+
+	fact = fact_table_intern(&shapes->facts, fact);
+	budget_spend(&shapes->budget, shapes->facts.work - work);
+	return fact;
 }
 
 const struct fact *infer_name_sizes(struct infer *cx, const struct fact *fact, bool from_data)

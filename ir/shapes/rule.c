@@ -72,6 +72,7 @@ struct dims infer_input_ints(struct infer *cx, int index)
 		return DIMS_UNKNOWN;
 	dim_t *numbers = arena_alloc_raw(cx->scratch, count * sizeof(dim_t));
 
+	infer_spend(cx, count * COST_NUMBER);
 	if (!elements)
 		elements = long_constant(cx, index, count);
 	for (int i = 0; i < count; i++)
@@ -105,11 +106,22 @@ static const struct attr *resolve(const struct attr *attr, const struct frame **
 	return given && given->kind != ATTR_NONE && !given->reference ? given : NULL;
 }
 
+const struct attr *attr_in_frame(const struct node *node, const char *name,
+				 const struct frame **frame)
+{
+	return resolve(node_attr(node, name), frame);
+}
+
 const struct attr *infer_attr_and_frame(const struct infer *cx, const char *name,
 					const struct frame **frame)
 {
+	const struct attr *attr = cx->node->n_attrs ? node_attr(cx->node, name) : NULL;
+
 	*frame = cx->place.frame;
-	return cx->node->n_attrs ? resolve(node_attr(cx->node, name), frame) : NULL;
+	for (const struct frame *at = *frame; attr && attr->reference && at; at = at->outer)
+		infer_spend(cx, ((int64_t)at->call->n_attrs + at->call->type->function->n_attrs) *
+					COST_NUMBER);
+	return resolve(attr, frame);
 }
 
 const struct attr *infer_attr(const struct infer *cx, const char *name)
@@ -134,7 +146,10 @@ int64_t infer_attr_int(const struct infer *cx, const char *name, int64_t fallbac
 
 const char *infer_attr_string(const struct infer *cx, const char *name, const char *fallback)
 {
-	return attr_string(infer_attr(cx, name), fallback);
+	const char *text = attr_string(infer_attr(cx, name), fallback);
+
+	infer_spend(cx, text ? strlen(text) * COST_NUMBER : 0);
+	return text;
 }
 
 struct dims infer_attr_ints(struct infer *cx, const char *name)
@@ -145,13 +160,20 @@ struct dims infer_attr_ints(struct infer *cx, const char *name)
 		return DIMS_UNKNOWN;
 	dim_t *numbers = arena_alloc_raw(cx->scratch, attr->count * sizeof(dim_t));
 
+	infer_spend(cx, (int64_t)attr->count * COST_NUMBER);
 	for (uint32_t i = 0; i < attr->count; i++)
 		numbers[i] = plain_number(attr->ints[i]);
 	return dims_of(numbers, attr->count);
 }
 
+void infer_spend(const struct infer *cx, int64_t cost)
+{
+	budget_spend(&cx->shapes->budget, cost);
+}
+
 void *infer_alloc(struct infer *cx, size_t size)
 {
+	infer_spend(cx, size / sizeof(dim_t) * COST_NUMBER);
 	return arena_alloc(cx->scratch, size);
 }
 
@@ -159,6 +181,7 @@ dim_t *infer_new_dims(struct infer *cx, int count)
 {
 	dim_t *dims = arena_alloc_raw(cx->scratch, MAX(count, 0) * sizeof(dim_t));
 
+	infer_spend(cx, MAX(count, 0) * COST_NUMBER);
 	for (int i = 0; i < count; i++)
 		dims[i] = DIM_UNKNOWN;
 	return dims;

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "ir/graph/bounds.h"
 #include "ir/graph/graph.h"
+#include "ir/shapes/budget.h"
 #include "ir/shapes/fact.h"
 
 #include <inttypes.h>
@@ -54,6 +54,9 @@ int64_t infer_attr_int(const struct infer *cx, const char *name, int64_t fallbac
 const char *infer_attr_string(const struct infer *cx, const char *name, const char *fallback);
 /* All numbers; an unknown list if it is absent. */
 struct dims infer_attr_ints(struct infer *cx, const char *name);
+
+/* Counts work that grows with something other than the node's inputs and outputs. */
+void infer_spend(const struct infer *cx, int64_t cost);
 
 /* Scratch memory, which lasts until the rule returns. */
 

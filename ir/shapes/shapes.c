@@ -187,7 +187,7 @@ static void on_edit(const struct edit *edit, void *data)
 {
 	struct shapes *shapes = data;
 
-	shapes->total_steps = 0;
+	shapes->budget.model_spent = 0;
 	note_moved_writes(shapes, edit);
 	if (edit_changes_everything(edit))
 		forget_everything(shapes);
@@ -210,6 +210,7 @@ struct shapes *shapes_new(struct graph *graph)
 	shapes->is_torch = graph_is_torch(graph);
 	shapes->premises = premise_table_new();
 	shapes->findings = g_array_new(false, false, sizeof(struct finding));
+	shapes->messages = g_string_chunk_new(1024);
 	shapes->stack = g_ptr_array_new();
 	shapes->reads = g_ptr_array_new();
 	shapes->open_calls = g_ptr_array_new();
@@ -252,7 +253,7 @@ void shapes_free(struct shapes *shapes)
 	g_ptr_array_unref(shapes->reads);
 	g_ptr_array_unref(shapes->open_calls);
 	g_hash_table_unref(shapes->fresh_numbers);
-	arena_clear(&shapes->messages);
+	g_string_chunk_free(shapes->messages);
 	for (size_t i = 0; i < G_N_ELEMENTS(shapes->scratch); i++)
 		arena_clear(&shapes->scratch[i]);
 	g_free(shapes);

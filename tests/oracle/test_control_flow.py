@@ -314,3 +314,29 @@ def test_a_shape_that_is_put_together_from_a_sequence():
     body = """s = Shape(x)  parts = SequenceConstruct(second, s)  target = ConcatFromSequence<axis = 0>(parts)
               y = Reshape(x, target)"""
     assert_shapes(parse("float[n, m] x", body), *SIZES)
+
+
+def doubled(depth, leaf):
+    """Functions of which F0 runs the leaf 2**depth times."""
+    calls = [f"F{k} (a) => (b) {{ t = local.F{k + 1}(a) b = local.F{k + 1}(t) }}" for k in range(depth)]
+    return " ".join(calls) + f"F{depth} (a) => (b) {{ {leaf} }}"
+
+
+def test_a_clash_that_many_inner_calls_meet_is_reported_once(tmp_path):
+    model = parse("float[2, 3] x", "y = local.F0(x)", doubled(4, "c = MatMul(a, a) b = Relu(a)"))
+    [problem] = problems_of(model, tmp_path, status=1)
+    assert "the inner dimensions differ: 3 and 2" in problem["message"]
+
+
+def test_few_nodes_that_each_take_long_are_given_up(tmp_path):
+    leaf = 'b = Einsum<equation = "ij' + " " * 200_000 + '">(a)'
+    model = parse("float[2, 3] x", "y = local.F0(x)", doubled(16, leaf))
+    assert [problem["kind"] for problem in problems_of(model, tmp_path, status=0)] == ["limit"]
+
+
+def test_sequences_that_hold_each_other_stay_within_the_limit_on_nesting():
+    step = "s{1} = SequenceMap<body = b (m{0}) => (r{0}) {{ r{0} = Identity(s{0}) }}>(s{0})"
+    steps = " ".join(step.format(k, k + 1) for k in range(100))
+    stated = stated_values(parse("float[2] x", f"s0 = SequenceConstruct(x) {steps} y = SequenceLength(s100)"))
+    assert stated["s2"]["type"] == "sequence(sequence(sequence(float32[2])))"
+    assert max(stated[f"s{k}"]["type"].count("(") for k in range(101)) <= 65

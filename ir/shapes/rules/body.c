@@ -173,18 +173,11 @@ const struct fact *body_final(struct infer *cx, const struct body *body, int ind
 
 	if (before->kind == TYPE_SEQUENCE && final.length == DIM_UNKNOWN)
 		final.length = grown(body, initial->length, before->length, after->length, rounds);
-	/* The invariant has a rank only if the value has had that rank all along. */
-	for (int i = 0; i < before->shape.count; i++)
+	/* The invariant has a rank only if the value has had that rank all along, or was unset. */
+	for (int i = 0; !after->is_unset && i < before->shape.count; i++)
 		if (sizes[i] == DIM_UNKNOWN)
 			sizes[i] = grown(body, initial->shape.at[i], before->shape.at[i],
 					 after->shape.at[i], rounds);
 	final.shape.at = sizes;
 	return infer_intern(cx, &final);
-}
-
-bool may_unroll(const struct infer *cx, int64_t steps_at_start)
-{
-	int64_t left = cx->shapes->steps_left;
-
-	return left > MAX_NODE_STEPS / 2 && steps_at_start - left < MAX_UNROLLED_STEPS;
 }

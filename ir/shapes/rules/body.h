@@ -44,8 +44,6 @@ const struct fact *body_final(struct infer *cx, const struct body *body, int ind
 
 /* States an output, with fresh symbols for the sizes and the length that are not known. */
 bool output_with_fresh_sizes(struct infer *cx, int index, const struct fact *fact);
-/* Whether the work so far leaves room for a further round of unrolling that began at this count. */
-bool may_unroll(const struct infer *cx, int64_t steps_at_start);
 
 /* For either format's If. These state its outputs. */
 bool branch_run_decided(struct infer *cx, struct body *taken, struct body *other);

@@ -35,8 +35,8 @@ void branch_excuse_clashes(struct infer *cx, guint first_finding, const char *br
 		if (clash->kind != FINDING_ERROR)
 			continue;
 		clash->kind = may_be_taken && !is_guarded(clash) ? FINDING_WARNING : FINDING_LOSS;
-		clash->text = arena_printf(&cx->shapes->messages, "%s, so %s cannot run",
-					   clash->text, branch);
+		clash->text = infer_keep_text(
+			cx, arena_printf(cx->scratch, "%s, so %s cannot run", clash->text, branch));
 	}
 }
 

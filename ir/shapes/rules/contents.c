@@ -148,6 +148,8 @@ struct extremes contents_extremes(struct infer *cx, const struct fact *fact)
 
 	struct extremes extremes = { fact->contents[0].dim, fact->contents[0].dim };
 
+	infer_spend(cx, fact->n_contents * COST_VALUE);
+
 	for (int i = 1; i < fact->n_contents; i++) {
 		extremes.least = integer_min(cx, extremes.least, fact->contents[i].dim);
 		extremes.greatest = integer_max(cx, extremes.greatest, fact->contents[i].dim);

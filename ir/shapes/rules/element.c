@@ -147,6 +147,7 @@ static dim_t equal(struct infer *cx, enum dtype dtype, struct element a, struct 
 struct element element_binary(struct infer *cx, enum op op, enum dtype dtype, struct element a,
 			      struct element b)
 {
+	infer_spend(cx, COST_ELEMENT);
 	if (op == OP_AND && (a.dim == 0 || b.dim == 0))
 		return element_of_dim(0);
 	if (op == OP_OR && (a.dim == 1 || b.dim == 1))

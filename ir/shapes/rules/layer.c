@@ -28,7 +28,10 @@ struct dims layer_channels_last(struct infer *cx, struct dims shape)
 
 struct dims layer_input_sizes(struct infer *cx, int index)
 {
-	return operand_sizes(cx, infer_input_ints(cx, index), index);
+	struct dims sizes = infer_input_ints(cx, index);
+
+	/* So many can only be a mistake, and symbols are never freed. */
+	return sizes.count > MAX_RANK ? sizes : operand_sizes(cx, sizes, index);
 }
 
 dim_t layer_input_size(struct infer *cx, int index)

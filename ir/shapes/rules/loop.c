@@ -95,7 +95,7 @@ static const struct fact **unroll(struct infer *cx, struct loop *loop)
 {
 	struct body *body = &loop->body;
 	const struct fact **outputs = arena_new(cx->scratch, const struct fact *, loop->n_outputs);
-	int64_t steps_at_start = cx->shapes->steps_left, round = 0;
+	int64_t start = cx->shapes->budget.n_visited, round = 0;
 	dim_t condition = loop->starts;
 
 	if (!dim_is_const(loop->limit) ||
@@ -104,7 +104,7 @@ static const struct fact **unroll(struct infer *cx, struct loop *loop)
 	pass_first_arguments(cx, loop, 0);
 	for (; round < loop->limit && condition != 0; round++) {
 		if (condition != 1 || round == MAX_UNROLLED_ROUNDS ||
-		    !may_unroll(cx, steps_at_start))
+		    !budget_may_unroll(&cx->shapes->budget, start))
 			return NULL;
 		body->args[COUNT_INPUT] = single(cx, loop, COUNT_INPUT, DTYPE_INT64, round);
 		note_entries(cx, loop, round);

@@ -115,7 +115,7 @@ static void pass_members(struct infer *cx, struct body *body, int index)
 /* States the outputs member by member. False if that is not possible. */
 static bool map_each_member(struct infer *cx, struct body *body, dim_t length)
 {
-	int64_t steps_at_start = cx->shapes->steps_left;
+	int64_t start = cx->shapes->budget.n_visited;
 	int n_outputs = infer_output_count(cx);
 
 	if (length < 1 || length > MAX_UNROLLED_ROUNDS || length * n_outputs > MAX_LIST_LENGTH)
@@ -123,7 +123,7 @@ static bool map_each_member(struct infer *cx, struct body *body, dim_t length)
 	const struct fact **mapped = arena_new(cx->scratch, const struct fact *, length *n_outputs);
 
 	for (int member = 0; member < length; member++) {
-		if (body->has_clashed || !may_unroll(cx, steps_at_start))
+		if (body->has_clashed || !budget_may_unroll(&cx->shapes->budget, start))
 			return false;
 		pass_members(cx, body, member);
 		body_try(cx, body);

@@ -149,12 +149,13 @@ static bool unify_members(struct infer *cx, const struct fact *sequence, int axi
 	for (int i = 0; i < rank; i++)
 		sizes[i] = i == axis ? 0 : DIM_UNKNOWN;
 	for (dim_t k = 0; k < sequence->length; k++) {
-		const dim_t *each = sequence->members[k]->shape.at;
+		struct dims each = sequence->members[k]->shape;
 
 		for (int i = 0; i < rank; i++) {
 			if (i == axis)
-				sizes[i] = dim_add(sizes[i], each[i]);
-			else if (!infer_unify(cx, &sizes[i], each[i], "the members' sizes"))
+				sizes[i] = dim_add(sizes[i], dims_at_or(each, i, DIM_UNKNOWN));
+			else if (!infer_unify(cx, &sizes[i], dims_at_or(each, i, DIM_UNKNOWN),
+					      "the members' sizes"))
 				return false;
 		}
 	}
@@ -244,7 +245,8 @@ static bool split_by_sizes(struct infer *cx, const struct split *split, struct d
 	for (int i = 0; i < sizes.count; i++) {
 		if (dim_upper_bound(sizes.at[i]) < 0)
 			return infer_fail(cx, "piece %d has a negative size", i);
-		pieces[i] = piece_of(cx, split, sizes.at[i]);
+		pieces[i] = i && sizes.at[i] == sizes.at[i - 1] ? pieces[i - 1]
+								: piece_of(cx, split, sizes.at[i]);
 		total = dim_add(total, sizes.at[i]);
 	}
 	return infer_demand_equal(cx, total, split->whole->shape.at[split->axis],
