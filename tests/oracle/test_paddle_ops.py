@@ -32,7 +32,7 @@ class Program:
         record = json.loads((self.folder / "record.json").read_text())
         self.runs, self.lines = record["runs"], record["lines"]
         self.runnable = self.folder / file
-        self.model = next(self.folder.glob("old.pdmodel"), self.runnable)
+        self.model = next(self.folder.glob(f"old{self.runnable.suffix}"), self.runnable)
         fed = {value["name"] for value in ask(self.model, "info")["inputs"]}
         self.declarations = [f"input {name} {spec}" for name, spec in record["inputs"].items() if name in fed]
 
@@ -135,13 +135,6 @@ def test_paddle_runs_what_is_saved_again(program, tmp_path):
     program.judge_results(0, paddle_executes(saved, program.inputs(0)))
 
 
-# Paddle 3 cannot make these from Python, or runs them only on a GPU.
-UNTRIED_IN_PIR = (
-    "depthwise_conv2d_bias depthwise_conv3d_bias dequantize_linear flash_attn legacy_matmul lrn rms_norm "
-    "soft_relu sync_batch_norm"
-)
-
-
 @pytest.mark.parametrize("file", FORMATS)
 def test_every_listed_op_is_run_by_a_test(file):
     """unit/test_definitions.c holds the list against the definitions."""
@@ -153,8 +146,7 @@ def test_every_listed_op_is_run_by_a_test(file):
         models += paddle_case("flow", file).parent.glob(f"*/{file}")
     used = {name for model in models for name in ask(model, "info")["ops"]}
     assert len(listed) > 200
-    untried = listed - used - {name.removesuffix("_") for name in used}
-    assert untried <= set(UNTRIED_IN_PIR.split() if file.endswith(".json") else [])
+    assert not listed - used - {name.removesuffix("_") for name in used}
 
 
 ODD = [-(2**63), 2**63 - 1, -(2**31), 2**31 - 1, -70, -3, -1, 0, 1, 2, 5, 64, 65, 2**40]

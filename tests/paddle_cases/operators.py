@@ -11,6 +11,7 @@ Marks may come before an expression: "2" or "3" keeps it to that version of Padd
 need not be known in full, after "=" even its elements must be, and after "~" they are random.
 """
 
+import itertools
 import json
 import os
 import pathlib
@@ -24,6 +25,7 @@ from saving import EXTENSION, IS_PIR
 
 random = np.random.default_rng(1)
 retired_ops = {}
+spliced_ops = []
 
 
 def weight(*shape, low=-1, high=1):
@@ -98,6 +100,54 @@ def write_old_program():
         os.link("model.pdiparams", "old.pdiparams")
 
 
+def tagged(value):
+    """An attribute as PIR spells it."""
+    if isinstance(value, list):
+        return {"#": "0.a_array", "D": [tagged(each) for each in value]}
+    tag = {bool: "bool", int: "i32", float: "f32", str: "str", np.int64: "i64", np.float64: "f64"}[
+        type(value)
+    ]
+    return {"#": f"0.a_{tag}", "D": np.asarray(value).item()}
+
+
+def spliced(name, like, operands, n_results=1, runs=True, **attributes):
+    """An op of PIR that Python cannot make, put into the saved program in the place of `like`.
+
+    One that Paddle cannot run on a CPU stands in for `like`, which must then be its equal, in old.json alone.
+    """
+    spliced_ops.append((name, operands, n_results, runs, attributes))
+    return paddle._C_ops.depend(like, [each for each in operands if each is not None])
+
+
+def splice(file, with_all):
+    """Each op takes the place of a `depend`, whose list holds its operands."""
+    program = json.loads(pathlib.Path("model.json").read_text())
+    ops = program["program"]["regions"][0]["blocks"][0]["ops"]
+    lists = {each["O"][0]["%"]: each["I"] for each in ops if each["#"] == "0.combine"}
+    places = [each for each in ops if each["#"] == "1.depend"]
+    free_ids = itertools.count(10**6)
+    for place, (name, operands, n_results, runs, attributes) in zip(places, spliced_ops, strict=True):
+        given = iter(lists[place["I"][1]["%"]])
+        if runs or with_all:
+            place["#"] = f"1.{name}"
+            place["I"] = [{"%": 0} if each is None else next(given) for each in operands]
+            place["O"] += [place["O"][0] | {"%": next(free_ids)} for _ in range(n_results - 1)]
+            place["A"] = [{"N": key, "AT": tagged(each)} for key, each in attributes.items()]
+            place["OA"] = []
+        else:
+            place |= {"#": "1.assign", "I": place["I"][:1]}
+    pathlib.Path(file).write_text(json.dumps(program))
+
+
+def write_spliced_programs():
+    splice("old.json", True)
+    splice("model.json", False)
+    if os.path.exists("model.pdiparams"):
+        os.link("model.pdiparams", "old.pdiparams")
+    # Paddle holds each op against its signature as it reads it.
+    paddle.base.core.deserialize_pir_program("old.json", paddle.static.Program())
+
+
 def read_table(path):
     runs, inputs, expressions = [], {}, []
     for line in pathlib.Path(path).read_text().splitlines():
@@ -129,7 +179,7 @@ def main(table):
         for name, (dtype, dims, _) in inputs.items()
     }
     tools = {"paddle": paddle, "nn": paddle.nn, "F": paddle.nn.functional, "C": paddle._C_ops, "np": np}
-    tools |= {"at": np.s_} | {tool.__name__: tool for tool in (weight, const, put, op, retired)}
+    tools |= {"at": np.s_} | {tool.__name__: tool for tool in (weight, const, put, op, retired, spliced)}
     tools |= feeds
     fetches, lines, faults = [], [], []
     for marks, text in expressions:
@@ -150,6 +200,8 @@ def main(table):
     paddle.static.save_inference_model("./model", list(feeds.values()), fetches, executor)
     if retired_ops:
         write_old_program()
+    if spliced_ops:
+        write_spliced_programs()
     for index, sizes in enumerate(runs):
         arrays = {name: sample(*spec, sizes) for name, spec in inputs.items()}
         np.savez(f"inputs{index}.npz", **arrays)

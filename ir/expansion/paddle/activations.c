@@ -237,6 +237,33 @@ static void expand_softmax(struct expander *ex)
 	ex_output(ex, "Out", ex_squeeze(ex, result, added));
 }
 
+/* A hard label is a class, in an axis of size 1; a soft one has a weight for each class. */
+static void expand_cross_entropy(struct expander *ex)
+{
+	struct value *x = ex_input(ex, "Logits"), *label = ex_input(ex, "Label"), *loss;
+	int axis = ex_axis(ex, ex_attr_int(ex, "axis", -1), ex_rank(ex, x));
+	struct attr_list along = ATTRS(ex_int_attr(ex, "axis", axis));
+	bool are_odds = !ex_attr_int(ex, "use_softmax", true);
+	struct value *surprise =
+		EX(ex, OP_NEG,
+		   are_odds ? EX(ex, OP_LOG, x) : ex_node(ex, OP_LOG_SOFTMAX, VALUES(x), along));
+
+	if (ex_attr_int(ex, "soft_label", false)) {
+		loss = nn_reduce(ex, OP_REDUCE_SUM, EX(ex, OP_MUL, surprise, label), INTS(axis),
+				 true);
+	} else {
+		label = ex_cast(ex, label, DTYPE_INT64);
+		struct value *is_ignored =
+			nn_with(ex, OP_EQUAL, label, ex_attr_real(ex, "ignore_index", -100));
+
+		label = EX(ex, OP_WHERE, is_ignored, nn_number(ex, label, 0), label);
+		loss = EX(ex, OP_WHERE, is_ignored, nn_number(ex, x, 0),
+			  ex_node(ex, OP_GATHER_ELEMENTS, VALUES(surprise, label), along));
+	}
+	ex_output(ex, "Softmax", are_odds ? x : ex_node(ex, OP_SOFTMAX, VALUES(x), along));
+	ex_output(ex, "Loss", loss);
+}
+
 /* It scales either what it keeps in training, as ONNX's does, or everything in inference. */
 static void expand_dropout(struct expander *ex)
 {
@@ -286,6 +313,10 @@ const struct op_definition paddle_activations[] = {
 	RENAMED("hard_sigmoid", "hardsigmoid", expand_hard_sigmoid),
 	RENAMED("hard_swish", "hardswish", expand_hard_swish),
 	RENAMED("hard_shrink", "hardshrink", expand_hard_shrink),
+	DESC_OP("softmax_with_cross_entropy", expand_cross_entropy, FAMILY_ACTIVATION,
+		"Logits Label", "Softmax Loss"),
+	PIR_OP("cross_entropy_with_softmax", expand_cross_entropy, FAMILY_ACTIVATION,
+	       "Logits Label", "Softmax Loss"),
 	PADDLE_OP("prelu", expand_prelu, FAMILY_ACTIVATION, "X Alpha", "Out"),
 	PADDLE_OP("rrelu", expand_rrelu, FAMILY_ACTIVATION, "X", "Out Noise~"),
 	PIR_OP("swiglu", expand_swiglu, FAMILY_ACTIVATION, "X Y?", "Out"),

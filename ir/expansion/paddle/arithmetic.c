@@ -234,12 +234,39 @@ static void expand_is_close(struct expander *ex)
 	ex_output(ex, "Out", are_close(ex));
 }
 
+static struct value *all_hold(struct expander *ex, struct value *tests)
+{
+	struct value *misses = ex_cast(ex, EX(ex, OP_NOT, tests), DTYPE_INT64);
+
+	return nn_with(ex, OP_EQUAL,
+		       nn_reduce(ex, OP_REDUCE_SUM, misses, (struct ints){ 0 }, false), 0);
+}
+
 static void expand_all_close(struct expander *ex)
 {
-	struct value *misses = ex_cast(ex, EX(ex, OP_NOT, are_close(ex)), DTYPE_INT64);
+	ex_output(ex, "Out", all_hold(ex, are_close(ex)));
+}
 
-	misses = nn_reduce(ex, OP_REDUCE_SUM, misses, (struct ints){ 0 }, false);
-	ex_output(ex, "Out", nn_with(ex, OP_EQUAL, misses, 0));
+/* No more elements than the other has, so that tensors of any two shapes can be compared. */
+static struct value *leading(struct expander *ex, struct value *value, struct value *other)
+{
+	return EX(ex, OP_SLICE, ex_flattened(ex, value), ex_vector(ex, INTS(0)),
+		  ex_unsqueeze(ex, EX(ex, OP_SIZE, other), INTS(0)));
+}
+
+static void expand_equal_all(struct expander *ex)
+{
+	struct pair pair = compared(ex);
+
+	if (ex_rank(ex, pair.x) != ex_rank(ex, pair.y)) {
+		ex_output(ex, "Out", ex_int(ex, DTYPE_BOOL, false));
+		return;
+	}
+	struct value *sizes = EX(ex, OP_EQUAL, ex_all_sizes(ex, pair.x), ex_all_sizes(ex, pair.y));
+	struct value *elements = are_equal(
+		ex, (struct pair){ leading(ex, pair.x, pair.y), leading(ex, pair.y, pair.x) });
+
+	ex_output(ex, "Out", all_hold(ex, ex_concat(ex, VALUES(sizes, elements), 0)));
 }
 
 static struct value *truth(struct expander *ex, const char *slot)
@@ -300,6 +327,7 @@ const struct op_definition paddle_arithmetic[] = {
 	PADDLE_OP("isclose", expand_is_close, FAMILY_ARITHMETIC, "Input Other Rtol? Atol?", "Out"),
 	PADDLE_OP("allclose", expand_all_close, FAMILY_ARITHMETIC, "Input Other Rtol? Atol?",
 		  "Out"),
+	BINARY("equal_all", expand_equal_all),
 	BINARY("logical_and", expand_logical, .op = OP_AND),
 	BINARY("logical_or", expand_logical, .op = OP_OR),
 	BINARY("logical_xor", expand_logical, .op = OP_XOR),

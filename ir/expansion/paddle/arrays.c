@@ -2,6 +2,7 @@
 #include "ir/expansion/paddle/arrays.h"
 
 #include "ir/expansion/paddle/operands.h"
+#include "ir/graph/uninitialized.h"
 
 static struct value *empty_array(struct expander *ex, enum dtype dtype)
 {
@@ -17,11 +18,6 @@ static void expand_create_array(struct expander *ex)
 static void expand_assign_array(struct expander *ex)
 {
 	ex_output(ex, "Out", ex_input(ex, "X"));
-}
-
-static struct value *read_position(struct expander *ex, const char *slot)
-{
-	return ex_folded(ex, ex_as_scalar(ex, ex_input(ex, slot), DTYPE_INT64));
 }
 
 static void expand_length(struct expander *ex)
@@ -73,7 +69,7 @@ static struct value *replace_or_append(struct expander *ex, struct value *array,
 static void expand_write(struct expander *ex)
 {
 	struct value *x = ex_input(ex, "X"), *array = ex_input(ex, "Array");
-	struct value *position = read_position(ex, "I");
+	struct value *position = ex_number_in(ex, "I", DTYPE_INT64);
 	const struct fact *known = ex_fact(position);
 	dim_t place = known->n_contents ? known->contents[0].dim : DIM_UNKNOWN;
 
@@ -98,7 +94,8 @@ static void expand_write(struct expander *ex)
 static void expand_read(struct expander *ex)
 {
 	ex_output(ex, "Out",
-		  EX(ex, OP_SEQUENCE_AT, ex_input(ex, "X|Input"), read_position(ex, "I|Starts")));
+		  EX(ex, OP_SEQUENCE_AT, ex_input(ex, "X|Input"),
+		     ex_number_in(ex, "I|Starts", DTYPE_INT64)));
 }
 
 static void expand_pop(struct expander *ex)
@@ -154,6 +151,7 @@ void expand_array_slice(struct expander *ex)
 }
 
 const struct op_definition paddle_arrays[] = {
+	DESC_OP(OP_NAME_EMPTY_ARRAY, expand_create_array, FAMILY_CONTROL, "", "Out"),
 	PIR_OP("create_array", expand_create_array, FAMILY_CONTROL, "", "Out"),
 	PIR_OP("assign_array", expand_assign_array, FAMILY_CONTROL, "X", "Out"),
 	DESC_OP("write_to_array", expand_write, FAMILY_CONTROL, "X I Array?", "Out", "I"),

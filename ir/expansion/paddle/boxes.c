@@ -228,6 +228,21 @@ static void expand_box_coder(struct expander *ex)
 	ex_output(ex, "OutputBox", result);
 }
 
+/* ImInfo has the height and the width of a scaled image, and the scale. */
+static void expand_box_clip(struct expander *ex)
+{
+	struct value *info = ex_input(ex, "ImInfo");
+
+	nn_refuse(ex, dim_proves_different(known_size(info, 0), 1),
+		  "sequence offsets for several images");
+	info = nn_reshape(ex, info, INTS(3));
+	struct value *extent =
+		EX(ex, OP_DIV, ex_pick(ex, info, INTS(1, 0, 1, 0)), ex_element(ex, info, 2));
+	struct value *last = nn_with(ex, OP_SUB, nn_round_away(ex, extent), 1);
+
+	ex_output(ex, "Output", EX(ex, OP_RELU, EX(ex, OP_MIN, ex_input(ex, "Input"), last)));
+}
+
 static struct value *images_of_regions(struct expander *ex)
 {
 	struct value *regions = ex_input(ex, "ROIs");
@@ -321,6 +336,7 @@ const struct op_definition paddle_boxes[] = {
 	PADDLE_OP("yolo_box", expand_yolo_box, FAMILY_OTHER, "X ImgSize", "Boxes Scores"),
 	PADDLE_OP("box_coder", expand_box_coder, FAMILY_OTHER, "PriorBox PriorBoxVar? TargetBox",
 		  "OutputBox"),
+	DESC_OP("box_clip", expand_box_clip, FAMILY_OTHER, "Input ImInfo", "Output"),
 	PADDLE_OP("roi_align", expand_roi_align, FAMILY_POOL, "X ROIs RoisNum?", "Out"),
 	PADDLE_OP("roi_pool", expand_roi_pool, FAMILY_POOL, "X ROIs RoisNum?", "Out Argmax~"),
 	PADDLE_OP("distribute_fpn_proposals", expand_distribute_proposals, FAMILY_OTHER,

@@ -12,15 +12,6 @@ static void expand_uninitialized(struct expander *ex)
 			    ex_new_ints(ex, (int)CLAMP(rank, 0, MAX_RANK)), zeros));
 }
 
-static void expand_empty_array(struct expander *ex)
-{
-	enum dtype dtype = ex_attr_dtype(ex, "dtype", DTYPE_FLOAT32);
-
-	ex_output(ex, "Out",
-		  ex_node(ex, OP_SEQUENCE_EMPTY, (struct value_list){ 0 },
-			  ATTRS(ex_int_attr(ex, "dtype", dtype))));
-}
-
 /* The one choice that is initialized, if there is just one. */
 static struct value *only_sound(struct value_list choices)
 {
@@ -71,7 +62,6 @@ static void expand_select_output(struct expander *ex)
 
 const struct op_definition paddle_control[] = {
 	DESC_OP(OP_NAME_UNINITIALIZED, expand_uninitialized, FAMILY_CONTROL, "", "Out"),
-	DESC_OP(OP_NAME_EMPTY_ARRAY, expand_empty_array, FAMILY_CONTROL, "", "Out"),
 	DESC_OP("select_input", expand_select_input, FAMILY_CONTROL, "X* Mask", "Out",
 		.sizing = "Mask"),
 	DESC_OP("select_output", expand_select_output, FAMILY_CONTROL, "X Mask", "Out*"),

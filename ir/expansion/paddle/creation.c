@@ -1,6 +1,8 @@
 /* Ops that make a tensor from a shape and a few numbers, and those that read a shape. */
 #include "ir/expansion/paddle/operands.h"
 
+#include <float.h>
+
 static void expand_shape64(struct expander *ex)
 {
 	ex_output(ex, "Out", EX(ex, OP_SHAPE, ex_input(ex, "Input")));
@@ -97,17 +99,13 @@ static void expand_assign_value(struct expander *ex)
 	ex_output(ex, "Out", ex_listed_tensor(ex, wanted_dtype(ex), ex_attr_ints(ex, "shape")));
 }
 
-static struct value *number_in(struct expander *ex, const char *slot, enum dtype dtype)
-{
-	return ex_folded(ex, ex_as_scalar(ex, ex_input(ex, slot), dtype));
-}
-
 static void expand_range(struct expander *ex)
 {
 	enum dtype dtype = ex_attr_dtype(ex, "dtype", ex_dtype(ex, ex_input(ex, "Start")));
 	enum dtype counted = dtype_bits(dtype) >= 32 ? dtype : DTYPE_FLOAT32;
-	struct value *range = EX(ex, OP_RANGE, number_in(ex, "Start", counted),
-				 number_in(ex, "End", counted), number_in(ex, "Step", counted));
+	struct value *range =
+		EX(ex, OP_RANGE, ex_number_in(ex, "Start", counted),
+		   ex_number_in(ex, "End", counted), ex_number_in(ex, "Step", counted));
 
 	ex_output(ex, "Out", ex_cast(ex, range, dtype));
 }
@@ -116,9 +114,10 @@ static void expand_range(struct expander *ex)
 static void expand_linspace(struct expander *ex)
 {
 	enum dtype dtype = wanted_dtype(ex);
-	struct value *start = ex_cast(ex, number_in(ex, "Start", dtype), DTYPE_FLOAT64);
-	struct value *stop = ex_cast(ex, number_in(ex, "Stop", dtype), DTYPE_FLOAT64);
-	struct value *count = number_in(ex, "Num", DTYPE_INT64), *one = ex_int(ex, DTYPE_INT64, 1);
+	struct value *start = ex_cast(ex, ex_number_in(ex, "Start", dtype), DTYPE_FLOAT64);
+	struct value *stop = ex_cast(ex, ex_number_in(ex, "Stop", dtype), DTYPE_FLOAT64);
+	struct value *count = ex_number_in(ex, "Num", DTYPE_INT64),
+		     *one = ex_int(ex, DTYPE_INT64, 1);
 	struct value *places = ex_count_to(ex, count);
 	struct value *gaps =
 		ex_cast(ex, EX(ex, OP_MAX, EX(ex, OP_SUB, count, one), one), DTYPE_FLOAT64);
@@ -215,6 +214,27 @@ static void expand_bernoulli(struct expander *ex)
 	ex_output(ex, "Out", ex_cast(ex, is_drawn, ex_dtype(ex, odds)));
 }
 
+/* Each class draws a waiting time at the rate of its weight, and the soonest are taken. */
+static void expand_multinomial(struct expander *ex)
+{
+	struct value *weights = ex_cast(ex, ex_input(ex, "X"), DTYPE_FLOAT32);
+	struct value *count = ex_required_vector(ex, "Samples|num_samples", "num_samples");
+	bool replaces = ex_attr_int(ex, "replacement", false);
+
+	if (replaces)
+		weights = EX(ex, OP_EXPAND, ex_unsqueeze(ex, weights, INTS(-2)),
+			     ex_concat(ex, VALUES(count, ex_vector(ex, INTS(1))), 0));
+	struct value *noise = ex_node(
+		ex, OP_RANDOM_UNIFORM_LIKE, VALUES(weights),
+		ATTRS(ex_real_attr(ex, "low", FLT_MIN), ex_real_attr(ex, "high", 1 - FLT_EPSILON)));
+	struct value *speeds = EX(ex, OP_DIV, weights, EX(ex, OP_NEG, EX(ex, OP_LOG, noise)));
+	struct value *soonest = ex_node_with(
+		ex, OP_TOP_K, VALUES(speeds, replaces ? ex_vector(ex, INTS(1)) : count), NO_ATTRS,
+		2)[1];
+
+	ex_output(ex, "Out", replaces ? ex_squeeze(ex, soonest, INTS(-1)) : soonest);
+}
+
 #define SHAPED "ShapeTensor? ShapeTensorList?*"
 #define SHAPES "ShapeTensor ShapeTensorList"
 
@@ -264,5 +284,8 @@ const struct op_definition paddle_creation[] = {
 	DESC_OP("randint", expand_randint, FAMILY_OTHER, SHAPED, "Out", SHAPES, .random = true),
 	PIR_OP("randint", expand_randint, FAMILY_OTHER, "Shape*", "Out", "Shape", .random = true),
 	PADDLE_OP("bernoulli", expand_bernoulli, FAMILY_OTHER, "X", "Out", .random = true),
+	DESC_OP("multinomial", expand_multinomial, FAMILY_OTHER, "X", "Out", .random = true),
+	PIR_OP("multinomial", expand_multinomial, FAMILY_OTHER, "X Samples", "Out", "Samples",
+	       .random = true),
 	{ 0 },
 };

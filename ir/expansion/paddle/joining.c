@@ -1,5 +1,5 @@
 /* Ops that join, split, repeat or pad tensors. */
-#include "ir/expansion/paddle/operands.h"
+#include "ir/expansion/paddle/nn.h"
 
 static void expand_concat(struct expander *ex)
 {
@@ -214,7 +214,7 @@ static void expand_pad(struct expander *ex)
 
 static int first_spatial_axis(struct expander *ex)
 {
-	return g_str_has_suffix(ex_attr_text(ex, "data_format", ""), "C") ? 1 : 2;
+	return nn_has_channels_last(ex) ? 1 : 2;
 }
 
 static void expand_pad2d(struct expander *ex)

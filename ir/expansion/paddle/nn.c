@@ -77,6 +77,18 @@ struct value *nn_slice(struct expander *ex, struct value *value, int axis, int64
 		  ex_vector(ex, INTS(axis)));
 }
 
+struct value *nn_transposed(struct expander *ex, struct value *value)
+{
+	int rank = ex_rank(ex, value);
+	struct ints order = ex_counting(ex, 0, rank);
+
+	if (rank < 2)
+		return value;
+	order.at[rank - 2] = rank - 1;
+	order.at[rank - 1] = rank - 2;
+	return ex_transpose(ex, value, order);
+}
+
 struct value *nn_pick(struct expander *ex, struct value *value, int axis, int64_t place)
 {
 	return ex_gather(ex, value, ex_int(ex, DTYPE_INT64, place), axis);
@@ -100,19 +112,19 @@ struct value *nn_along(struct expander *ex, struct value *vector, int axis, int 
 	return ex_unsqueeze(ex, vector, ex_counting(ex, 1, rank - axis - 1));
 }
 
-static bool has_channels_last(struct expander *ex)
+bool nn_has_channels_last(struct expander *ex)
 {
 	return g_str_has_suffix(ex_attr_text(ex, "data_format|data_layout", ""), "C");
 }
 
 int nn_channel_axis(struct expander *ex, int rank)
 {
-	return ex_axis(ex, has_channels_last(ex) ? -1 : 1, rank);
+	return ex_axis(ex, nn_has_channels_last(ex) ? -1 : 1, rank);
 }
 
 struct value *nn_channels_first(struct expander *ex, struct value *value)
 {
-	if (!has_channels_last(ex))
+	if (!nn_has_channels_last(ex))
 		return value;
 	struct ints order = ex_counting(ex, 0, ex_rank(ex, value));
 
@@ -123,7 +135,7 @@ struct value *nn_channels_first(struct expander *ex, struct value *value)
 
 struct value *nn_channels_back(struct expander *ex, struct value *value)
 {
-	if (!has_channels_last(ex))
+	if (!nn_has_channels_last(ex))
 		return value;
 	struct ints order = ex_counting(ex, 0, ex_rank(ex, value));
 

@@ -24,6 +24,8 @@ struct value *nn_reduce(struct expander *ex, enum op op, struct value *value, st
 struct value *nn_reshape(struct expander *ex, struct value *value, struct ints shape);
 struct value *nn_slice(struct expander *ex, struct value *value, int axis, int64_t from,
 		       int64_t to);
+/* With its last two axes swapped; a vector stays as it is. */
+struct value *nn_transposed(struct expander *ex, struct value *value);
 /* One place along an axis, which it takes away. */
 struct value *nn_pick(struct expander *ex, struct value *value, int axis, int64_t place);
 /* The largest along the last axis in order, and their places: up to `limit`, or all for NULL. */
@@ -34,6 +36,7 @@ struct value *nn_size(struct expander *ex, struct value *value, int axis);
 struct value *nn_along(struct expander *ex, struct value *vector, int axis, int rank);
 
 /* These go by the node's data_format or data_layout. */
+bool nn_has_channels_last(struct expander *ex);
 int nn_channel_axis(struct expander *ex, int rank);
 struct value *nn_channels_first(struct expander *ex, struct value *value);
 struct value *nn_channels_back(struct expander *ex, struct value *value);

@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+enum {
+	MAX_POWER_ROUNDS = 64
+};
+
 static struct attr epsilon_attr(struct expander *ex)
 {
 	return ex_real_attr(ex, "epsilon", ex_attr_real(ex, "epsilon", 1e-5));
@@ -189,15 +193,12 @@ static void expand_norm(struct expander *ex)
 	ex_output(ex, "Norm", norm);
 }
 
-static void expand_p_norm(struct expander *ex)
+static void output_p_norm(struct expander *ex, struct value *data, struct ints axes)
 {
-	struct value *data = ex_input(ex, "X"), *sizes = EX(ex, OP_ABS, data), *norm;
-	double order = ex_attr_real(ex, "porder", 2);
+	struct value *sizes = EX(ex, OP_ABS, data), *norm;
+	double order = ex_attr_real(ex, "porder|p", 2);
 	bool keeps = ex_attr_int(ex, "keepdim", 0);
-	struct ints axes = INTS(ex_attr_int(ex, "axis", -1));
 
-	if (ex_attr_int(ex, "asvector", 0) || !ex_rank(ex, data))
-		axes.count = 0;
 	if (order == 1 || order == 2) {
 		norm = nn_reduce(ex, order == 1 ? OP_REDUCE_L1 : OP_REDUCE_L2, data, axes, keeps);
 	} else if (isinf(order)) {
@@ -209,6 +210,50 @@ static void expand_p_norm(struct expander *ex)
 		norm = nn_with(ex, OP_POW, norm, 1 / order);
 	}
 	ex_output(ex, "Out", norm);
+}
+
+static void expand_p_norm(struct expander *ex)
+{
+	struct value *data = ex_input(ex, "X");
+	bool is_of_all = ex_attr_int(ex, "asvector", 0) || !ex_rank(ex, data);
+
+	output_p_norm(ex, data, ex_repeated(ex, ex_attr_int(ex, "axis", -1), !is_of_all));
+}
+
+static void expand_dist(struct expander *ex)
+{
+	output_p_norm(ex, EX(ex, OP_SUB, ex_input(ex, "X"), ex_input(ex, "Y")), (struct ints){ 0 });
+}
+
+static struct value *unit_vector(struct expander *ex, struct value *vector)
+{
+	struct value *length = nn_reduce(ex, OP_REDUCE_L2, vector, INTS(0), false);
+
+	return EX(ex, OP_DIV, vector, nn_with(ex, OP_ADD, length, ex_attr_real(ex, "eps", 1e-12)));
+}
+
+/* Divides a weight by its largest singular value, as some rounds of the power method find it. */
+static void expand_spectral_norm(struct expander *ex)
+{
+	struct value *weight = ex_input(ex, "Weight");
+	struct value *u = ex_flattened(ex, ex_input(ex, "U")),
+		     *v = ex_flattened(ex, ex_input(ex, "V"));
+	int rank = ex_rank(ex, weight), axis = ex_axis(ex, ex_attr_int(ex, "dim", 0), rank);
+	struct ints order = ex_counting(ex, 0, rank);
+	int64_t rounds = ex_attr_int(ex, "power_iters", 1);
+
+	if (rounds > MAX_POWER_ROUNDS)
+		ex_give_up(ex, "it has more power_iters than the limit of %d", MAX_POWER_ROUNDS);
+	for (int i = 0; i <= axis && i < rank; i++)
+		order.at[i] = i ? i - 1 : axis;
+	struct value *matrix = EX(ex, OP_FLATTEN, ex_transpose(ex, weight, order));
+
+	for (int64_t i = 0; i < rounds && !ex_has_failed(ex); i++) {
+		v = unit_vector(ex, EX(ex, OP_MATMUL, u, matrix));
+		u = unit_vector(ex, EX(ex, OP_MATMUL, matrix, v));
+	}
+	ex_output(ex, "Out",
+		  EX(ex, OP_DIV, weight, EX(ex, OP_MATMUL, u, EX(ex, OP_MATMUL, matrix, v))));
 }
 
 static void expand_frobenius_norm(struct expander *ex)
@@ -246,6 +291,8 @@ const struct op_definition paddle_normalizations[] = {
 	PADDLE_OP("lrn", expand_lrn, FAMILY_NORMALIZATION, "X", "Out MidOut~"),
 	PADDLE_OP("norm", expand_norm, FAMILY_NORMALIZATION, "X", "Out Norm~"),
 	PADDLE_OP("p_norm", expand_p_norm, FAMILY_POOL, "X", "Out"),
+	PADDLE_OP("dist", expand_dist, FAMILY_POOL, "X Y", "Out"),
+	PADDLE_OP("spectral_norm", expand_spectral_norm, FAMILY_NORMALIZATION, "Weight U V", "Out"),
 	PADDLE_OP("frobenius_norm", expand_frobenius_norm, FAMILY_POOL, "X axis?", "Out",
 		  .sizing = "axis"),
 	{ 0 },

@@ -53,6 +53,11 @@ struct value *ex_required_vector(struct expander *ex, const char *slot, const ch
 	return ex_vector(ex, ex_new_ints(ex, 0));
 }
 
+struct value *ex_number_in(struct expander *ex, const char *slot, enum dtype dtype)
+{
+	return ex_folded(ex, ex_as_scalar(ex, ex_input(ex, slot), dtype));
+}
+
 int ex_vector_length(struct expander *ex, const struct value *vector)
 {
 	int64_t length = ex_size(ex, vector, 0);
@@ -135,6 +140,16 @@ dim_t known_size(const struct value *value, int axis)
 	struct dims shape = ex_fact(value)->shape;
 
 	return axis >= 0 && axis < shape.count ? shape.at[axis] : DIM_UNKNOWN;
+}
+
+bool may_be_empty(const struct value *value)
+{
+	struct dims shape = ex_fact(value)->shape;
+
+	for (int i = 0; i < shape.count; i++)
+		if (shape.at[i] == 0 || dim_mentions(shape.at[i], SYMBOL_DATA))
+			return true;
+	return false;
 }
 
 struct value *ex_sizes(struct expander *ex, struct value *value, int from, int to)

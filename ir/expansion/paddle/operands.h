@@ -7,6 +7,8 @@
 struct value *ex_folded(struct expander *ex, struct value *value);
 /* As ex_vector_argument, but folded, and it fails if there is neither. */
 struct value *ex_required_vector(struct expander *ex, const char *slot, const char *attr);
+/* The one number in a slot, as a folded scalar of this type. */
+struct value *ex_number_in(struct expander *ex, const char *slot, enum dtype dtype);
 /* How many numbers a vector holds. It fails on more than a shape or its padding can have. */
 int ex_vector_length(struct expander *ex, const struct value *vector);
 struct value *ex_pick(struct expander *ex, struct value *vector, struct ints places);
@@ -23,6 +25,8 @@ bool ints_contain(struct ints numbers, int64_t number);
 
 /* The size as it is known; DIM_UNKNOWN for an axis that the value lacks. */
 dim_t known_size(const struct value *value, int axis);
+/* Whether a size is 0, or is one that the data decide. */
+bool may_be_empty(const struct value *value);
 /* As ex_shape, but a constant where the sizes are numbers. */
 struct value *ex_sizes(struct expander *ex, struct value *value, int from, int to);
 struct value *ex_all_sizes(struct expander *ex, struct value *value);

@@ -3,22 +3,11 @@
 
 #include <math.h>
 
-/* Paddle leaves a vector as it is. */
-static struct value *transposed_if(struct expander *ex, struct value *value, bool is_asked)
-{
-	int rank = is_asked ? ex_rank(ex, value) : 0;
-	struct ints order = ex_counting(ex, 0, rank);
-
-	if (rank < 2)
-		return value;
-	order.at[rank - 2] = rank - 1;
-	order.at[rank - 1] = rank - 2;
-	return ex_transpose(ex, value, order);
-}
-
 static struct value *operand(struct expander *ex, const char *slot, const char *attr)
 {
-	return transposed_if(ex, ex_input(ex, slot), ex_attr_int(ex, attr, 0));
+	struct value *value = ex_input(ex, slot);
+
+	return ex_attr_int(ex, attr, 0) ? nn_transposed(ex, value) : value;
 }
 
 static void expand_matmul(struct expander *ex)
@@ -104,6 +93,32 @@ static void expand_dot(struct expander *ex)
 	ex_output(ex, "Out", nn_reduce(ex, OP_REDUCE_SUM, terms, INTS(-1), false));
 }
 
+/* Paddle's 9 stands for the first axis of size 3. */
+static int cross_axis(struct expander *ex, const struct value *x)
+{
+	int64_t axis = ex_attr_int(ex, "dim|axis", 9);
+	int rank = ex_rank(ex, x);
+
+	if (axis == 9)
+		for (axis = 0; axis < rank - 1 && ex_size(ex, x, (int)axis) != 3;)
+			axis++;
+	return ex_axis(ex, axis, rank);
+}
+
+static void expand_cross(struct expander *ex)
+{
+	struct value *x = ex_input(ex, "X"), *y = ex_input(ex, "Y");
+	int axis = cross_axis(ex, x);
+	struct value *next = ex_vector(ex, INTS(1, 2, 0));
+
+	if (ex_size(ex, x, axis) != 3)
+		ex_fail(ex, "its vectors do not have 3 elements");
+	struct value *turned = EX(ex, OP_SUB, EX(ex, OP_MUL, x, ex_gather(ex, y, next, axis)),
+				  EX(ex, OP_MUL, y, ex_gather(ex, x, next, axis)));
+
+	ex_output(ex, "Out", ex_gather(ex, turned, next, axis));
+}
+
 static struct value *einsum(struct expander *ex, const char *equation, struct value_list operands)
 {
 	return ex_node(ex, OP_EINSUM, operands, ATTRS(ex_text_attr(ex, "equation", equation)));
@@ -181,6 +196,7 @@ const struct op_definition paddle_products[] = {
 	PADDLE_OP("addmm", expand_addmm, FAMILY_LAYER, "Input X Y", "Out"),
 	PIR_OP("baddbmm", expand_addmm, FAMILY_LAYER, "Input X Y", "Out"),
 	PADDLE_OP("dot", expand_dot, FAMILY_LAYER, "X Y", "Out"),
+	PADDLE_OP("cross", expand_cross, FAMILY_ARITHMETIC, "X Y", "Out"),
 	PADDLE_OP("einsum", expand_einsum, FAMILY_LAYER, "Operands*", "Out InnerCache*~ XShape*~"),
 	DESC_OP("bilinear_tensor_product", expand_bilinear, FAMILY_LAYER, "X Y Weight Bias?",
 		"Out"),

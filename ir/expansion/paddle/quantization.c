@@ -167,7 +167,6 @@ const struct op_definition paddle_quantization[] = {
 	QUANTIZATION("dequantize_linear", expand_dequantize_linear, LINEAR),
 	QUANTIZATION("fake_quantize_abs_max", expand_fake_quantize, MEASURED),
 	QUANTIZATION("fake_quantize_dequantize_abs_max", expand_fake_quantize, MEASURED, AND_BACK),
-
 	QUANTIZATION("fake_channel_wise_quantize_dequantize_abs_max", expand_fake_quantize_channels,
 		     MEASURED, AND_BACK),
 	QUANTIZATION("fake_quantize_moving_average_abs_max", expand_fake_quantize, AVERAGED),

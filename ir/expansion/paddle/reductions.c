@@ -1,5 +1,7 @@
 /* Ops that reduce, accumulate or sort along axes. */
-#include "ir/expansion/paddle/operands.h"
+#include "ir/expansion/paddle/nn.h"
+
+#include <math.h>
 
 /* A scalar may name axis 0 or -1, and stays as it is. */
 static bool is_scalar(const struct value *value)
@@ -33,15 +35,29 @@ static struct value *reduce(struct expander *ex, struct value *x)
 	/* ONNX Runtime overlooks a negative axis of an empty tensor. */
 	if (dims_known(ex_fact(x)->shape))
 		axes = ex_axes(ex, axes, ex_rank(ex, x));
-	return ex_node(ex, ex_row_op(ex), VALUES(x, axes.count ? ex_vector(ex, axes) : NULL),
-		       ATTRS(ex_int_attr(ex, "keepdims", keeps_axes(ex))));
+	return nn_reduce(ex, ex_row_op(ex), x, axes, keeps_axes(ex));
+}
+
+/* The mean of nothing is NaN in Paddle, and 0 in ONNX Runtime. */
+static void output_mean(struct expander *ex, struct value *mean)
+{
+	struct value *x = ex_input(ex, "X");
+
+	if (may_be_empty(x) && dtype_is_float(ex_fact(x)->dtype))
+		mean = EX(ex, OP_WHERE, nn_with(ex, OP_EQUAL, EX(ex, OP_SIZE, x), 0),
+			  nn_number(ex, x, NAN), mean);
+	ex_output(ex, "Out", mean);
+}
+
+static void expand_mean(struct expander *ex)
+{
+	output_mean(ex, reduce(ex, ex_input(ex, "X")));
 }
 
 static void expand_mean_of_all(struct expander *ex)
 {
-	ex_output(ex, "Out",
-		  ex_node(ex, OP_REDUCE_MEAN, VALUES(ex_input(ex, "X")),
-			  ATTRS(ex_int_attr(ex, "keepdims", false))));
+	output_mean(ex,
+		    nn_reduce(ex, OP_REDUCE_MEAN, ex_input(ex, "X"), (struct ints){ 0 }, false));
 }
 
 static void expand_reduce(struct expander *ex)
@@ -103,9 +119,7 @@ static void expand_cumprod(struct expander *ex)
 	struct value *factors = EX(ex, OP_WHERE, counts, ex_unsqueeze(ex, x, INTS(axis)),
 				   ex_int(ex, ex_dtype(ex, x), 1));
 
-	ex_output(ex, "Out",
-		  ex_node(ex, OP_REDUCE_PROD, VALUES(factors, ex_vector(ex, INTS(axis + 1))),
-			  ATTRS(ex_int_attr(ex, "keepdims", false))));
+	ex_output(ex, "Out", nn_reduce(ex, OP_REDUCE_PROD, factors, INTS(axis + 1), false));
 }
 
 static void expand_arg_extreme(struct expander *ex)
@@ -192,6 +206,32 @@ static void expand_unique(struct expander *ex)
 		ex_output(ex, slots[i], ex_cast(ex, found[i], i ? dtype : given));
 }
 
+/* Counts the members that each value does not come before. An infinity or a NaN comes last. */
+static void expand_searchsorted(struct expander *ex)
+{
+	struct value *sorted = ex_input(ex, "SortedSequence"), *values = ex_input(ex, "Values");
+	enum dtype dtype = ex_dtype(ex, values);
+
+	if (ex_dtype(ex, sorted) != dtype)
+		dtype = DTYPE_FLOAT64;
+	if (ex_rank(ex, sorted) > 1)
+		sorted = ex_unsqueeze(ex, sorted, INTS(-2));
+	values = ex_unsqueeze(ex, ex_cast(ex, values, dtype), INTS(-1));
+	struct value *is_before =
+		EX(ex, ex_attr_int(ex, "right", false) ? OP_LESS : OP_LESS_OR_EQUAL, values,
+		   ex_cast(ex, sorted, dtype));
+
+	if (dtype_is_float(dtype))
+		is_before = EX(ex, OP_AND, is_before,
+			       nn_with(ex, OP_LESS, EX(ex, OP_ABS, values), INFINITY));
+	struct value *passed =
+		ex_cast(ex, EX(ex, OP_NOT, is_before),
+			ex_attr_int(ex, "out_int32", false) ? DTYPE_INT32 : DTYPE_INT64);
+
+	ex_output(ex, "Out",
+		  nn_reduce(ex, OP_REDUCE_SUM, passed, INTS(ex_rank(ex, passed) - 1), false));
+}
+
 #define DESC_REDUCTION(name, expand, onnx)                                                         \
 	DESC_OP(name, expand, FAMILY_POOL, "X AxisTensor? AxisTensorList?*", "Out",                \
 		"AxisTensor AxisTensorList", .op = (onnx))
@@ -200,7 +240,7 @@ static void expand_unique(struct expander *ex)
 
 const struct op_definition paddle_reductions[] = {
 	DESC_REDUCTION("reduce_sum", expand_sum, OP_REDUCE_SUM),
-	DESC_REDUCTION("reduce_mean", expand_reduce, OP_REDUCE_MEAN),
+	DESC_REDUCTION("reduce_mean", expand_mean, OP_REDUCE_MEAN),
 	DESC_REDUCTION("reduce_max", expand_reduce, OP_REDUCE_MAX),
 	DESC_REDUCTION("reduce_min", expand_reduce, OP_REDUCE_MIN),
 	DESC_REDUCTION("reduce_amax", expand_reduce, OP_REDUCE_MAX),
@@ -211,7 +251,7 @@ const struct op_definition paddle_reductions[] = {
 	DESC_OP("mean", expand_mean_of_all, FAMILY_POOL, "X", "Out"),
 	PIR_OP("mean_all", expand_mean_of_all, FAMILY_POOL, "X", "Out"),
 	PIR_REDUCTION("sum", expand_sum, OP_REDUCE_SUM),
-	PIR_REDUCTION("mean", expand_reduce, OP_REDUCE_MEAN),
+	PIR_REDUCTION("mean", expand_mean, OP_REDUCE_MEAN),
 	PIR_REDUCTION("max", expand_reduce, OP_REDUCE_MAX),
 	PIR_REDUCTION("min", expand_reduce, OP_REDUCE_MIN),
 	PIR_REDUCTION("prod", expand_reduce, OP_REDUCE_PROD),
@@ -235,6 +275,8 @@ const struct op_definition paddle_reductions[] = {
 	PIR_OP("topk", expand_top_k, FAMILY_MOVEMENT, "X K", "Out Indices", "K"),
 	PADDLE_OP("kthvalue", expand_kth_value, FAMILY_MOVEMENT, "X", "Out Indices"),
 	PADDLE_OP("argsort", expand_argsort, FAMILY_MOVEMENT, "X", "Out Indices"),
+	PADDLE_OP("searchsorted", expand_searchsorted, FAMILY_MOVEMENT, "SortedSequence Values",
+		  "Out"),
 	PADDLE_OP("unique", expand_unique, FAMILY_MOVEMENT, "X", "Out Indices~ Index~ Counts~",
 		  "X"),
 	{ 0 },

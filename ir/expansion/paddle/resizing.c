@@ -113,6 +113,18 @@ static bool finds_same_samples(struct expander *ex, struct value *data, struct t
 	return product == 1 || (product > 1 && scale == floor(scale));
 }
 
+/* Paddle copies an image that keeps all its sizes, whatever the scales. */
+static struct value *scaled_step(struct expander *ex, struct value *data, struct target target,
+				 int index)
+{
+	struct value *step = EX(ex, OP_RECIPROCAL, ex_element(ex, target.scales, index));
+	struct value *growth =
+		EX(ex, OP_SUB, target.sizes, ex_sizes(ex, data, 2, target.count + 2));
+	struct value *change = nn_reduce(ex, OP_REDUCE_L1, growth, INTS(0), false);
+
+	return EX(ex, OP_WHERE, nn_with(ex, OP_EQUAL, change, 0), nn_number(ex, step, 1), step);
+}
+
 static struct value *nearest_places(struct expander *ex, struct value *data, struct target target,
 				    int index)
 {
@@ -122,7 +134,7 @@ static struct value *nearest_places(struct expander *ex, struct value *data, str
 	struct value *span = ex_cast(ex, nn_with(ex, OP_SUB, before, aligns), DTYPE_FLOAT32);
 	struct value *steps = ex_cast(ex, nn_with(ex, OP_SUB, after, aligns), DTYPE_FLOAT32);
 	struct value *step = target.scales && !aligns
-				     ? EX(ex, OP_RECIPROCAL, ex_element(ex, target.scales, index))
+				     ? scaled_step(ex, data, target, index)
 				     : EX(ex, OP_DIV, span, nn_with(ex, OP_MAX, steps, 1));
 	struct value *places =
 		EX(ex, OP_MUL, ex_cast(ex, ex_count_to(ex, after), DTYPE_FLOAT32), step);

@@ -216,63 +216,6 @@ static void expand_roll(struct expander *ex)
 	ex_output(ex, "Out", x);
 }
 
-static void output_triangle(struct expander *ex, bool is_upper)
-{
-	struct value *diagonal = ex_int(ex, DTYPE_INT64, ex_attr_int(ex, "diagonal", 0));
-
-	ex_output(ex, "Out",
-		  ex_node(ex, OP_TRILU, VALUES(ex_input(ex, "X"), diagonal),
-			  ATTRS(ex_int_attr(ex, "upper", is_upper))));
-}
-
-static void expand_tril(struct expander *ex)
-{
-	output_triangle(ex, false);
-}
-
-static void expand_triu(struct expander *ex)
-{
-	output_triangle(ex, !ex_attr_int(ex, "lower", false));
-}
-
-static struct value *diagonal_of(struct expander *ex, struct value *matrix, int64_t offset)
-{
-	struct value *corner =
-		EX(ex, OP_SLICE, matrix, ex_vector(ex, INTS(MAX(-offset, 0), MAX(offset, 0))),
-		   ex_vector(ex, INTS(INT64_MAX, INT64_MAX)));
-	struct value *length =
-		EX(ex, OP_MIN, ex_sizes(ex, corner, 0, 1), ex_sizes(ex, corner, 1, 2));
-	struct value *places = EX(ex, OP_RANGE, ex_int(ex, DTYPE_INT64, 0),
-				  ex_element(ex, length, 0), ex_int(ex, DTYPE_INT64, 1));
-
-	return EX(ex, OP_GATHER_ND, corner, ex_stack(ex, VALUES(places, places), 1));
-}
-
-static struct value *with_diagonal(struct expander *ex, struct value *vector, int64_t offset)
-{
-	struct value *row =
-		EX(ex, OP_PAD, vector, ex_vector(ex, INTS(MAX(offset, 0), MAX(-offset, 0))));
-	struct value *places = ex_positions(ex, row, 0);
-	struct value *columns = EX(ex, OP_ADD, places, ex_int(ex, DTYPE_INT64, offset));
-
-	return EX(ex, OP_WHERE, EX(ex, OP_EQUAL, ex_unsqueeze(ex, columns, INTS(1)), places), row,
-		  ex_real(ex, ex_dtype(ex, vector), ex_attr_real(ex, "padding_value", 0)));
-}
-
-static void expand_diag(struct expander *ex)
-{
-	struct value *x = ex_input(ex, "X");
-	int64_t offset = ex_attr_int(ex, "offset", 0);
-	int rank = ex_rank(ex, x);
-
-	if (rank > 2 || offset < -INT32_MAX || offset > INT32_MAX)
-		ex_fail(ex, "it needs a vector or a matrix, and an offset of 32 bits");
-	else
-		ex_output(ex, "Out",
-			  rank == 2 ? diagonal_of(ex, x, offset)
-				    : with_diagonal(ex, ex_flattened(ex, x), offset));
-}
-
 #define BOUNDS "StartsTensor? EndsTensor? StartsTensorList?* EndsTensorList?*"
 #define SIZING "StartsTensor EndsTensor StartsTensorList EndsTensorList"
 
@@ -297,10 +240,5 @@ const struct op_definition paddle_slicing[] = {
 	DESC_OP("reverse", expand_flip, FAMILY_MOVEMENT, "X", "Out"),
 	DESC_OP("roll", expand_roll, FAMILY_MOVEMENT, "X ShiftsTensor?", "Out"),
 	PIR_OP("roll", expand_roll, FAMILY_MOVEMENT, "X Shifts*", "Out"),
-	DESC_OP("diag_v2", expand_diag, FAMILY_MOVEMENT, "X", "Out"),
-	PIR_OP("diag", expand_diag, FAMILY_MOVEMENT, "X", "Out"),
-	DESC_OP("tril_triu", expand_triu, FAMILY_MOVEMENT, "X", "Out"),
-	PIR_OP("tril", expand_tril, FAMILY_MOVEMENT, "X", "Out"),
-	PIR_OP("triu", expand_triu, FAMILY_MOVEMENT, "X", "Out"),
 	{ 0 },
 };
