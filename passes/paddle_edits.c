@@ -4,6 +4,7 @@
 #include "ir/graph/error.h"
 #include "ir/graph/suggest.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum {
@@ -89,6 +90,72 @@ struct value *paddle_add_constant(struct rewriter *rw, const char *role,
 
 	return paddle_constant_node(rw, tensor, &spec) ? rw_add_node(rw, spec)
 						       : rw_add_constant(rw, role, tensor);
+}
+
+static struct value *add_op(struct rewriter *rw, const char *name, const char *slots,
+			    struct value_list inputs, struct attr_list attrs)
+{
+	return rw_add_node(
+		rw, (struct new_node){ .inputs = inputs,
+				       .attrs = attrs,
+				       .type = paddle_type_named(rw->graph, name, slots, "Out") });
+}
+
+struct value *paddle_add_integer(struct rewriter *rw, int64_t number, enum dtype dtype, int rank)
+{
+	static const int64_t one = 1;
+	g_autofree char *text = g_strdup_printf("%" PRId64, number);
+	uint64_t data = 0;
+
+	dtype_store_int(dtype, &data, 0, number);
+	if (graph_is_pir(rw->graph))
+		return paddle_add_constant(rw, "size",
+					   tensor_new(&rw->graph->arena, dtype, rank, &one, &data));
+	return add_op(rw, "fill_constant", "", (struct value_list){ 0 },
+		      ATTRS(rw_attr_ints(rw, "shape", &one, rank),
+			    rw_attr_int(rw, "dtype", dtype_to_paddle(dtype)),
+			    rw_attr_float(rw, "value", (float)number),
+			    rw_attr_string(rw, "str_value", text)));
+}
+
+/* A ProgramDesc leaves it to the default of an attribute. */
+static struct value *first_axis(struct rewriter *rw)
+{
+	return graph_is_pir(rw->graph) ? paddle_add_integer(rw, 0, DTYPE_INT32, 1) : NULL;
+}
+
+struct value *paddle_add_size(struct rewriter *rw, struct value *tensor, int64_t axis,
+			      enum dtype dtype, int rank)
+{
+	bool is_pir = graph_is_pir(rw->graph);
+	struct attr_list none = { 0 };
+	struct value *shape = add_op(rw, "shape", "Input", VALUES(tensor), none);
+	struct value *place = paddle_add_integer(rw, axis, DTYPE_INT32, rank);
+	struct value *size = add_op(rw, "gather", is_pir ? "X Index Axis" : "X Index",
+				    VALUES(shape, place, first_axis(rw)), none);
+
+	if (dtype == DTYPE_INT32)
+		return size;
+	return add_op(rw, "cast", "X", VALUES(size),
+		      is_pir ? ATTRS(rw_attr_string(rw, "dtype", dtype_name(dtype)))
+			     : ATTRS(rw_attr_int(rw, "in_dtype", dtype_to_paddle(DTYPE_INT32)),
+				     rw_attr_int(rw, "out_dtype", dtype_to_paddle(dtype))));
+}
+
+struct value *paddle_add_concat(struct rewriter *rw, struct value_list parts)
+{
+	if (parts.count == 1)
+		return parts.at[0];
+	g_autoptr(GString) slots = g_string_new("X");
+	g_autofree struct value **inputs = g_new(struct value *, parts.count + 1);
+
+	memcpy(inputs, parts.at, parts.count * sizeof(void *));
+	for (uint32_t i = 1; i < parts.count; i++)
+		g_string_append(slots, " X");
+	if ((inputs[parts.count] = first_axis(rw)))
+		g_string_append(slots, " Axis");
+	return add_op(rw, "concat", slots->str, (struct value_list){ parts.count + 1, inputs },
+		      (struct attr_list){ 0 });
 }
 
 /* One that the definition lacks comes last. */

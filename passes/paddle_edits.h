@@ -23,6 +23,13 @@ bool paddle_can_store(struct rewriter *rw, const struct tensor *tensor);
 struct value *paddle_add_constant(struct rewriter *rw, const char *role,
 				  const struct tensor *tensor);
 
+/* These give a scalar, or for rank 1 a vector of one, of int32 or int64. They add no weight. */
+struct value *paddle_add_integer(struct rewriter *rw, int64_t number, enum dtype dtype, int rank);
+struct value *paddle_add_size(struct rewriter *rw, struct value *tensor, int64_t axis,
+			      enum dtype dtype, int rank);
+/* Along the first axis. One part needs no node. */
+struct value *paddle_add_concat(struct rewriter *rw, struct value_list parts);
+
 /* `index` is that of an input in the slot, or -1 for an empty slot. A NULL value takes it out. */
 void paddle_set_slot(struct graph *graph, struct node *node, const char *slot, int64_t index,
 		     struct value *value);

@@ -1,5 +1,8 @@
 #include "passes/edits/extract_sizes.h"
 
+#include "ir/graph/paddle.h"
+#include "passes/paddle_edits.h"
+
 struct entry {
 	struct value *tensor; /* NULL for a plain number */
 	int64_t number;       /* or the tensor's axis */
@@ -7,6 +10,7 @@ struct entry {
 
 struct size_input {
 	struct value *value;
+	enum dtype dtype;
 	int rank, count;
 	struct entry *entries;
 };
@@ -38,16 +42,19 @@ GArray *find_size_inputs(const struct graph *graph, struct shapes *shapes, GPtrA
 {
 	GArray *sizes = g_array_new(false, false, sizeof(struct size_input));
 	bool is_onnx = !strcmp(graph->format, "onnx") && graph_opset(graph, DOMAIN_ONNX);
+	bool is_paddle = graph_is_paddle(graph);
 
 	g_array_set_clear_func(sizes, size_input_clear);
-	for (guint i = inputs->len; is_onnx && i-- > 0;) {
+	for (guint i = inputs->len; (is_onnx || is_paddle) && i-- > 0;) {
 		struct value *value = inputs->pdata[i];
 		const struct fact *fact = shapes_fact(shapes, value);
+		bool is_size =
+			fact->dtype == DTYPE_INT64 || (is_paddle && fact->dtype == DTYPE_INT32);
 
-		if (!value->producer || fact->dtype != DTYPE_INT64 || !fact->contents ||
-		    !fact->n_contents || fact->shape.count > 1)
+		if (!value->producer || !is_size || !fact->contents || !fact->n_contents ||
+		    fact->shape.count > 1)
 			continue;
-		struct size_input size = { value, fact->shape.count, fact->n_contents,
+		struct size_input size = { value, fact->dtype, fact->shape.count, fact->n_contents,
 					   g_new(struct entry, fact->n_contents) };
 		bool found = true;
 
@@ -89,6 +96,21 @@ static struct value *compute_size(struct rewriter *rw, const struct size_input *
 						  ATTRS(rw_attr_int(rw, "axis", 0)) });
 }
 
+static struct value *compute_in_paddle(struct rewriter *rw, const struct size_input *size)
+{
+	struct value *parts[MAX_INT_CONTENTS];
+
+	for (int i = 0; i < size->count; i++) {
+		const struct entry *entry = &size->entries[i];
+
+		parts[i] = entry->tensor
+				   ? paddle_add_size(rw, entry->tensor, entry->number, size->dtype,
+						     size->rank)
+				   : paddle_add_integer(rw, entry->number, size->dtype, size->rank);
+	}
+	return paddle_add_concat(rw, (struct value_list){ size->count, parts });
+}
+
 void compute_size_inputs(struct graph *graph, const GArray *sizes)
 {
 	g_auto(Rewriter) rw = rewriter_open(graph);
@@ -97,6 +119,8 @@ void compute_size_inputs(struct graph *graph, const GArray *sizes)
 	for (guint i = 0; i < sizes->len; i++) {
 		const struct size_input *size = &g_array_index(sizes, struct size_input, i);
 
-		redirect_uses(graph, size->value, compute_size(&rw, size));
+		redirect_uses(
+			graph, size->value,
+			(graph_is_paddle(graph) ? compute_in_paddle : compute_size)(&rw, size));
 	}
 }

@@ -1,5 +1,5 @@
 /*
- * An ONNX export computes sizes once, far from where they are used. A part that took them as inputs
+ * An export computes sizes once, far from where they are used. A part that took them as inputs
  * would run only on data that agrees with its tensors, so it gets them from those instead.
  */
 #pragma once

@@ -152,3 +152,15 @@ def test_the_places_of_weights_cannot_be_chosen(file, tmp_path):
 def test_no_mask_is_dead(file):
     problems = ask(paddle_case("flow", f"collecting_in_branch/{file}"), "check")["problems"]
     assert not [each for each in problems if "this cast" in each["message"]]
+
+
+def test_a_part_reads_sizes_from_its_own_tensors(file, tmp_path):
+    model = paddle_case("sized", file)
+    whole, saved, dumped = model.with_name("inputs.npz"), tmp_path / file, tmp_path / "y.npz"
+    relu = first(model, "op:relu")["id"]
+    info = ask(model, f"extract @{relu}..", "info")
+    assert [each["name"] for each in info["inputs"]] == ["x"]
+    answers(model, f"extract @{relu}..", f"save {saved}", f"run {whole}", f"dump is:output -o {dumped}")
+    wanted = list(members(model.with_name("outputs.npz")).values())
+    assert_same(list(members(dumped).values()), wanted)
+    assert_same(paddle_runs((saved, members(whole)))[0], wanted)
