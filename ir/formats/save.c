@@ -208,8 +208,8 @@ static bool check_extension(const struct graph *graph, const char *path, GError 
 	return fail(err, "cannot save as %s: the name must end in %s", path, own);
 }
 
-bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
-		struct save_options options, struct saved *saved, GError **err)
+static bool save_in_folder(struct graph *graph, struct shapes *shapes, const char *path,
+			   struct save_options options, struct saved *saved, GError **err)
 {
 	g_auto(Destination) to = { 0 };
 	g_auto(Saved) unwanted = { 0 };
@@ -234,4 +234,18 @@ bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
 		return pir_save(graph, shapes, &to, options, saved, err);
 	return (graph_is_paddle(graph) ? save_converted : save_onnx)(graph, shapes, &to, options,
 								     saved, err);
+}
+
+bool graph_save(struct graph *graph, struct shapes *shapes, const char *path,
+		struct save_options options, struct saved *saved, GError **err)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	bool is_made = is_saved_as_desc(graph, path) && desc_is_named_by_folder(path) &&
+		       !mkdir(folder, 0777);
+
+	if (save_in_folder(graph, shapes, path, options, saved, err))
+		return true;
+	if (is_made)
+		rmdir(folder);
+	return false;
 }

@@ -116,6 +116,15 @@ def test_a_weight_replaces_no_other_file(tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
+def test_the_folder_of_a_model_is_made_unless_the_save_fails(tmp_path):
+    model = affine().save(tmp_path / "m.pdmodel")
+    assert "--inline are for ONNX" in refusal(model, f"save {tmp_path}/new/__model__ --inline")
+    assert "there is no folder" in refusal(model, f"save {tmp_path}/new/deep/__model__")
+    assert not (tmp_path / "new").exists()
+    say(model, f"save {tmp_path}/new/__model__")
+    assert ask(tmp_path / "new", "check")["problems"] == []
+
+
 def test_versions_and_columns(tmp_path):
     main = Block()
     main.declare("feed", kind=9, persistable=True)

@@ -82,7 +82,7 @@ static bool write_program(struct desc_writer *writer, struct blob *program, GErr
 	return program->data;
 }
 
-static bool has_old_name(const char *path)
+bool desc_is_named_by_folder(const char *path)
 {
 	g_autofree char *name = g_path_get_basename(path);
 
@@ -91,7 +91,7 @@ static bool has_old_name(const char *path)
 
 bool desc_is_named_by(const char *path)
 {
-	return has_old_name(path) || has_extension(path, ".pdmodel");
+	return desc_is_named_by_folder(path) || has_extension(path, ".pdmodel");
 }
 
 /* NULL for a file for each weight. */
@@ -99,7 +99,7 @@ static char *combined_path(const struct graph *graph, const struct destination *
 {
 	g_autofree char *path = destination_path(to, to->name);
 
-	if (!has_old_name(path))
+	if (!desc_is_named_by_folder(path))
 		return weights_path_for(path);
 	g_autofree char *loaded =
 		graph->files->len == 2 && !notes_property(graph->notes, NOTE_SEPARATE)

@@ -10,5 +10,7 @@
 
 /* Whether the name is one for a ProgramDesc: NAME.pdmodel, __model__ or model. */
 bool desc_is_named_by(const char *path);
+/* The last two, of which a folder holds only one, and which so go by the name of that. */
+bool desc_is_named_by_folder(const char *path);
 bool desc_save(struct graph *graph, struct shapes *shapes, const struct destination *to,
 	       struct save_options options, struct saved *saved, GError **err);
