@@ -254,11 +254,6 @@ bool ex_is_known(const struct value *value)
 	       (fact->kind == TYPE_TENSOR && dims_product(fact->shape) == 0);
 }
 
-static double real_of(struct element element)
-{
-	return element.divisor ? (double)element.dim / (double)element.divisor : element.real;
-}
-
 struct ints ex_known_ints(struct expander *ex, const struct value *value, const char *what)
 {
 	const struct fact *fact = ex_fact(value);
@@ -270,7 +265,7 @@ struct ints ex_known_ints(struct expander *ex, const struct value *value, const 
 	for (int i = 0; i < numbers.count; i++)
 		numbers.at[i] = fact->contents[i].divisor == 1
 					? fact->contents[i].dim
-					: whole_part(real_of(fact->contents[i]));
+					: whole_part(element_to_real(fact->contents[i]));
 	return numbers;
 }
 
@@ -286,5 +281,5 @@ int64_t ex_known_int(struct expander *ex, const struct value *value, const char 
 double ex_known_real(struct expander *ex, const struct value *value, const char *what)
 {
 	ex_known_int(ex, value, what);
-	return ex->has_failed ? 0 : real_of(ex_fact(value)->contents[0]);
+	return ex->has_failed ? 0 : element_to_real(ex_fact(value)->contents[0]);
 }

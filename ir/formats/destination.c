@@ -1,5 +1,6 @@
 #include "ir/formats/destination.h"
 
+#include "ir/formats/file_name.h"
 #include "ir/formats/open.h"
 #include "ir/formats/write_file.h"
 #include "ir/graph/error.h"
@@ -67,7 +68,7 @@ void destination_clear(struct destination *to)
 
 char *destination_path(const struct destination *to, const char *name)
 {
-	return g_build_filename(strcmp(to->folder, ".") ? to->folder : "", name, NULL);
+	return path_in(to->folder, name);
 }
 
 static void add_if_beside(const struct destination *to, const char *path, GHashTable *names)

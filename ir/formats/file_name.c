@@ -23,3 +23,8 @@ bool names_tensor_file(const char *path)
 {
 	return has_extension(path, ".npy") || has_extension(path, ".pb");
 }
+
+char *path_in(const char *folder, const char *name)
+{
+	return g_build_filename(strcmp(folder, ".") ? folder : "", name, NULL);
+}

@@ -39,6 +39,12 @@ static inline struct element element_of_real(double real)
 	return (struct element){ .real = real, .divisor = 0 };
 }
 
+/* Of one that is a plain number. */
+static inline double element_to_real(struct element element)
+{
+	return element.divisor ? (double)element.dim / (double)element.divisor : element.real;
+}
+
 static inline bool element_is_const(struct element element)
 {
 	return !element.divisor || dim_is_const(element.dim);

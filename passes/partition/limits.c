@@ -157,10 +157,7 @@ static const char *check_operand(struct check check, const struct value *value)
 	for (int i = 0; i < fact->n_contents && !refusal; i++) {
 		struct element element = fact->contents[i];
 
-		refusal =
-			check_number(check, check.limit->attr,
-				     element.divisor ? (double)element.dim / (double)element.divisor
-						     : element.real);
+		refusal = check_number(check, check.limit->attr, element_to_real(element));
 	}
 	return refusal;
 }

@@ -85,10 +85,7 @@ static const struct tensor *tensor_of_fact(struct rewriter *rw, const struct fac
 		if (!dtype_is_float(fact->dtype))
 			dtype_store_int(fact->dtype, data, i, element.dim);
 		else
-			dtype_store_real(fact->dtype, data, i,
-					 element.divisor
-						 ? (double)element.dim / (double)element.divisor
-						 : element.real);
+			dtype_store_real(fact->dtype, data, i, element_to_real(element));
 	}
 	return tensor;
 }

@@ -12,9 +12,7 @@ static bool is_written(struct rewriter *rw, const struct value *value)
 static bool literal_of_element(enum dtype dtype, struct element element, struct literal *literal)
 {
 	if (dtype == DTYPE_FLOAT64)
-		*literal = literal_float(element.divisor
-						 ? (double)element.dim / (double)element.divisor
-						 : element.real);
+		*literal = literal_float(element_to_real(element));
 	else
 		*literal =
 			dtype == DTYPE_BOOL ? literal_bool(element.dim) : literal_int(element.dim);

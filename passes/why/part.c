@@ -173,6 +173,5 @@ bool elements_same(struct element a, struct element b)
 		return a.divisor == b.divisor && dim_same(a.dim, b.dim);
 	if (!element_is_const(a) || !element_is_const(b))
 		return false;
-	return (a.divisor ? (double)a.dim / (double)a.divisor : a.real) ==
-	       (b.divisor ? (double)b.dim / (double)b.divisor : b.real);
+	return element_to_real(a) == element_to_real(b);
 }

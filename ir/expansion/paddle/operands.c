@@ -7,10 +7,8 @@ enum {
 
 static void store_element(enum dtype dtype, void *data, int index, struct element element)
 {
-	if (!element.divisor)
-		dtype_store_real(dtype, data, index, element.real);
-	else if (dtype_is_float(dtype))
-		dtype_store_real(dtype, data, index, (double)element.dim / (double)element.divisor);
+	if (dtype_is_float(dtype))
+		dtype_store_real(dtype, data, index, element_to_real(element));
 	else
 		dtype_store_int(dtype, data, index, element.dim);
 }

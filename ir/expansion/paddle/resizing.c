@@ -39,9 +39,7 @@ static double scale_at(const struct value *scales, int index)
 
 	if (!fact_is_constant(fact) || index >= fact->n_contents)
 		return NAN;
-	struct element scale = fact->contents[index];
-
-	return scale.divisor ? (double)scale.dim / (double)scale.divisor : scale.real;
+	return element_to_real(fact->contents[index]);
 }
 
 /* Of the axes after the channels. */

@@ -1,4 +1,5 @@
 /* Tensors in each of ONNX's encodings. Data that cannot be right is a defect, not a failure. */
+#include "ir/formats/file_name.h"
 #include "ir/formats/onnx/reader.h"
 #include "ir/graph/bounds.h"
 
@@ -61,8 +62,7 @@ static const struct data_file *open_location(struct reader *reader, const char *
 	if (file)
 		return file;
 	g_autofree char *folder = g_path_get_dirname(reader->file->path);
-	g_autofree char *path =
-		strcmp(folder, ".") ? g_build_filename(folder, location, NULL) : g_strdup(location);
+	g_autofree char *path = path_in(folder, location);
 
 	file = leaves_folder(location)
 		       ? data_file_refuse(location, "it lies outside the model's folder")

@@ -177,11 +177,6 @@ static bool may_leave_folder(const char *name)
 	return g_path_is_absolute(name) || g_strv_contains((const char *const *)parts, "..");
 }
 
-static char *path_in(const char *folder, const char *name)
-{
-	return g_build_filename(strcmp(folder, ".") ? folder : "", name, NULL);
-}
-
 static void read_own_file(struct graph *graph, const char *folder, struct weight *weight)
 {
 	g_autofree char *path = path_in(folder, weight->name);

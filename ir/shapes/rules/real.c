@@ -69,7 +69,7 @@ static bool as_number(struct element a, double *real)
 {
 	if (!element_is_const(a))
 		return false;
-	*real = a.divisor ? (double)a.dim / (double)a.divisor : a.real;
+	*real = element_to_real(a);
 	return true;
 }
 

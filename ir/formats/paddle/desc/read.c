@@ -100,8 +100,7 @@ static char *find_combined(const char *program, const char *folder, const GArray
 	if (weights_are_in_folder(folder, weights))
 		return NULL;
 	for (size_t i = 0; !is_new && i < G_N_ELEMENTS(old_names); i++) {
-		g_autofree char *path =
-			g_build_filename(strcmp(folder, ".") ? folder : "", old_names[i], NULL);
+		g_autofree char *path = path_in(folder, old_names[i]);
 
 		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
 			return g_steal_pointer(&path);
