@@ -175,6 +175,8 @@ static void prepare_process(void)
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGPIPE, &action, NULL);
 	sigaction(SIGXFSZ, &action, NULL);
+	/* If it came to us ignored, no program that we start could be waited for. */
+	signal(SIGCHLD, SIG_DFL);
 	setlocale(LC_CTYPE, "");
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	__fsetlocking(stdout, FSETLOCKING_BYCALLER);

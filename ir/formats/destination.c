@@ -5,13 +5,6 @@
 #include "ir/formats/write_file.h"
 #include "ir/graph/error.h"
 
-#include <errno.h>
-#include <unistd.h>
-
-enum {
-	MAX_LINKS = 40
-};
-
 bool same_file(const char *a, const char *b)
 {
 	struct stat first, second;
@@ -20,40 +13,16 @@ bool same_file(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
-/* Unlike realpath, this follows a link to a file that is yet to be made. */
-static char *follow_links(const char *path)
-{
-	char *at = g_strdup(path);
-
-	for (int i = 0; i < MAX_LINKS; i++) {
-		g_autofree char *target = g_file_read_link(at, NULL);
-		g_autofree char *folder = g_path_get_dirname(at);
-
-		if (!target)
-			break;
-		g_free(at);
-		at = g_build_filename(g_path_is_absolute(target) ? "" : folder, target, NULL);
-	}
-	return at;
-}
-
 bool destination_init(struct destination *to, const char *path, const struct graph *source,
 		      GError **err)
 {
 	*to = (struct destination){ follow_links(path), g_path_get_dirname(path),
 				    g_path_get_basename(path), .source = source };
 	g_autofree char *real_folder = g_path_get_dirname(to->model);
-	struct stat status;
 
 	to->leads_away = !same_file(to->folder, real_folder);
 	to->stem = g_path_get_basename(to->leads_away ? path : to->model);
-	if (!g_file_test(real_folder, G_FILE_TEST_IS_DIR))
-		return fail(err, "cannot write %s: there is no folder %s", path, real_folder);
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return fail(err, "cannot write %s: it is not a regular file", path);
-	if (access(path, W_OK) < 0 && errno != ENOENT)
-		return cannot_write(path, err);
-	return true;
+	return check_replaceable(path, err);
 }
 
 void destination_clear(struct destination *to)

@@ -44,6 +44,13 @@ struct draft *draft_new(const char *path, const char *like, GError **err)
 	return NULL;
 }
 
+struct draft *draft_for(const char *path, GError **err)
+{
+	g_autofree char *target = follow_links(path);
+
+	return check_replaceable(path, err) ? draft_new(target, target, err) : NULL;
+}
+
 struct draft *draft_in_memory(void)
 {
 	struct draft draft = { .fd = -1,

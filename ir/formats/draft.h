@@ -16,6 +16,8 @@ typedef struct draft {
 
 /* It gets the owner and permissions of the file `like`, if there is one. */
 struct draft *draft_new(const char *path, const char *like, GError **err);
+/* One for a path that the user has given: it is checked, and symbolic links are followed. */
+struct draft *draft_for(const char *path, GError **err);
 /* One that gathers its bytes in `memory`, and is never placed. */
 struct draft *draft_in_memory(void);
 /* Removes the file unless it has been put in place. */

@@ -10,7 +10,6 @@
 #include "ir/graph/free_name.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <zlib.h>
 
 enum {
@@ -29,17 +28,6 @@ struct npz_writer {
 	struct arena arena; /* holds the names */
 };
 
-static struct draft *start_draft(const char *path, GError **err)
-{
-	g_autofree char *target = realpath(path, NULL);
-
-	if (target && !g_file_test(target, G_FILE_TEST_IS_REGULAR)) {
-		error_set(err, "cannot write %s: it is not a plain file", path);
-		return NULL;
-	}
-	return draft_new(target ? target : path, path, err);
-}
-
 static void write_parts(struct draft *draft, const struct npy_parts *parts)
 {
 	draft_write(draft, g_bytes_get_data(parts->header, NULL), g_bytes_get_size(parts->header));
@@ -51,7 +39,7 @@ static void write_parts(struct draft *draft, const struct npy_parts *parts)
 bool npy_write(const char *path, const struct tensor *tensor, GError **err)
 {
 	g_auto(NpyParts) parts = { 0 };
-	g_autoptr(Draft) draft = npy_encode(tensor, &parts, err) ? start_draft(path, err) : NULL;
+	g_autoptr(Draft) draft = npy_encode(tensor, &parts, err) ? draft_for(path, err) : NULL;
 
 	if (!draft)
 		return false;
@@ -61,7 +49,7 @@ bool npy_write(const char *path, const struct tensor *tensor, GError **err)
 
 struct npz_writer *npz_writer_new(const char *path, GError **err)
 {
-	struct npz_writer writer = { start_draft(path, err) };
+	struct npz_writer writer = { draft_for(path, err) };
 
 	if (!writer.draft)
 		return NULL;

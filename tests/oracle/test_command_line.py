@@ -2,7 +2,9 @@
 
 import json
 import os
+import signal
 import subprocess
+import tempfile
 
 import numpy as np
 import onnx
@@ -110,6 +112,30 @@ def test_redirection(tmp_path):
     assert nndb("-c", "echo a > /dev/null").returncode == 0
     assert "no folder" in nndb("-c", "echo a > missing/f", cwd=tmp_path).stderr
     assert "status 3" in nndb("-c", "!exit 3").stderr
+
+
+def test_a_redirection_replaces_only_what_a_file_holds(tmp_path):
+    (tmp_path / "private").touch(0o600)
+    (tmp_path / "link").symlink_to("unborn")
+    assert nndb("-c", "echo a > private; echo b > link", cwd=tmp_path).returncode == 0
+    assert (tmp_path / "private").stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "unborn").read_text() == "b\n"
+    with open(tmp_path / "log", "a") as log:
+        subprocess.run([NNDB, "--no-init", "-c", "echo a > /dev/stdout; echo b > /dev/fd/1"], stdout=log)
+    assert (tmp_path / "log").read_text() == "a\nb\n"
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="no /dev/shm")
+def test_a_file_in_shared_memory_is_no_device():
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        assert nndb("-c", f"echo a > {folder}/f; echo b > {folder}/f; !cat {folder}/f").stdout == "b\n"
+
+
+def test_programs_are_waited_for_under_a_parent_that_ignores_its_children():
+    run = nndb(
+        "-c", "echo a | cat; !exit 3", preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    )
+    assert run.stdout == "a\n" and "status 3" in run.stderr
 
 
 def test_a_closed_pipe_ends_quietly_and_a_full_disk_does_not():
