@@ -303,7 +303,7 @@ bool difference_of_tensors(const struct tensor *ours, const struct tensor *their
 		return mismatched(difference, MISMATCH_SHAPE);
 	if (!ours->count)
 		return true;
-	if (is_text && !ours->defect && !theirs->defect) {
+	if (is_text && tensor_is_readable(ours) && tensor_is_readable(theirs)) {
 		compare_strings(sides.tensors, difference);
 		return true;
 	}

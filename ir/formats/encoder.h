@@ -37,7 +37,7 @@ void message_close(struct message *message);
 /* Whether the file that the notes came from left this field out. */
 static inline bool message_omits(const struct message *message, uint32_t field)
 {
-	return message->omitted >> field & 1;
+	return field < 32 && message->omitted >> field & 1;
 }
 
 /* These leave out a zero or an empty value if the message omits the field. */

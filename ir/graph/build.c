@@ -8,6 +8,8 @@
 struct graph_box {
 	struct graph graph;
 	GPtrArray *lenders;
+	GHashTable *functions; /* the first of each name, among the first `n_indexed` */
+	guint n_indexed;
 };
 
 static guint op_type_hash(gconstpointer key)
@@ -15,6 +17,8 @@ static guint op_type_hash(gconstpointer key)
 	const struct op_type *type = key;
 	guint hash = g_str_hash(type->name);
 
+	/* Exporters tell functions of one name apart by their domain or their overload. */
+	hash = (hash * 31 + g_str_hash(type->domain)) * 31 + g_str_hash(type->overload);
 	for (uint32_t i = 0; type->slots && i < type->slots->inputs.count; i++)
 		hash = hash * 31 + g_str_hash(type->slots->inputs.at[i]);
 	for (uint32_t i = 0; type->slots && i < type->slots->outputs.count; i++)
@@ -46,12 +50,29 @@ static gboolean op_type_equal(gconstpointer left, gconstpointer right)
 	       !strcmp(a->overload, b->overload) && same_slots(a, b);
 }
 
+static guint function_hash(gconstpointer key)
+{
+	const struct function *function = key;
+
+	return (g_str_hash(function->domain) * 31 + g_str_hash(function->name)) * 31 +
+	       g_str_hash(function->overload);
+}
+
+static gboolean function_equal(gconstpointer left, gconstpointer right)
+{
+	const struct function *a = left, *b = right;
+
+	return !strcmp(a->name, b->name) && !strcmp(a->domain, b->domain) &&
+	       !strcmp(a->overload, b->overload);
+}
+
 struct graph *graph_new(const char *format)
 {
 	struct graph_box *box = g_rc_box_new0(struct graph_box);
 	struct graph *graph = &box->graph;
 
 	box->lenders = g_ptr_array_new_with_free_func((GDestroyNotify)graph_free);
+	box->functions = g_hash_table_new(function_hash, function_equal);
 	graph->format = format;
 	graph->nodes = g_ptr_array_new();
 	graph->values = g_ptr_array_new();
@@ -80,6 +101,7 @@ static void graph_box_clear(void *data)
 	g_ptr_array_unref(graph->scopes);
 	g_ptr_array_unref(graph->values);
 	g_ptr_array_unref(graph->nodes);
+	g_hash_table_unref(box->functions);
 	arena_clear(&graph->arena);
 	g_ptr_array_unref(box->lenders);
 }
@@ -155,17 +177,18 @@ struct node *graph_new_node(struct graph *graph, const struct op_type *type, con
 	return node;
 }
 
-static struct function *find_function(const struct graph *graph, const struct op_type *type)
+static struct function *find_function(struct graph *graph, const struct op_type *type)
 {
-	for (guint i = 0; i < graph->functions->len; i++) {
-		struct function *function = graph->functions->pdata[i];
+	struct graph_box *box = (struct graph_box *)graph;
+	struct function wanted = { type->domain, type->name, type->overload };
 
-		if (!strcmp(function->name, type->name) &&
-		    !strcmp(function->domain, type->domain) &&
-		    !strcmp(function->overload, type->overload))
-			return function;
+	while (box->n_indexed < graph->functions->len) {
+		struct function *function = graph->functions->pdata[box->n_indexed++];
+
+		if (!g_hash_table_contains(box->functions, function))
+			g_hash_table_add(box->functions, function);
 	}
-	return NULL;
+	return g_hash_table_lookup(box->functions, &wanted);
 }
 
 const struct op_type *graph_op_type(struct graph *graph, const char *domain, const char *name,

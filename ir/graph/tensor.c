@@ -47,7 +47,7 @@ bool tensor_is_readable(const struct tensor *tensor)
 	if (tensor->defect)
 		return false;
 	if (tensor->storage == STORED_SPARSE)
-		return tensor_is_readable(tensor->sparse_values) &&
+		return tensor->dtype != DTYPE_STRING && tensor_is_readable(tensor->sparse_values) &&
 		       tensor_is_readable(tensor->sparse_indices);
 	return !tensor->file || !tensor->file->unavailable;
 }
@@ -174,6 +174,10 @@ GBytes *tensor_read(const struct tensor *tensor, GError **err)
 {
 	if (tensor->defect) {
 		error_set(err, "%s", tensor->defect);
+		return NULL;
+	}
+	if (tensor->dtype == DTYPE_STRING && tensor->storage == STORED_SPARSE) {
+		error_set(err, "nndb does not read sparse tensors of strings");
 		return NULL;
 	}
 	if (!dtype_bits(tensor->dtype)) {

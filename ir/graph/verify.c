@@ -129,6 +129,8 @@ static void report_dangling(struct verifier *verifier, const struct value *value
 
 static void verify_value(struct verifier *verifier, const struct value *value)
 {
+	if (value->block && value->block->function && value->block->function->removed)
+		return;
 	if (value->kind == VALUE_UNDEFINED || value->kind == VALUE_DETACHED) {
 		if (value->uses)
 			report_dangling(verifier, value);
@@ -307,9 +309,12 @@ void graph_verify(const struct graph *graph, struct problems *problems)
 	for (guint id = 0; id < graph->values->len && !interrupted; id++)
 		verify_value(&verifier, graph_value(graph, id));
 	verify_block(&verifier, graph->main);
-	for (guint i = 0; i < graph->functions->len; i++)
-		verify_block(&verifier,
-			     ((const struct function *)graph->functions->pdata[i])->body);
+	for (guint i = 0; i < graph->functions->len; i++) {
+		const struct function *function = graph->functions->pdata[i];
+
+		if (!function->removed)
+			verify_block(&verifier, function->body);
+	}
 	g_hash_table_foreach(verifier.tallies, append_count, problems);
 
 	g_hash_table_unref(verifier.tallies);

@@ -260,7 +260,7 @@ static struct lead stored(const struct goal *goal, const struct tensor *tensor)
 						      ? STEP_WEIGHT
 						      : STEP_CONSTANT,
 				      goal->node };
-	if (!tensor || tensor_is_readable(tensor))
+	if (!tensor || tensor_is_readable(tensor) || (!tensor->defect && !tensor->file))
 		return (struct lead){ .kind = STEP_LOST,
 				      goal->node,
 				      "what it holds is unreadable" };

@@ -242,3 +242,42 @@ def test_a_fault_early_in_a_large_graph_ends_the_load(tmp_path, fault):
     if fault == "damaged":
         path.write_bytes(path.read_bytes().replace(b"\x08spoil me", b"\x7fspoil me"))
     assert fault in refusal(path, "info").split("model.onnx: ")[1]
+
+
+def one_node(folder, node, functions=(), **weights):
+    x, y = (helper.make_empty_tensor_value_info(name) for name in "xy")
+    imports = [helper.make_opsetid("", 18), helper.make_opsetid("own", 1)]
+    graph = helper.make_graph([node], "g", [x] if "x" in node.input else [], [y], **weights)
+    model = helper.make_model(graph, opset_imports=imports, functions=functions, ir_version=8)
+    (folder / "model.onnx").write_bytes(model.SerializeToString())
+    return folder / "model.onnx"
+
+
+def test_strings_that_cannot_be_read_are_refused(tmp_path):
+    node = helper.make_node("Identity", ["w"], ["y"])
+    external = TensorProto(
+        name="w", data_type=TensorProto.STRING, dims=[2], data_location=TensorProto.EXTERNAL
+    )
+    external.external_data.add(key="location", value="model.onnx")
+    assert "cannot be external" in refusal(one_node(tmp_path, node, initializer=[external]), "run")
+    values = helper.make_tensor("w", TensorProto.STRING, [1], [b"a"])
+    sparse = helper.make_sparse_tensor(values, numpy_helper.from_array(np.int64([1])), [2])
+    model = one_node(tmp_path, node, sparse_initializer=[sparse])
+    assert "sparse tensors of strings" in refusal(model, f"compare {model}")
+
+
+def test_a_function_that_was_inlined_is_checked_no_more(tmp_path):
+    inner = [helper.make_node("Strange", ["a"], ["b"], domain="own")]
+    function = helper.make_function("own", "F", ["a"], ["b"], inner, [helper.make_opsetid("own", 1)])
+    model = one_node(tmp_path, helper.make_node("F", ["x"], ["y"], domain="own"), [function])
+    assert "unknown op own.Strange\n" in say(model, "pass inline-functions", "check")
+
+
+@pytest.mark.parametrize(
+    "attrs, limit",
+    [({f"a{i}": i for i in range(1025)}, 1024), ({"blocks": [helper.make_graph([], "b", [], [])] * 65}, 64)],
+    ids=["attributes", "blocks"],
+)
+def test_a_node_of_absurd_size_is_refused(tmp_path, attrs, limit):
+    model = one_node(tmp_path, helper.make_node("Wide", ["x"], ["y"], domain="own", **attrs))
+    assert f"limit of {limit}" in nndb(model, "-c", "info").stderr

@@ -1,6 +1,7 @@
 /*
  * The structure of an ONNX model: its blocks, functions and nodes, and what their names refer to.
  */
+#include "ir/formats/node_size.h"
 #include "ir/formats/onnx/node_stream.h"
 #include "ir/formats/onnx/onnx.h"
 #include "ir/formats/onnx/reader.h"
@@ -14,9 +15,9 @@ static struct names names_open(struct reader *reader, struct block *block, struc
 			       outer ? outer->depth + 1 : 0 };
 }
 
-static void names_close(struct names *names)
+static void names_close(const struct reader *reader, struct names *names)
 {
-	if (names->out_of_order)
+	if (names->out_of_order && !reader->error)
 		block_sort(names->block);
 	name_table_free(names->values);
 }
@@ -97,6 +98,7 @@ static void read_attrs(struct reader *reader, const Onnx__Node *proto, struct no
 	}
 	node->attrs = attrs;
 	node->n_attrs = proto->n_attrs;
+	check_node_size(node, &reader->error);
 }
 
 static const struct notes *read_node_notes(struct reader *reader, const Onnx__Node *proto)
@@ -269,7 +271,7 @@ struct block *read_block(struct reader *reader, const Onnx__Graph *proto, struct
 	read_inputs_and_params(reader, proto, &names);
 	read_nested_nodes(reader, proto->nodes, proto->n_nodes, &names);
 	read_results(reader, proto, &names);
-	names_close(&names);
+	names_close(reader, &names);
 	return block;
 }
 
@@ -333,7 +335,7 @@ static void read_function(struct reader *reader, const Onnx__Function *proto,
 	for (size_t i = 0; i < proto->n_outputs; i++)
 		link_result(reader, &names, i, proto->outputs[i]);
 	read_value_infos(reader, proto->value_infos, proto->n_value_infos, &names);
-	names_close(&names);
+	names_close(reader, &names);
 }
 
 /* Another core may have written it. Its strings and attributes lie right behind it. */
@@ -390,7 +392,7 @@ static void read_model(struct reader *reader, const Onnx__Model *model, struct w
 	read_inputs_and_params(reader, model->graph, &names);
 	read_main_nodes(reader, wire, nodes, &names);
 	read_results(reader, model->graph, &names);
-	names_close(&names);
+	names_close(reader, &names);
 	for (size_t i = 0; i < model->n_functions; i++)
 		read_function(reader, model->functions[i], reader->graph->functions->pdata[i]);
 }

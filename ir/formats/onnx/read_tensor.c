@@ -86,6 +86,8 @@ static void read_external(struct reader *reader, const Onnx__Tensor *proto, stru
 	tensor->n_external = place.n_properties;
 	tensor->source_field = TENSOR_EXTERNAL_DATA;
 	tensor->length = tensor_bytes(tensor);
+	if (tensor->dtype == DTYPE_STRING)
+		set_defect(tensor, "it holds strings, which cannot be external");
 	if (!location || !*location) {
 		set_defect(tensor, "its data is external but names no file");
 		return;

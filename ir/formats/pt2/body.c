@@ -1,4 +1,5 @@
 /* Makes the values and nodes of one block. */
+#include "ir/formats/node_size.h"
 #include "ir/formats/pt2/reader.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/torch_codes.h"
@@ -157,6 +158,7 @@ void pt2_give_attrs(struct reader *reader, struct node *node, const struct attr 
 		attrs[i].blocks[0]->owner = node;
 		node->has_blocks = true;
 	}
+	check_node_size(node, &reader->error);
 }
 
 struct attr pt2_literal_attr(struct reader *reader, const char *name, struct literal literal)
