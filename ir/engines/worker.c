@@ -26,6 +26,7 @@ enum {
 struct worker {
 	enum engine_kind kind;
 	uint64_t serial, memory;
+	bool is_on_gpu;
 	GPid pid; /* 0 once it has ended */
 	int socket, log;
 	off_t log_taken;
@@ -129,6 +130,14 @@ static void report_waiting(void *data)
 	progress_report(what, 0, 0);
 }
 
+/* After most of these, such as a failed assertion in a kernel, the process has lost the GPU. */
+static bool reports_cuda_error(const struct worker *worker, const struct literal *answer)
+{
+	const char *error = literal_as_string(literal_field(answer, "error"), "");
+
+	return worker->is_on_gpu && (strstr(error, "CUDA error") || strstr(error, "CUDA failure"));
+}
+
 const struct literal *worker_exchange(struct worker *worker, struct literal request,
 				      struct waiting waiting, struct arena *arena, GError **err)
 {
@@ -145,6 +154,8 @@ const struct literal *worker_exchange(struct worker *worker, struct literal requ
 	if (packed && !fflush(worker->requests) && !ferror(worker->requests))
 		answer = literal_unpack(worker->answers, arena);
 	progress_end();
+	if (reports_cuda_error(worker, answer))
+		end_process(worker);
 	if (answer)
 		return answer;
 	/* A worker that has closed its socket is past the point where a kill changes its status. */
@@ -253,7 +264,8 @@ struct worker *worker_new(enum engine_kind kind, const struct engine_settings *s
 		return NULL;
 	struct worker *worker = g_new(struct worker, 1);
 
-	*worker = (struct worker){ kind, ++last_serial, settings->memory, .beacon = MAP_FAILED };
+	*worker = (struct worker){ kind, ++last_serial, settings->memory, settings->cuda >= 0,
+				   .beacon = MAP_FAILED };
 	worker->requests = fopencookie(worker, "w", (cookie_io_functions_t){ .write = send_all });
 	worker->answers = fopencookie(worker, "r", (cookie_io_functions_t){ .read = receive_some });
 	if (spawn(worker, err) && load_engine(worker, library, settings, err))

@@ -47,23 +47,34 @@ bool engine_failed(GError **err)
 	return fail(err, "%s", engine->error());
 }
 
+/* NVIDIA's libraries read these as they start. What the user has set stays. */
+static void set_up_cuda(bool is_libtorch)
+{
+	/* libtorch lets cuDNN round float32 to ten bits, which would be blamed on the model. */
+	g_setenv("NVIDIA_TF32_OVERRIDE", "0", false);
+	/* It also queues its kernels, so that the failure of one would show at a later node. */
+	if (is_libtorch)
+		g_setenv("CUDA_LAUNCH_BLOCKING", "1", false);
+}
+
 bool host_start(const struct literal *request, GError **err)
 {
 	static const struct engine_host host = { read_tensor };
 	static struct engine_setup setup = { &host };
+	bool is_shim = literal_as_int(literal_field(request, "is_shim"), false);
 
 	setup.library = g_strdup(literal_as_string(literal_field(request, "library"), ""));
 	setup.cuda = (int)literal_as_int(literal_field(request, "cuda"), -1);
 	setup.threads = (int)literal_as_int(literal_field(request, "threads"), 0);
 	/* Otherwise ONNX Runtime starts a store of usage events before it can be asked not to. */
 	g_setenv("ORT_DISABLE_TELEMETRY", "1", false);
+	if (setup.cuda >= 0)
+		set_up_cuda(is_shim);
 	void *library = dlopen(setup.library, RTLD_LAZY);
 
 	if (!library)
 		return fail(err, "cannot load %s", dlerror());
-	engine = literal_as_int(literal_field(request, "is_shim"), 0)
-			 ? dlsym(library, "nndb_engine")
-			 : onnxruntime_engine(library);
+	engine = is_shim ? dlsym(library, "nndb_engine") : onnxruntime_engine(library);
 	if (!engine || engine->version != ENGINE_API_VERSION)
 		return fail(err, "%s is not an engine that this nndb can use", setup.library);
 	return engine->start(&setup) || engine_failed(err);
@@ -236,11 +247,11 @@ void sketches_join(GArray *joined, const GArray *other)
 		g_array_set_size(joined, 0);
 	for (guint i = 0; i < joined->len; i++) {
 		int64_t *word = &g_array_index(joined, int64_t, i),
-			new = g_array_index(other, int64_t, i);
+			theirs = g_array_index(other, int64_t, i);
 
-		if (*word != new &&MIN(*word, new) < -1)
+		if (*word != theirs && MIN(*word, theirs) < -1)
 			g_array_set_size(joined, 0);
-		else if (*word != new)
+		else if (*word != theirs)
 			*word = -1;
 	}
 }

@@ -54,8 +54,8 @@ bool ort_fail(const char *format, ...)
 static char *plain_message(const char *message)
 {
 	static const char noise[] =
-		"Non-zero status code returned while running \\S+ node\\. Name:'.*?' Status "
-		"Message: "
+		"Non-zero status code returned while running \\S+ node\\. Name:'.*?' "
+		"Status Message: "
 		"|\\S+\\.(?:cc|h|cpp|cu):\\d+ (?:.*?\\)(?: const)?(?: \\[with .*?\\])? "
 		"(?![&|=<>!]))?"
 		"(?:.*? was false\\. (?=\\S))?"
@@ -116,12 +116,16 @@ static bool use_gpu(void *session_options, int index)
 	if (index >= count)
 		return ort_fail("there is no cuda:%d; the last GPU is cuda:%d", index, count - 1);
 	/*
-	 * TF32 would round float32 to ten bits, which a comparison would then blame on the model.
+	 * TF32 would round float32 to ten bits, which a comparison would then blame on the model. A
+	 * search by timing could choose another algorithm for each session. Each session has an
+	 * arena of its own on the GPU, which should not grow by doubling.
 	 */
+	const char *keys[] = { "device_id", "use_tf32", "cudnn_conv_algo_search",
+			       "arena_extend_strategy" };
+	const char *values[] = { number, "0", "HEURISTIC", "kSameAsRequested" };
+
 	return ort_ok(ort.CreateCUDAProviderOptions(&cuda)) &&
-	       ort_ok(ort.UpdateCUDAProviderOptions(cuda,
-						    (const char *[]){ "device_id", "use_tf32" },
-						    (const char *[]){ number, "0" }, 2)) &&
+	       ort_ok(ort.UpdateCUDAProviderOptions(cuda, keys, values, G_N_ELEMENTS(keys))) &&
 	       ort_ok(ort.SessionOptionsAppendExecutionProvider_CUDA_V2(session_options, cuda));
 }
 
@@ -207,8 +211,7 @@ static bool open_session(struct engine_kernel *kernel, struct engine_object *con
 		return false;
 	if (strict_options && warned_in_run != n_runs)
 		puts("ONNX Runtime computes some nodes on the CPU: work on shapes, and ops that it "
-		     "has "
-		     "no CUDA kernel for");
+		     "has no CUDA kernel for");
 	warned_in_run = n_runs;
 	return true;
 }
