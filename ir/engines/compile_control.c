@@ -1,6 +1,7 @@
 /* Branches, loops and calls, of ONNX and of PyTorch alike. */
 #include "ir/engines/compiler.h"
 #include "ir/graph/bounds.h"
+#include "ir/graph/effects.h"
 
 /* Before opset 9 a Scan had a batch axis and lengths. */
 bool run_repeats(const struct node *node)
@@ -92,10 +93,10 @@ static void compile_arm(struct compiler *compiler, const struct node *node,
 
 static void compile_branch(struct compiler *compiler, const struct node *node)
 {
-	const struct block *then =
-		attr_block(node_attr(node, compiler->is_torch ? "then" : "then_branch"));
-	const struct block *other =
-		attr_block(node_attr(node, compiler->is_torch ? "else" : "else_branch"));
+	const struct block *branches[2];
+
+	node_branches(node, branches);
+	const struct block *then = branches[0], *other = branches[1];
 
 	if (!check_block(compiler, node, node_input(node, 0) ? then : NULL, 0, node->n_out) ||
 	    !check_block(compiler, node, other, 0, node->n_out))

@@ -266,12 +266,9 @@ bool settings_add_torchvision(struct engine_settings *settings)
 		libtorch ? installation_operators(libtorch, "torchvision") : NULL;
 	guint before = settings->libraries->len;
 
-	for (guint i = 0; paths && i < paths->len; i++) {
-		g_autofree char *path = realpath(paths->pdata[i], NULL);
-
-		if (path &&
-		    !g_ptr_array_find_with_equal_func(settings->libraries, path, g_str_equal, NULL))
-			g_ptr_array_add(settings->libraries, g_strdup(path));
-	}
+	for (guint i = 0; paths && i < paths->len; i++)
+		if (!g_ptr_array_find_with_equal_func(settings->libraries, paths->pdata[i],
+						      g_str_equal, NULL))
+			g_ptr_array_add(settings->libraries, g_strdup(paths->pdata[i]));
 	return settings->libraries->len > before;
 }

@@ -62,8 +62,7 @@ static inline bool way_is_backwards(uint32_t way)
 
 enum instruction_flag {
 	STARTS_NODE = 1 << 0, /* a run can pause before it */
-	GIVES_VIEW =
-		1 << 1, /* its outputs hold only elements of its first input, unless it casts */
+	GIVES_VIEW = 1 << 1,  /* its outputs hold only its first input's elements, or casts */
 	GIVES_BLANK = 1 << 2, /* its outputs are memory that is not initialized */
 };
 

@@ -109,6 +109,8 @@ static bool start_job(struct build *build, const char *source, const GPtrArray *
 
 	if (log >= 0)
 		close(log);
+	if (!started && !g_error_matches(cause, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT))
+		return fail(err, "cannot run the C++ compiler: %s", cause->message);
 	if (!started)
 		return fail(err,
 			    "cannot run the C++ compiler `%s`; install g++ or clang++, or name one "

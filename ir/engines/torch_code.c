@@ -27,7 +27,7 @@ static struct literal annotations(struct value *const *values, uint32_t count, c
 	return literal_items(LITERAL_LIST, items, count);
 }
 
-static struct literal attr_item(const struct attr *attr, uint32_t index)
+static struct literal shim_item(const struct attr *attr, uint32_t index)
 {
 	switch (attr->kind) {
 	case ATTR_INT:
@@ -46,11 +46,11 @@ static struct literal attr_item(const struct attr *attr, uint32_t index)
 static struct literal attr_value(const struct attr *attr, struct arena *arena)
 {
 	if (!attr->is_list)
-		return attr->count ? attr_item(attr, 0) : literal_none();
+		return attr->count ? shim_item(attr, 0) : literal_none();
 	struct literal *items = arena_new(arena, struct literal, attr->count);
 
 	for (uint32_t i = 0; i < attr->count; i++)
-		items[i] = attr_item(attr, i);
+		items[i] = shim_item(attr, i);
 	return literal_items(LITERAL_LIST, items, attr->count);
 }
 
@@ -105,7 +105,7 @@ static bool node_needs_file(const struct node *node)
 	for (const struct attr *attr = node->attrs; attr < node->attrs + node->n_attrs; attr++) {
 		/* A call's class is only a label. */
 		for (uint32_t i = 0; i < attr->count && strcmp(attr->name, "class") != 0; i++) {
-			struct literal item = attr_item(attr, i);
+			struct literal item = shim_item(attr, i);
 
 			if (needs_file(&item))
 				return true;

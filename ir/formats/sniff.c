@@ -2,6 +2,7 @@
 
 #include "ir/formats/archive.h"
 #include "ir/formats/file_set.h"
+#include "ir/formats/npy.h"
 #include "ir/formats/paddle/desc/desc.h"
 #include "ir/formats/paddle/weights.h"
 #include "ir/formats/pir/pir.h"
@@ -30,7 +31,7 @@ static const struct signature {
 	  "nndb-old-* beside it" },
 	{ 0, "GGUF", "this is a GGUF file" WEIGHTS_ONLY },
 	{ 0, "\x89HDF", "this is an HDF5 file, as Keras saves them" OUR_FORMATS },
-	{ 0, "\x93NUMPY", "this is a NumPy array, not a model" },
+	{ 0, NPY_MAGIC, "this is a NumPy array, not a model" },
 	{ 0, "\x1f\x8b", "this is a gzip archive; unpack it first" },
 	{ 0, "\x89PNG", "this is a PNG picture, not a model" },
 	{ 4, "TFL3", "this is a TensorFlow Lite model" OUR_FORMATS },

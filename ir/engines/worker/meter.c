@@ -70,9 +70,7 @@ static uint64_t bytes_of(struct engine_object *held)
 			count *= outline.dims[i];
 		return dtype_bytes(outline.dtype, count);
 	}
-	for (uint32_t i = 0;
-	     outline.kind >= LITERAL_LIST && outline.kind <= LITERAL_DICT && i < outline.count;
-	     i++) {
+	for (uint32_t i = 0; i < outline.count; i++) {
 		struct engine_object *item = engine->item(held, i);
 
 		if (item) {

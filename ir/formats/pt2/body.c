@@ -1,6 +1,7 @@
 /* Makes the values and nodes of one block. */
 #include "ir/formats/node_size.h"
 #include "ir/formats/pt2/reader.h"
+#include "ir/graph/assembly.h"
 #include "ir/graph/bounds.h"
 #include "ir/graph/torch_codes.h"
 
@@ -72,14 +73,6 @@ struct value *pt2_resolve(struct body *body, const char *name)
 	return value;
 }
 
-static void link_inputs(struct node *node, const GPtrArray *inputs)
-{
-	for (uint32_t i = 0; i < node->n_in; i++) {
-		node->in[i] = inputs->pdata[i];
-		node_link_input(node, i);
-	}
-}
-
 struct node *pt2_add_node(struct body *body, const struct op_type *type, const GPtrArray *inputs,
 			  const GPtrArray *outputs)
 {
@@ -90,14 +83,12 @@ struct node *pt2_add_node(struct body *body, const struct op_type *type, const G
 
 	node->scope = body->scope;
 	node->notes = body->notes;
-	block_link_node(body->block, node, NULL);
-	graph->n_live_nodes++;
-	link_inputs(node, inputs);
-	for (uint32_t i = 0; i < node->n_out; i++) {
+	for (uint32_t i = 0; i < node->n_in; i++)
+		node->in[i] = inputs->pdata[i];
+	for (uint32_t i = 0; i < node->n_out; i++)
 		node->out[i] = outputs->pdata[i];
-		node->out[i]->kind = VALUE_RESULT;
-		node->out[i]->producer = node;
-	}
+	place_node(node, body->block, NULL);
+	graph->n_live_nodes++;
 	return node;
 }
 
@@ -144,7 +135,10 @@ void pt2_set_results(struct body *body, const GPtrArray *results)
 	node_allocate_inputs(body->reader->graph, &block->ret, results->len);
 	block->result_declared =
 		arena_new(body->reader->arena, const struct declaration *, results->len);
-	link_inputs(&block->ret, results);
+	for (uint32_t i = 0; i < results->len; i++) {
+		block->ret.in[i] = results->pdata[i];
+		node_link_input(&block->ret, i);
+	}
 }
 
 void pt2_give_attrs(struct reader *reader, struct node *node, const struct attr *attrs,

@@ -127,7 +127,7 @@ void pt2_define_values(struct body *body, const json_t *argument, GPtrArray *val
 
 /* False, with nothing done, unless it is a branch, a loop or a call. */
 bool pt2_read_control(struct body *body, const char *target, const json_t *json);
-/* A graph argument as an attribute of `owner`, or of a node that is yet to be made. */
+/* A graph argument as an attribute. pt2_give_attrs gives its block an owner. */
 struct attr pt2_read_block(struct body *outer, const json_t *argument, const char *name);
 
 /* read_signature.c */

@@ -222,13 +222,13 @@ static const struct literal *first_output(struct site site)
 	return item_at(literal_field(site.stored, "outputs"), 0);
 }
 
-static struct meaning input_meaning(struct script_reader *reader, struct site site, uint32_t place)
+static struct meaning input_meaning(struct site site, uint32_t place)
 {
 	return *script_meaning(site.frame, item_at(literal_field(site.stored, "inputs"), place));
 }
 
 /* The stored node needs no node of ours. */
-static void resolve(struct script_reader *reader, struct site site, struct meaning meaning)
+static void resolve(struct site site, struct meaning meaning)
 {
 	*script_meaning(site.frame, first_output(site)) = meaning;
 }
@@ -240,12 +240,11 @@ static void read_constant(struct script_reader *reader, struct site site)
 	const char *path = site.frame->path, *function = text_of(attributes, "function");
 
 	if (*function) {
-		resolve(reader, site, (struct meaning){ .function = function });
+		resolve(site, (struct meaning){ .function = function });
 	} else if (stored->kind == LITERAL_INPUT) {
 		g_autofree char *wish = g_strconcat(path, *path ? "." : "", "constant", NULL);
 
-		resolve(reader, site,
-			(struct meaning){ script_param(reader, stored->integer, wish) });
+		resolve(site, (struct meaning){ script_param(reader, stored->integer, wish) });
 	} else {
 		struct node *node =
 			script_add_node(reader, site, "prim::Constant",
@@ -267,13 +266,12 @@ static void read_attribute(struct script_reader *reader, struct site site, struc
 	g_autofree char *path = script_attribute_path(owner, name);
 
 	if (child) {
-		resolve(reader, site, (struct meaning){ .module = child });
+		resolve(site, (struct meaning){ .module = child });
 		return;
 	}
 	if (stored->kind == LITERAL_INPUT && !script_is_state(reader, owner, name) &&
 	    !script_declaration(reader, index_of(attribute, "type"))->type->spelling) {
-		resolve(reader, site,
-			(struct meaning){ script_param(reader, stored->integer, path) });
+		resolve(site, (struct meaning){ script_param(reader, stored->integer, path) });
 		return;
 	}
 	g_autoptr(GPtrArray) params = g_ptr_array_new();
@@ -293,7 +291,7 @@ static void write_attribute(struct script_reader *reader, struct site site, stru
 			    const char *name)
 {
 	g_autofree char *path = script_attribute_path(owner, name);
-	struct value *value = script_value(reader, input_meaning(reader, site, 1));
+	struct value *value = script_value(reader, input_meaning(site, 1));
 	struct attr attr = script_attr_string(reader, "path", path);
 	struct node *node =
 		script_add_node(reader, site, "prim::SetAttr",
@@ -314,7 +312,7 @@ static void read_node(struct script_reader *reader, struct site site)
 {
 	const char *op = text_of(site.stored, "op");
 	const char *name = text_of(literal_field(site.stored, "attributes"), "name");
-	struct meaning first = input_meaning(reader, site, 0);
+	struct meaning first = input_meaning(site, 0);
 	struct module *owner = first.value ? NULL : first.module;
 
 	if (!strcmp(op, "prim::Constant"))
@@ -324,11 +322,10 @@ static void read_node(struct script_reader *reader, struct site site)
 	else if (owner && !strcmp(op, "prim::SetAttr"))
 		write_attribute(reader, site, owner, name);
 	else if (owner && g_str_has_prefix(op, "prim::ModuleContainerIndex"))
-		resolve(reader, site,
-			(struct meaning){ script_value(reader, input_meaning(reader, site, 1)),
-					  owner });
+		resolve(site,
+			(struct meaning){ script_value(reader, input_meaning(site, 1)), owner });
 	else if (is_wait(op) || (first.module && !strcmp(op, "prim::unchecked_cast")))
-		resolve(reader, site, first);
+		resolve(site, first);
 	else if (!script_read_call(reader, site, op))
 		read_plain(reader, site, op);
 }

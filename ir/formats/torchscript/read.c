@@ -107,7 +107,7 @@ static void read_result(struct script_reader *reader, struct frame *frame, const
 		item_at(literal_field(item_at(frame->blocks, 0), "outputs"), 0);
 	struct value *result = script_value(reader, *script_meaning(frame, index));
 
-	if (result && result->producer && result->name != name)
+	if (result && result->producer)
 		result->name = arena_strdup(reader->arena, name);
 	script_set_results(reader, reader->graph->main, &result, 1);
 }

@@ -10,6 +10,7 @@
 
 #include "ir/engines/torch_code.h"
 #include "ir/formats/roles.h"
+#include "ir/graph/effects.h"
 #include "ir/graph/error.h"
 #include "ir/graph/group.h"
 #include "ir/graph/source.h"
@@ -84,10 +85,8 @@ static struct literal list_blocks(struct script_writer *writer, const struct nod
 		blocks[0] = node_block(node, 0);
 	if (node->op == OP_CALL)
 		blocks[0] = node->type->function->body;
-	if (node->op == OP_PRIM_IF) {
-		blocks[0] = attr_block(node_attr(node, "then"));
-		blocks[1] = attr_block(node_attr(node, "else"));
-	}
+	if (node->op == OP_PRIM_IF)
+		node_branches(node, blocks);
 	for (; count < G_N_ELEMENTS(blocks) && blocks[count]; count++) {
 		indices[count] = literal_int(writer->blocks->len);
 		g_ptr_array_add(writer->blocks, (gpointer)blocks[count]);
