@@ -43,6 +43,7 @@ def fuzz(target, seconds):
                 *(f"--target={target}", f"--model={scratch}/subject.onnx", f"--folder={scratch}"),
                 *("-close_fd_mask=3", "-timeout=60", "-malloc_limit_mb=1100", "-rss_limit_mb=4096"),
                 *(f"-max_len={LARGEST}", f"-artifact_prefix={BUILD}/{target}-", "-print_final_stats=1"),
+                "-entropic=0",  # with so many edges, its bookkeeping takes a third of the time
                 *([f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={SHORT_ROUND}"]),
                 *(learned, scratch / "seeds", *ROOT.glob(f"tests/fuzz/findings/{target}")),
             ],

@@ -15,7 +15,7 @@
 /* The rest of what reads or rewrites a graph without an engine, for one input in four. */
 #define EXAMINE_FURTHER                                                                            \
 	"scopes; show *; constraints; why is:output; links is:output; boundary @0; half; "         \
-	"render -o g.dot; partition --except Relu,relu,aten::relu; undo; pass inline-functions; "  \
+	"render; partition --except Relu,relu,aten::relu; undo; pass inline-functions; "           \
 	"pass raise-opset; pass to-half; diff; extract ..@1; save saved; undo; undo; undo; undo"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
