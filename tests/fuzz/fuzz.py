@@ -7,6 +7,7 @@ each input that once found a fault is kept. A longer search keeps what it learns
 import argparse
 import os
 import pathlib
+import re
 import subprocess
 import sys
 import tempfile
@@ -54,7 +55,10 @@ def fuzz(target, seconds):
         )
         tally = (scratch / "tally").read_text()
     lines = run.stderr.splitlines()
-    report = lines[-80:] if run.returncode else [line for line in lines if "DONE" in line]
+    report = [line for line in lines if "DONE" in line or "written to" in line]
+    if run.returncode:
+        first = next((i for i, line in enumerate(lines) if re.search("ERROR|runtime error", line)), -60)
+        report += lines[first:][:60]
     read = tally.count("1") / max(len(tally), 1)
     print(f"{target}: {read:.0%} of the inputs were read;", "\n".join(report), flush=True)
     return not run.returncode and read >= LEAST_READ
