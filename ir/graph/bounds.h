@@ -8,8 +8,7 @@ enum {
 	/* Blocks within blocks, calls within calls, types within types. */
 	MAX_NESTING = 64,
 	MAX_SCOPE_DEPTH = 64,
-	/* A formula past any of these is unknown. Its size counts every term and factor within it.
-	 */
+	/* A formula past any of these is unknown. Its size counts all terms and factors. */
 	MAX_FORMULA_TERMS = 48,
 	MAX_FORMULA_DEGREE = 9,
 	MAX_FORMULA_DEPTH = 12,

@@ -208,8 +208,7 @@ void restate_inputs(struct infer *cx);
 
 /* rule.c */
 
-/* Follows references out from `*frame`, and leaves there the one in which the attribute is written.
- */
+/* Follows references out from `*frame`, and leaves there the one that writes the attribute. */
 const struct attr *attr_in_frame(const struct node *node, const char *name,
 				 const struct frame **frame);
 /* The same for the node in hand. */

@@ -167,8 +167,7 @@ static const struct fact *intern_tensor(struct fact_table *table, const struct f
 	return find_or_add(table, &plain);
 }
 
-/* Containers can share their parts and so double at each level, and every walk would follow that.
- */
+/* Containers can share parts and so double at each level, and every walk would follow that. */
 static bool has_room_for(const struct fact *part, int *n_parts)
 {
 	*n_parts += count_parts(part);

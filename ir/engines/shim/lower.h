@@ -1,5 +1,4 @@
-/* Turns the nodes that torch_node_code describes into TorchScript's, to run them or to save them.
- */
+/* Turns the nodes that torch_node_code describes into TorchScript's, to run or save them. */
 #pragma once
 
 #include "ir/engines/shim/shim.h"
