@@ -45,6 +45,7 @@ def fuzz(target, seconds):
                 *("-close_fd_mask=3", "-timeout=60", "-malloc_limit_mb=1100", "-rss_limit_mb=4096"),
                 *(f"-max_len={LARGEST}", f"-artifact_prefix={BUILD}/{target}-", "-print_final_stats=1"),
                 "-entropic=0",  # with so many edges, its bookkeeping takes a third of the time
+                "-detect_leaks=0",  # a model stays open, so it would look after each input; the exit does
                 *([f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={SHORT_ROUND}"]),
                 *(learned, scratch / "seeds", *ROOT.glob(f"tests/fuzz/findings/{target}")),
             ],

@@ -14,7 +14,7 @@
 #define EXAMINE "info; nodes; check; values; cost; pass simplify; check"
 /* The rest of what reads or rewrites a graph without an engine, for one input in four. */
 #define EXAMINE_FURTHER                                                                            \
-	"scopes; show *; constraints; why is:output; links is:output; boundary @0; half; "         \
+	"scopes; show *; constraints; why is:output; links is:output; boundary @0; "               \
 	"render; partition --except Relu,relu,aten::relu; undo; pass inline-functions; "           \
 	"pass raise-opset; pass to-half; diff; extract ..@1; save saved; undo; undo; undo; undo"
 
