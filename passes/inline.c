@@ -119,14 +119,15 @@ static const char *name_for(const struct copier *copier, const char *old, GHashT
 }
 
 /* An outer value stands for itself. */
-static struct value *copy_of(const struct copier *copier, struct value *old)
+static struct value *copy_of(const struct copier *copier, const struct value *old)
 {
 	gpointer copy;
 
-	return g_hash_table_lookup_extended(copier->copies, old, NULL, &copy) ? copy : old;
+	return g_hash_table_lookup_extended(copier->copies, old, NULL, &copy) ? copy : (void *)old;
 }
 
-static struct value *define_copy(struct copier *copier, struct value *old, struct block *block)
+static struct value *define_copy(struct copier *copier, const struct value *old,
+				 struct block *block)
 {
 	const struct inliner *inliner = copier->rw->state;
 	struct value *value = g_hash_table_lookup(copier->copies, old);
@@ -139,11 +140,26 @@ static struct value *define_copy(struct copier *copier, struct value *old, struc
 	/* What a function declares of its own values need not hold in every call. */
 	if (!copier->function || old->kind == VALUE_INPUT)
 		value->declared = old->declared;
-	g_hash_table_insert(copier->copies, old, value);
+	g_hash_table_insert(copier->copies, (void *)old, value);
 	return value;
 }
 
-static struct block *copy_block(void *data, const struct block *old, struct node *owner);
+static struct value *define_nested(void *copier, const struct value *old, struct block *block)
+{
+	struct value *value = define_copy(copier, old, block);
+
+	value->kind = old->kind;
+	value->tensor = old->tensor;
+	return value;
+}
+
+static struct value *read_nested(void *copier, const struct value *old,
+				 struct block *block G_GNUC_UNUSED)
+{
+	return copy_of(copier, old);
+}
+
+static void append_nested(void *copier, const struct node *old, struct block *block);
 
 /* NULL if it refers to one that neither the call nor the function gives. */
 static const struct attr *resolve_attr(void *data, const struct attr *attr)
@@ -155,9 +171,7 @@ static const struct attr *resolve_attr(void *data, const struct attr *attr)
 		return attr;
 	const struct attr *given = node_attr(copier->site, attr->reference);
 
-	if (!given)
-		given = attrs_find(function->attrs, function->n_attrs, attr->reference);
-	return given && given->kind != ATTR_NONE ? given : NULL;
+	return given ? given : function_default(function, attr->reference);
 }
 
 /* A detached node for `block`. The uses in it and its blocks are linked when it is inserted. */
@@ -166,6 +180,8 @@ static struct node *copy_node(struct copier *copier, const struct node *old, str
 	const struct inliner *inliner = copier->rw->state;
 	struct graph *graph = copier->rw->graph;
 	const struct op_type *type = old->type;
+	struct copying copying = { graph,         copier,       define_nested,         read_nested,
+				   append_nested, resolve_attr, .stays_unlinked = true };
 
 	if (!op_type_is_paddle(type))
 		type = graph_op_type(graph, type->domain, type->name, type->overload,
@@ -179,56 +195,23 @@ static struct node *copy_node(struct copier *copier, const struct node *old, str
 	node->notes = old->notes;
 	for (uint32_t i = 0; i < old->n_in; i++)
 		node->in[i] = copy_of(copier, old->in[i]);
-	node_copy_attrs(graph, old, node, (struct attr_copier){ resolve_attr, copy_block, copier });
+	node_copy_attrs(&copying, old, node);
 	for (uint32_t i = 0; i < old->n_out; i++)
 		node->out[i] = old->out[i] ? define_copy(copier, old->out[i], block) : NULL;
 	return node;
 }
 
-static struct value *copy_definition(struct copier *copier, struct value *old, struct block *block)
+static void append_nested(void *copier, const struct node *old, struct block *block)
 {
-	struct value *value = define_copy(copier, old, block);
+	struct node *node = copy_node(copier, old, block);
 
-	value->kind = old->kind;
-	value->tensor = old->tensor;
-	return value;
-}
-
-static struct block *copy_block(void *data, const struct block *old, struct node *owner)
-{
-	struct copier *copier = data;
-	struct graph *graph = copier->rw->graph;
-	struct block *block = graph_new_block(graph, owner, NULL);
-
-	block->name = old->name;
-	block->notes = old->notes;
-	block->result_declared = old->result_declared;
-	block->inputs = arena_new(&graph->arena, struct value *, old->n_inputs);
-	for (uint32_t i = 0; i < old->n_inputs; i++)
-		block->inputs[block->n_inputs++] = copy_definition(copier, old->inputs[i], block);
-	block->params = arena_new(&graph->arena, struct value *, old->n_params);
-	block->params_room = old->n_params;
-	for (uint32_t i = 0; i < old->n_params; i++) {
-		if (old->params[i]->kind != VALUE_PARAM)
+	block_link_node(block, node, NULL);
+	for (uint32_t i = 0; i < node->n_out; i++) {
+		if (!node->out[i])
 			continue;
-		block->params[block->n_params] = copy_definition(copier, old->params[i], block);
-		block->params[block->n_params++]->listed = true;
+		node->out[i]->kind = VALUE_RESULT;
+		node->out[i]->producer = node;
 	}
-	for_each_node (old_node, old) {
-		struct node *node = copy_node(copier, old_node, block);
-
-		block_link_node(block, node, NULL);
-		for (uint32_t i = 0; i < node->n_out; i++) {
-			if (!node->out[i])
-				continue;
-			node->out[i]->kind = VALUE_RESULT;
-			node->out[i]->producer = node;
-		}
-	}
-	node_allocate_inputs(graph, &block->ret, old->ret.n_in);
-	for (uint32_t i = 0; i < old->ret.n_in; i++)
-		block->ret.in[i] = copy_of(copier, old->ret.in[i]);
-	return block;
 }
 
 /* The arguments stand for the block's inputs, and its nodes produce the site's own outputs. */

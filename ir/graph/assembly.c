@@ -53,16 +53,58 @@ void declare_type(struct graph *graph, struct value *value, const struct type *t
 	value->declared = type ? arena_copy(&graph->arena, &declared, sizeof(declared)) : NULL;
 }
 
-void node_copy_attrs(struct graph *graph, const struct node *old, struct node *node,
-		     struct attr_copier copier)
+static void copy_definitions(const struct copying *copying, const struct block *old,
+			     struct block *block)
 {
+	struct arena *arena = &copying->into->arena;
+
+	block->params = arena_new(arena, struct value *, old->n_params);
+	block->params_room = old->n_params;
+	for (uint32_t i = 0; i < old->n_params; i++) {
+		if (old->params[i]->kind != VALUE_PARAM)
+			continue;
+		struct value *param = copying->define(copying->data, old->params[i], block);
+
+		param->listed = true;
+		block->params[block->n_params++] = param;
+	}
+	block->inputs = arena_new(arena, struct value *, old->n_inputs);
+	block->n_inputs = old->n_inputs;
+	for (uint32_t i = 0; i < old->n_inputs; i++) {
+		const struct value *input = old->inputs[i];
+		bool is_own_param = input->kind == VALUE_PARAM && input->block == old;
+
+		block->inputs[i] = (is_own_param ? copying->read : copying->define)(copying->data,
+										    input, block);
+	}
+}
+
+void block_copy(const struct copying *copying, const struct block *old, struct block *block)
+{
+	block->name = old->name;
+	block->notes = old->notes;
+	block->result_declared = old->result_declared;
+	copy_definitions(copying, old, block);
+	for_each_node (node, old)
+		copying->append(copying->data, node, block);
+	node_allocate_inputs(copying->into, &block->ret, old->ret.n_in);
+	for (uint32_t i = 0; i < old->ret.n_in; i++) {
+		block->ret.in[i] = copying->read(copying->data, old->ret.in[i], block);
+		if (!copying->stays_unlinked)
+			node_link_input(&block->ret, i);
+	}
+}
+
+void node_copy_attrs(const struct copying *copying, const struct node *old, struct node *node)
+{
+	struct graph *graph = copying->into;
 	struct attr *attrs = arena_new(&graph->arena, struct attr, old->n_attrs);
 
 	node->attrs = attrs;
 	for (uint32_t i = 0; i < old->n_attrs; i++) {
 		const struct attr *given = &old->attrs[i];
 
-		if (copier.resolve && !(given = copier.resolve(copier.data, given)))
+		if (copying->resolve && !(given = copying->resolve(copying->data, given)))
 			continue;
 		struct attr *attr = &attrs[node->n_attrs++];
 
@@ -72,9 +114,18 @@ void node_copy_attrs(struct graph *graph, const struct node *old, struct node *n
 			continue;
 		struct block **blocks = arena_new(&graph->arena, struct block *, attr->count);
 
-		for (uint32_t k = 0; k < attr->count; k++)
-			blocks[k] = copier.copy_block(copier.data, given->blocks[k], node);
+		for (uint32_t k = 0; k < attr->count; k++) {
+			blocks[k] = graph_new_block(graph, node, copying->function);
+			block_copy(copying, given->blocks[k], blocks[k]);
+		}
 		attr->blocks = blocks;
 		node->has_blocks = true;
 	}
+}
+
+const struct attr *function_default(const struct function *function, const char *name)
+{
+	const struct attr *attr = attrs_find(function->attrs, function->n_attrs, name);
+
+	return attr && attr->kind != ATTR_NONE ? attr : NULL;
 }

@@ -9,13 +9,15 @@
 #include <fcntl.h>
 
 struct cloner {
+	struct copying copying;
 	struct graph *model;
 	struct shapes *shapes; /* of the old graph */
 	GHashTable *copies;    /* of values and of op types */
 };
 
-static struct value *copy_value(struct cloner *cloner, const struct value *old, struct block *block)
+static struct value *copy_value(void *data, const struct value *old, struct block *block)
 {
+	struct cloner *cloner = data;
 	struct value *value = old ? g_hash_table_lookup(cloner->copies, old) : NULL;
 
 	if (value || !old)
@@ -46,24 +48,9 @@ static const struct op_type *copy_type(struct cloner *cloner, const struct op_ty
 	return type;
 }
 
-static void copy_inputs(struct cloner *cloner, const struct node *old, struct node *node)
+static void copy_node(void *data, const struct node *old, struct block *block)
 {
-	for (uint32_t i = 0; i < old->n_in; i++) {
-		node->in[i] = copy_value(cloner, old->in[i], node->block);
-		node_link_input(node, i);
-	}
-}
-
-static struct block *copy_block(struct cloner *cloner, const struct block *old, struct node *owner,
-				struct function *function);
-
-static struct block *copy_nested(void *cloner, const struct block *old, struct node *owner)
-{
-	return copy_block(cloner, old, owner, owner->block->function);
-}
-
-static void copy_node(struct cloner *cloner, const struct node *old, struct block *block)
-{
+	struct cloner *cloner = data;
 	struct node *node = graph_new_node(cloner->model, copy_type(cloner, old->type), old->name,
 					   old->n_in, old->n_out);
 
@@ -73,77 +60,55 @@ static void copy_node(struct cloner *cloner, const struct node *old, struct bloc
 	node->notes = old->notes;
 	node->in_cycle = old->in_cycle;
 	if (old->has_blocks) {
-		node_copy_attrs(cloner->model, old, node,
-				(struct attr_copier){ NULL, copy_nested, cloner });
+		node_copy_attrs(&cloner->copying, old, node);
 	} else {
 		node->attrs = old->attrs;
 		node->n_attrs = old->n_attrs;
 	}
-	copy_inputs(cloner, old, node);
+	for (uint32_t i = 0; i < old->n_in; i++) {
+		node->in[i] = copy_value(cloner, old->in[i], block);
+		node_link_input(node, i);
+	}
 	for (uint32_t i = 0; i < old->n_out; i++)
 		if ((node->out[i] = copy_value(cloner, old->out[i], block)))
 			node->out[i]->producer = node;
 }
 
-static void copy_param(struct cloner *cloner, const struct value *old, struct block *block)
+/* What the body captures of other blocks becomes its inputs and params. */
+static void copy_main(struct cloner *cloner, const struct node *engine, const GPtrArray *captures)
 {
-	if (old->kind != VALUE_PARAM)
-		return;
-	block->params[block->n_params] = copy_value(cloner, old, block);
-	block->params[block->n_params++]->listed = true;
-}
-
-/* `outer` holds the values of other blocks that are to become its inputs and params. */
-static void fill_block(struct cloner *cloner, const struct block *old, struct block *block,
-		       struct value *const *outer, uint32_t n_outer)
-{
-	struct arena *arena = &cloner->model->arena;
-
-	block->inputs = arena_new(arena, struct value *, old->n_inputs + n_outer);
-	block->params_room = old->n_params + n_outer;
-	block->params = arena_new(arena, struct value *, block->params_room);
-	for (uint32_t i = 0; i < old->n_inputs; i++)
-		block->inputs[block->n_inputs++] = copy_value(cloner, old->inputs[i], block);
-	for (uint32_t i = 0; i < n_outer; i++) {
-		copy_param(cloner, outer[i], block);
-		if (outer[i]->kind == VALUE_PARAM)
-			continue;
-		block->inputs[block->n_inputs] = copy_value(cloner, outer[i], block);
-		block->inputs[block->n_inputs++]->kind = VALUE_INPUT;
-	}
-	for (uint32_t i = 0; i < old->n_params; i++)
-		copy_param(cloner, old->params[i], block);
-	for_each_node (node, old)
-		copy_node(cloner, node, block);
-}
-
-static struct block *copy_block(struct cloner *cloner, const struct block *old, struct node *owner,
-				struct function *function)
-{
-	struct block *block = graph_new_block(cloner->model, owner, function);
-
-	block->name = old->name;
-	block->notes = old->notes;
-	block->result_declared = old->result_declared;
-	fill_block(cloner, old, block, NULL, 0);
-	node_allocate_inputs(cloner->model, &block->ret, old->ret.n_in);
-	copy_inputs(cloner, &old->ret, &block->ret);
-	return block;
-}
-
-static void set_outputs(struct cloner *cloner, const struct node *engine)
-{
+	const struct block *body = engine_body(engine);
 	struct graph *model = cloner->model;
+	g_autoptr(GPtrArray) inputs = g_ptr_array_new(), params = g_ptr_array_new();
 	g_autoptr(GPtrArray) results = engine_results(engine);
-	struct node old = { .n_in = results->len, .in = (struct value **)results->pdata };
 	const struct declaration **declared =
 		arena_new(&model->arena, const struct declaration *, results->len);
 
-	node_allocate_inputs(model, &model->main->ret, results->len);
-	copy_inputs(cloner, &old, &model->main->ret);
+	for (uint32_t i = 0; i < body->n_inputs; i++)
+		g_ptr_array_add(inputs, body->inputs[i]);
+	for (guint i = 0; i < captures->len; i++) {
+		struct value *outer = captures->pdata[i];
+
+		g_ptr_array_add(outer->kind == VALUE_PARAM ? params : inputs, outer);
+		if (outer->kind != VALUE_PARAM)
+			copy_value(cloner, outer, model->main)->kind = VALUE_INPUT;
+	}
+	for (uint32_t i = 0; i < body->n_params; i++)
+		g_ptr_array_add(params, body->params[i]);
 	for (guint i = 0; i < results->len && !graph_is_torch(model); i++)
 		declared[i] = declare_fact(model, shapes_fact(cloner->shapes, results->pdata[i]));
-	model->main->result_declared = declared;
+	struct block closed = {
+		.name = engine_key(engine),
+		.first = body->first,
+		.inputs = (struct value **)inputs->pdata,
+		.n_inputs = inputs->len,
+		.params = (struct value **)params->pdata,
+		.n_params = params->len,
+		.ret = { .n_in = results->len, .in = (struct value **)results->pdata },
+		.result_declared = declared,
+	};
+
+	block_copy(&cloner->copying, &closed, model->main);
 }
 
 static void declare_input(struct cloner *cloner, const struct value *old, const char *key,
@@ -175,7 +140,7 @@ static void share_model_file(struct graph *model, const struct graph *graph)
 	g_ptr_array_add(model->files, g_memdup2(&file, sizeof(file)));
 }
 
-static struct graph *empty_model_like(const struct graph *graph, const char *name)
+static struct graph *empty_model_like(const struct graph *graph)
 {
 	struct graph *model = graph_new(graph->format);
 
@@ -186,7 +151,6 @@ static struct graph *empty_model_like(const struct graph *graph, const char *nam
 	model->n_opsets = graph->n_opsets;
 	model->bindings = graph->bindings;
 	model->n_bindings = graph->n_bindings;
-	model->main->name = name;
 	/* A ProgramDesc's have the versions of its ops. */
 	model->notes = graph_is_paddle(graph) ? graph->notes : NULL;
 	share_model_file(model, graph);
@@ -196,13 +160,14 @@ static struct graph *empty_model_like(const struct graph *graph, const char *nam
 struct graph *standalone_model(const struct node *engine, struct shapes *shapes, GPtrArray *remarks)
 {
 	const struct block *body = engine_body(engine);
-	struct graph *model = empty_model_like(shapes_graph(shapes), engine_key(engine));
+	struct graph *model = empty_model_like(shapes_graph(shapes));
 	g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) captures = engine_captures(engine);
-	struct cloner cloner = { model, shapes, copies };
+	struct cloner cloner = {
+		{ model, &cloner, copy_value, copy_value, copy_node }, model, shapes, copies
+	};
 
-	fill_block(&cloner, body, model->main, (struct value **)captures->pdata, captures->len);
-	set_outputs(&cloner, engine);
+	copy_main(&cloner, engine, captures);
 	for (uint32_t i = 0; i < body->n_inputs; i++)
 		declare_input(&cloner, body->inputs[i], engine_key(engine), remarks);
 	for (guint i = 0; i < captures->len; i++)
@@ -211,8 +176,11 @@ struct graph *standalone_model(const struct node *engine, struct shapes *shapes,
 	/* A function's body may bring in further ones. */
 	for (guint i = 0; i < model->functions->len; i++) {
 		struct function *function = model->functions->pdata[i];
+		const struct block *old = function->body;
 
-		function->body = copy_block(&cloner, function->body, NULL, function);
+		cloner.copying.function = function;
+		function->body = graph_new_block(model, NULL, function);
+		block_copy(&cloner.copying, old, function->body);
 	}
 	/* Writers take a graph without edits to be as a file had it. */
 	edit_set_format_version(model, model->format_version);

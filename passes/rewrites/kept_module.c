@@ -5,8 +5,7 @@
 #include "ir/graph/torch.h"
 
 struct copier {
-	struct graph *graph;
-	struct function *function;
+	struct copying copying;
 	GHashTable *copies; /* of values */
 };
 
@@ -17,64 +16,39 @@ const char *class_short_name(const char *class)
 	return dot ? dot + 1 : class;
 }
 
-static struct value *copy_value(struct copier *copier, const struct value *old, struct block *block,
-				struct node *producer)
+static struct value *define(void *data, const struct value *old, struct block *block)
 {
-	struct value *new = graph_new_value(copier->graph, old->name);
+	struct copier *copier = data;
+	struct value *new = graph_new_value(copier->copying.into, old->name);
 
-	new->kind = producer ? VALUE_RESULT : VALUE_INPUT;
-	new->producer = producer;
+	new->kind = VALUE_INPUT;
 	new->block = block;
 	new->declared = old->declared;
 	g_hash_table_insert(copier->copies, (gpointer)old, new);
 	return new;
 }
 
-static void copy_reads(struct copier *copier, const struct node *old, struct node *new)
+static struct value *copy_of(void *data, const struct value *old, struct block *block G_GNUC_UNUSED)
 {
-	for (uint32_t i = 0; i < old->n_in; i++) {
-		new->in[i] = g_hash_table_lookup(copier->copies, old->in[i]);
-		node_link_input(new, i);
-	}
+	const struct copier *copier = data;
+
+	return g_hash_table_lookup(copier->copies, old);
 }
 
-static struct block *copy_block(struct copier *copier, const struct block *old,
-				struct value_list inputs, struct node *owner);
-
-static struct block *copy_nested(void *copier, const struct block *old, struct node *owner)
+static void append(void *data, const struct node *old, struct block *block)
 {
-	return copy_block(copier, old, (struct value_list){ old->n_inputs, old->inputs }, owner);
-}
-
-static void copy_node(struct copier *copier, const struct node *old, struct block *block)
-{
+	struct copier *copier = data;
 	struct node *new =
-		graph_new_node(copier->graph, old->type, old->name, old->n_in, old->n_out);
+		graph_new_node(copier->copying.into, old->type, old->name, old->n_in, old->n_out);
 
-	block_link_node(block, new, NULL);
-	copy_reads(copier, old, new);
-	node_copy_attrs(copier->graph, old, new, (struct attr_copier){ NULL, copy_nested, copier });
+	for (uint32_t i = 0; i < old->n_in; i++)
+		new->in[i] = copy_of(copier, old->in[i], block);
+	node_copy_attrs(&copier->copying, old, new);
 	new->scope = old->scope;
 	new->notes = old->notes;
 	for (uint32_t i = 0; i < old->n_out; i++)
-		new->out[i] = old->out[i] ? copy_value(copier, old->out[i], block, new) : NULL;
-}
-
-static struct block *copy_block(struct copier *copier, const struct block *old,
-				struct value_list inputs, struct node *owner)
-{
-	struct block *new = graph_new_block(copier->graph, owner, copier->function);
-
-	new->n_inputs = inputs.count;
-	new->inputs = arena_new(&copier->graph->arena, struct value *, inputs.count);
-	for (uint32_t i = 0; i < inputs.count; i++)
-		new->inputs[i] = copy_value(copier, inputs.at[i], new, NULL);
-	for_each_node (node, old)
-		copy_node(copier, node, new);
-	node_allocate_inputs(copier->graph, &new->ret, old->ret.n_in);
-	copy_reads(copier, &old->ret, &new->ret);
-	new->result_declared = old->result_declared;
-	return new;
+		new->out[i] = old->out[i] ? define(copier, old->out[i], block) : NULL;
+	place_node(new, block, NULL);
 }
 
 /* The call's inputs, and then each outer value that its body reads, once. */
@@ -99,15 +73,19 @@ static const struct op_type *add_function(struct graph *graph, const struct node
 	struct function *function = arena_new(&graph->arena, struct function, 1);
 	g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) inputs = g_ptr_array_copy((GPtrArray *)arguments, NULL, NULL);
+	struct copier copier = { { graph, &copier, define, copy_of, append, NULL, function },
+				 copies };
+	struct block closed = *body;
 
 	for (uint32_t i = 0; i < body->n_inputs; i++)
 		inputs->pdata[i] = body->inputs[i];
 	function->domain = DOMAIN_TORCH;
 	function->name = class_short_name(attr_string(node_attr(call, "class"), ""));
 	function->overload = arena_printf(&graph->arena, "%u", graph->functions->len);
-	function->body = copy_block(
-		&(struct copier){ graph, function, copies }, body,
-		(struct value_list){ inputs->len, (struct value **)inputs->pdata }, NULL);
+	closed.inputs = (struct value **)inputs->pdata;
+	closed.n_inputs = inputs->len;
+	function->body = graph_new_block(graph, NULL, function);
+	block_copy(&copier.copying, &closed, function->body);
 	function->body->name = function->name;
 	edit_add_function(graph, function);
 	return graph_op_type(graph, DOMAIN_TORCH, function->name, function->overload, 1);

@@ -21,8 +21,15 @@ struct value *copier_read(struct copier *copier, const struct value *old)
 	return copy;
 }
 
-static struct value *define(struct copier *copier, const struct value *old, struct block *block)
+static struct value *read_in_block(void *copier, const struct value *old,
+				   struct block *block G_GNUC_UNUSED)
 {
+	return copier_read(copier, old);
+}
+
+static struct value *define(void *data, const struct value *old, struct block *block)
+{
+	struct copier *copier = data;
 	struct value *value = graph_new_value(copier->into, "");
 
 	value->name = old->name;
@@ -36,35 +43,9 @@ static struct value *define(struct copier *copier, const struct value *old, stru
 	return value;
 }
 
-static struct block *copy_block(void *data, const struct block *old, struct node *owner)
+static void append(void *copier, const struct node *old, struct block *block)
 {
-	struct copier *copier = data;
-	struct arena *arena = &copier->into->arena;
-	struct block *block = graph_new_block(copier->into, owner, NULL);
-
-	block->name = old->name;
-	block->notes = old->notes;
-	block->result_declared = old->result_declared;
-	block->params = arena_new(arena, struct value *, old->n_params);
-	block->params_room = old->n_params;
-	block->inputs = arena_new(arena, struct value *, old->n_inputs);
-	for (uint32_t i = 0; i < old->n_inputs; i++)
-		if (old->inputs[i]->kind == VALUE_INPUT)
-			block->inputs[block->n_inputs++] = define(copier, old->inputs[i], block);
-	for (uint32_t i = 0; i < old->n_params; i++) {
-		if (old->params[i]->kind != VALUE_PARAM)
-			continue;
-		block->params[block->n_params] = define(copier, old->params[i], block);
-		block->params[block->n_params++]->listed = true;
-	}
-	for_each_node (node, old)
-		copier_copy(copier, node, block);
-	node_allocate_inputs(copier->into, &block->ret, old->ret.n_in);
-	for (uint32_t i = 0; i < old->ret.n_in; i++) {
-		block->ret.in[i] = copier_read(copier, old->ret.in[i]);
-		node_link_input(&block->ret, i);
-	}
-	return block;
+	copier_copy(copier, old, block);
 }
 
 /* NULL if it refers to one that neither the calls nor their functions give. */
@@ -72,12 +53,9 @@ static const struct attr *resolve(const struct call *call, const struct attr *at
 {
 	if (!attr || !attr->reference || !call)
 		return attr;
-	const struct function *function = call->node->type->function;
 	const struct attr *given = resolve(call->outer, node_attr(call->node, attr->reference));
 
-	if (!given)
-		given = attrs_find(function->attrs, function->n_attrs, attr->reference);
-	return given && given->kind != ATTR_NONE ? given : NULL;
+	return given ? given : function_default(call->node->type->function, attr->reference);
 }
 
 static const struct attr *resolve_attr(void *data, const struct attr *attr)
@@ -135,8 +113,10 @@ void copier_copy(struct copier *copier, const struct node *old, struct block *bl
 	for (uint32_t i = 0; i < old->n_in; i++)
 		node->in[i] = copier_read(copier, old->in[i]);
 	if (old->has_blocks || copier->call) {
-		node_copy_attrs(copier->into, old, node,
-				(struct attr_copier){ resolve_attr, copy_block, copier });
+		struct copying copying = { copier->into,  copier, define,
+					   read_in_block, append, resolve_attr };
+
+		node_copy_attrs(&copying, old, node);
 	} else {
 		node->attrs = old->attrs;
 		node->n_attrs = old->n_attrs;
