@@ -178,3 +178,35 @@ bool mutate_json(GByteArray *input, GRand *random)
 	json_decref(root);
 	return true;
 }
+
+static struct span pick_word(const GByteArray *text, GRand *random)
+{
+	guint from = pick(random, text->len), to = from;
+
+	while (from && g_ascii_isalnum(text->data[from - 1]))
+		from--;
+	while (to < text->len && g_ascii_isalnum(text->data[to]))
+		to++;
+	return (struct span){ from, to };
+}
+
+/* Half the time a number gives way to an awkward one, or a word to another of the same text. */
+bool mutate_words(GByteArray *input, GRand *random)
+{
+	if (!input->len)
+		return false;
+	if (g_rand_boolean(random))
+		return mutate_bytes(input, random);
+	struct span word = pick_word(input, random);
+	g_autoptr(GByteArray) changed = g_byte_array_new();
+	g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, awkward_number(random));
+
+	append_span(changed, input, (struct span){ 0, word.from });
+	if (span_size(word) && g_ascii_isdigit(input->data[word.from]))
+		g_byte_array_append(changed, (guint8 *)number, strlen(number));
+	else
+		append_span(changed, input, pick_word(input, random));
+	append_span(changed, input, (struct span){ word.to, input->len });
+	g_byte_array_append(g_byte_array_set_size(input, 0), changed->data, changed->len);
+	return true;
+}

@@ -7,5 +7,6 @@
 /* Each is false, and changes nothing, if the input is not of its kind. */
 bool mutate_protobuf(GByteArray *input, GRand *random);
 bool mutate_json(GByteArray *input, GRand *random);
+bool mutate_words(GByteArray *input, GRand *random);
 /* libFuzzer's own, which takes any bytes. */
 bool mutate_bytes(GByteArray *input, GRand *random);

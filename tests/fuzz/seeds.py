@@ -171,6 +171,19 @@ def command_seeds():
 
 def profile_seeds():
     yield from (path.read_bytes() for path in sorted(ROOT.glob("passes/**/*.profile")))
+    yield (ROOT / "examples" / "npu.profile").read_bytes()
+    limits = ["types=f32,int64", "ranks=1..4,0", "shapes=static", "in1.ranks=..4", "out0.types=float32"]
+    limits += [
+        "attr.strides=2..,1",
+        "attr.axis=0,true",
+        "constant=1",
+        "inputs=2",
+        "outputs=1",
+        "domain=ai.onnx",
+    ]
+    for limit in limits:
+        yield f"ops Conv Concat ai.onnx.Reshape {limit}\nops Relu If Neg Tanh\n".encode()
+        yield f"engine e # why\r\nall {limit}\nops Conv \\\n\tRelu Shape Concat".encode()
 
 
 # Each takes whether a few will do.

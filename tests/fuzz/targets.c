@@ -138,7 +138,7 @@ static void fuzz_npy(const GPtrArray *files)
 
 	g_assert_true(tries("load", model));
 	if (is_archive) {
-		tries("run", path);
+		tries("run", path); /* reads the inputs, and only then finds no engine */
 		return;
 	}
 	bool is_read = tries("input x", path);
@@ -205,8 +205,8 @@ static const struct target {
 	{ "pir", fuzz_pir, mutate_json },
 	{ "pt2", fuzz_pt2, mutate_json },
 	{ "npy", fuzz_npy, mutate_bytes },
-	{ "profile", fuzz_profile, mutate_bytes },
-	{ "commands", fuzz_commands, mutate_bytes },
+	{ "profile", fuzz_profile, mutate_words },
+	{ "commands", fuzz_commands, mutate_words },
 }, *target;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
