@@ -7,12 +7,14 @@
 #include "ir/graph/paddle_nodes.h"
 #include "ir/graph/uninitialized.h"
 #include "ir/graph/verify.h"
+#include "passes/edits/edits.h"
 #include "passes/needed.h"
 #include "passes/training.h"
 
 enum {
 	MAX_DEAD_ENDS_LISTED = 20,
 	MAX_NAMES_LISTED = 3,
+	MAX_ATTRIBUTES_LISTED = 20,
 };
 
 /* A node whose outputs nothing reads, with the count of the nodes that are dead because of it. */
@@ -196,6 +198,45 @@ static void check_unread(struct value *const *values, uint32_t count, enum value
 			     "nothing reads the %s%s %s", noun, plural(n_unread), names->str);
 }
 
+/* `seen` holds the names that each op type has been met with. */
+static bool is_first_with_attr(GHashTable *seen, const struct op_type *type, const char *name)
+{
+	GHashTable *names = g_hash_table_lookup(seen, type);
+
+	if (!names) {
+		names = g_hash_table_new(g_str_hash, g_str_equal);
+		g_hash_table_insert(seen, (void *)type, names);
+	}
+	return g_hash_table_add(names, (char *)name);
+}
+
+/* Shapes are inferred as if such an attribute were not there, but a runtime refuses the model. */
+static void check_attribute_names(const struct graph *graph, struct problems *problems)
+{
+	g_autoptr(GHashTable) seen =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+	guint n_listed = 0;
+
+	for_each_graph_node (node, graph) {
+		for (uint32_t i = 0; i < node->n_attrs && op_attributes_are_known(node->type);
+		     i++) {
+			const char *name = node->attrs[i].name;
+
+			/* ONNX leaves names with two underscores to its implementations. */
+			if (!is_first_with_attr(seen, node->type, name) ||
+			    g_str_has_prefix(name, "__"))
+				continue;
+			g_autofree char *why = why_op_lacks_attr(node->type, name);
+
+			if (why)
+				problems_add(problems, SEVERITY_WARNING, "attribute", node, "%s",
+					     why);
+			if (why && ++n_listed == MAX_ATTRIBUTES_LISTED)
+				return;
+		}
+	}
+}
+
 static gint by_severity_and_node(gconstpointer left, gconstpointer right)
 {
 	const struct problem *a = left, *b = right;
@@ -217,6 +258,7 @@ struct problems *check_model(const struct graph *graph, struct shapes *shapes)
 	if (interrupted)
 		return NULL;
 	check_training_mode(graph, problems);
+	check_attribute_names(graph, problems);
 	if (may_have_dead_nodes(graph))
 		check_dead_nodes(graph, problems);
 	check_unread(main->inputs, main->n_inputs, VALUE_INPUT, "input", problems);

@@ -183,3 +183,22 @@ def test_what_a_block_reads_is_not_dead(check):
     blocks = {"then_branch": branch.block(branch.Abs(captured)), "else_branch": other.block(other.Abs("x"))}
     y = g.If(g.input("c", [], "bool"), **blocks)
     assert [(p["node"], p["kind"]) for p in check(g.model(y), status=0)] == [("wasted", "dead")]
+
+
+@pytest.mark.parametrize("name", ["stride", "strides", "dilations", "__internal"])
+@pytest.mark.parametrize("opset", [9, 10])
+def test_an_attribute_is_doubted_once_if_onnx_refuses_it(check, name, opset):
+    g = Graph(opset)
+    x = g.input("x", [1, 1, 8, 8])
+    for node in ("first", "second"):
+        x = g.MaxPool(x, kernel_shape=[1, 1], name=node, **{name: [1, 1]})
+    model = g.model(x)
+    context = onnx.checker.C.CheckerContext()
+    context.ir_version, context.opset_imports = model.ir_version, {"": opset}
+    try:
+        onnx.checker.check_node(model.graph.node[0], context)
+        expected = []
+    except onnx.checker.ValidationError:
+        expected = [("attribute", "first", True)]
+    problems = check(model, status=0)
+    assert [(p["kind"], p["node"], f"`{name}`" in p["message"]) for p in problems] == expected
