@@ -60,13 +60,13 @@ static json_t *held_json(struct held held)
 	return list;
 }
 
-/* Enough to see at a glance whether a result is sane. */
-static void add_range(struct table *table, struct run *run, const struct value *value,
+/* Enough to see at a glance whether a result is sane. True if it holds a NaN. */
+static bool add_range(struct table *table, struct run *run, const struct value *value,
 		      const struct type *type)
 {
 	double count = type && type->kind == TYPE_TENSOR ? 1 : INFINITY;
 	g_auto(Arena) arena = { 0 };
-	struct statistics seen;
+	struct statistics seen = { 0 };
 	bool changed;
 
 	for (int i = 0; type && i < type->rank; i++)
@@ -86,12 +86,15 @@ static void add_range(struct table *table, struct run *run, const struct value *
 			     dtype_is_float(tensor->dtype) ? 4 : 15, seen.min);
 	else
 		table_printf(table, STYLE_FAINT, "%.4g to %.4g", seen.min, seen.max);
+	return seen.nans;
 }
 
-static void print_held(struct out *out, struct held held)
+/* True if it has shown a NaN. */
+static bool print_held(struct out *out, struct held held)
 {
 	g_autoptr(Table) table = table_new(out, "lll");
 	g_autoptr(GString) text = g_string_new(NULL);
+	bool has_nan = false;
 
 	for (uint32_t i = 0; i < MIN(held.count, LISTED_OUTPUTS); i++) {
 		if (!held.values[i])
@@ -103,14 +106,15 @@ static void print_held(struct out *out, struct held held)
 			sketch_format(text, held.types[i]);
 		table_text(table, STYLE_PLAIN, held.values[i]->name);
 		table_text(table, STYLE_TYPE, text->str);
-		add_range(table, held.run, held.values[i],
-			  value_constant(held.values[i]) ? NULL : held.types[i]);
+		has_nan |= add_range(table, held.run, held.values[i],
+				     value_constant(held.values[i]) ? NULL : held.types[i]);
 	}
 	if (held.count > LISTED_OUTPUTS) {
 		table_printf(table, STYLE_FAINT, "and %u more", held.count - LISTED_OUTPUTS);
 		table_text(table, STYLE_FAINT, "");
 		table_text(table, STYLE_FAINT, "");
 	}
+	return has_nan;
 }
 
 static const struct node *node_in_hand(const struct run_state *state)
@@ -193,7 +197,11 @@ static void print_stop(struct out *out, struct run_report report)
 
 static void print_end(struct out *out, const struct run_state *state, struct held outputs)
 {
-	print_held(out, outputs);
+	if (print_held(out, outputs)) {
+		out_text(out, STYLE_FAINT,
+			 "after `watch nan`, a run stops where the first NaN is made");
+		out_newline(out);
+	}
 	out_text(out, STYLE_PLAIN, "finished in ");
 	out_text(out, STYLE_PLAIN, seconds_word(state->seconds).text);
 	if (state->preparing_seconds >= 0.01) {
