@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 import zlib
 
@@ -29,3 +30,11 @@ def private_home(tmp_path_factory):
     os.environ.update(XDG_DATA_HOME=str(home), VIRTUAL_ENV=sys.prefix)
     for name in ("NO_COLOR", "PAGER", "NNDB_PAGER", "LESS"):
         os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_reach_children():
+    """Under nohup or `&` these are ignored. A child would inherit that, but it inherits no handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
