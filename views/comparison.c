@@ -114,11 +114,12 @@ static void write_table(struct out *out, const struct comparison *comparison, bo
 	for_each_bit (i, rows) {
 		const struct pair *pair = pair_at(comparison->pairs, i);
 		const char *name = pair->values[OURS]->name;
+		g_autofree char *label = value_label(pair->values[OURS],
+						     all ? G_MAXINT : out->width - NUMBERS_WIDTH);
 		bool is_source = introduces(comparison, pair);
 
 		table_text(table, STYLE_ERROR, is_source ? "!" : "");
-		table_ending(table, is_source ? STYLE_BOLD : STYLE_PLAIN, name,
-			     all ? G_MAXINT : out->width - NUMBERS_WIDTH);
+		table_text(table, is_source ? STYLE_BOLD : STYLE_PLAIN, label);
 		table_difference(table, &pair->difference);
 		table_text(table, is_source ? STYLE_ERROR : STYLE_FAINT,
 			   pair->has_local ? error_word(relative_shown(&pair->local)).text : "");

@@ -1,6 +1,7 @@
 #include "views/narrowing.h"
 
 #include "ir/graph/error.h"
+#include "views/spell.h"
 #include "views/table.h"
 
 #include <inttypes.h>
@@ -49,9 +50,10 @@ static void write_table(struct out *out, const struct narrowing_report *report, 
 		table_text(table, STYLE_FAINT, titles[i]);
 	for (guint i = 0; i < report->losses->len && (all || i < MOST_ROWS); i++) {
 		const struct narrowing *loss = LOSS(report, i);
+		g_autofree char *label =
+			value_label(loss->value, all ? G_MAXINT : out->width - NUMBERS_WIDTH);
 
-		table_ending(table, STYLE_PLAIN, loss->value->name,
-			     all ? G_MAXINT : out->width - NUMBERS_WIDTH);
+		table_text(table, STYLE_PLAIN, label);
 		table_count(table, STYLE_ERROR, loss->overflowing);
 		table_count(table, STYLE_WARNING, loss->vanishing);
 		table_count(table, STYLE_FAINT, loss->count);

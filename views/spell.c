@@ -4,6 +4,7 @@
 #include "ir/graph/paddle_nodes.h"
 #include "views/measuring.h"
 #include "views/python.h"
+#include "views/words.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -12,6 +13,7 @@ enum {
 	LISTED_ITEMS = 16,
 	LISTED_MEMBERS = 3,
 	LISTED_BYTES = 200,
+	NARROWEST_LABEL = 20,
 };
 
 const char *node_title(const struct node *node)
@@ -210,6 +212,19 @@ static void append_item(GString *text, const struct attr *attr, uint32_t i)
 	case ATTR_NONE:
 		break;
 	}
+}
+
+char *value_label(const struct value *value, int room)
+{
+	room = MAX(room, NARROWEST_LABEL);
+	if (text_width(value->name) <= room)
+		return g_strdup(value->name);
+	bool by_node = value->producer && value->producer->n_out == 1;
+	g_autofree char *id = by_node ? g_strdup_printf("@%-3u ", value->producer->id)
+				      : g_strdup_printf("%%%-3u ", value->id);
+	g_autofree char *end = text_shorten(value->name, room - (int)strlen(id), 0, "...");
+
+	return g_strconcat(id, end, NULL);
 }
 
 char *attr_text(const struct node *node, const struct attr *attr)

@@ -21,6 +21,8 @@ void append_declared_type(GString *text, const struct type *type);
 char *fact_text(const struct fact *fact);
 /* The same, but Python's own types go by their names: int = batch, List[Tensor], str */
 char *value_text(struct shapes *shapes, const struct value *value);
+/* Its name, or if that is wider than `room` an id and the end, which other layers' names share. */
+char *value_label(const struct value *value, int room);
 /* The value alone, cut short if it is long: [1, 1], "same", float32[64, 3] */
 char *attr_text(const struct node *node, const struct attr *attr);
 /* Paddle writes every attribute, and most are off, empty or as they nearly always are. */

@@ -232,10 +232,3 @@ void table_printf(struct table *table, enum style style, const char *format, ...
 	va_end(args);
 	table_text(table, style, text);
 }
-
-void table_ending(struct table *table, enum style style, const char *text, int room)
-{
-	g_autofree char *end = text_shorten(text, MAX(room, NARROWEST_NAME), 0, "...");
-
-	table_text(table, style, end);
-}

@@ -22,5 +22,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 void table_text(struct table *table, enum style style, const char *text);
 void table_printf(struct table *table, enum style style, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
-/* Of a name that is wider than `room` only the end, which tells more than its start. */
-void table_ending(struct table *table, enum style style, const char *text, int room);

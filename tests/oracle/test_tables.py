@@ -73,3 +73,13 @@ def test_a_pipe_and_json_have_whole_names(model):
     first, short, _ = say(model, "nodes").splitlines()
     assert first.split()[2] == ask(model, "nodes")["nodes"][0]["name"] == fused("first")
     assert short == f"@1  Neg   short  {TYPE}"
+
+
+@pytest.mark.parametrize("command", ["half", "compare --optimized"])
+def test_names_with_one_end_are_told_apart_by_ids(tmp_path, command):
+    g = Graph()
+    x = g.input("x", [2, 3])
+    names = [f"/layer.{i}/{'attention/' * 8}Mul_output_0" for i in range(2)]
+    path = g.save(tmp_path, *(g.Mul(x, g.const(1e30, "float32"), outputs=name) for name in names))
+    rows = [line.split() for line in on_terminal(path, command) if line.count("Mul_output_0")]
+    assert [ask(path, f"shape {row[0]}")["values"][0]["name"] for row in rows] == names
