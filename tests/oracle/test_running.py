@@ -324,6 +324,7 @@ def test_the_text_of_a_stop_and_of_the_end(tmp_path):
         "paused before @1 Relu relu1",
     ]
     assert re.fullmatch(
-        r"tanh5_out  float32\[1, 3\]  1 NaN\nfinished in .*\n", say(model, f"run {tmp_path}/in.npz")
+        r"tanh5_out  float32\[1, 3\]  1 NaN\nafter `watch nan`, .*\nfinished in .*\n",
+        say(model, f"run {tmp_path}/in.npz"),
     )
     assert ask(model, "run --step", "abort", "where") == {"stopped": None}
