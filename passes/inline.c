@@ -96,11 +96,12 @@ static bool forwards_values(const struct block *block)
 bool can_inline(const struct rewriter *rw, const struct node *node, const struct block *block)
 {
 	bool is_call = node->op == OP_CALL;
+	uint32_t n_arguments = block_n_arguments(block);
 
 	if (node->n_out > block->ret.n_in || !is_well_formed(block) ||
-	    (is_call ? node->n_in > block->n_inputs : block->n_inputs > 0))
+	    (is_call ? node->n_in > n_arguments : n_arguments > 0))
 		return false;
-	for (uint32_t i = 0; i < block->n_inputs; i++)
+	for (uint32_t i = 0; i < n_arguments; i++)
 		if (!node_input(node, i) && is_returned(block->inputs[i]))
 			return false;
 	return graph_opset(rw->graph, DOMAIN_ONNX) || graph_is_paddle(rw->graph) ||
@@ -218,8 +219,9 @@ static void append_nested(void *copier, const struct node *old, struct block *bl
 static void connect(struct copier *copier, const struct block *block)
 {
 	const struct node *site = copier->site;
+	uint32_t n_arguments = block_n_arguments(block);
 
-	for (uint32_t i = 0; i < block->n_inputs; i++)
+	for (uint32_t i = 0; i < n_arguments; i++)
 		g_hash_table_insert(copier->copies, block->inputs[i], node_input(site, i));
 	for (uint32_t i = 0; i < site->n_out; i++) {
 		struct value *result = block->ret.in[i];

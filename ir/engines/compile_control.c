@@ -71,7 +71,7 @@ bool compile_enters(const struct compiler *compiler, const struct node *node)
 static bool check_block(struct compiler *compiler, const struct node *node,
 			const struct block *block, uint32_t n_inputs, uint32_t n_results)
 {
-	return (block && block->n_inputs == n_inputs && block->ret.n_in >= n_results &&
+	return (block && block_n_arguments(block) == n_inputs && block->ret.n_in >= n_results &&
 		values_all_given(block->ret.in, block->ret.n_in)) ||
 	       compile_fail(compiler, node,
 			    "a block is missing, or does not fit its inputs and outputs");
@@ -258,7 +258,7 @@ static void compile_rounds(struct compiler *compiler, const struct loop *loop)
 				     SLOTS(loop->wholes.at[i], loop->count),
 				     compile_writes(compiler,
 						    &loop->body->inputs[loop->n_carried + i], 1) });
-	compile_computed(compiler, loop->body->inputs, loop->body->n_inputs);
+	compile_computed(compiler, loop->body->inputs, block_n_arguments(loop->body));
 	compile_block(compiler, loop->body);
 	struct slots results =
 		compile_reads(compiler, node, loop->body->ret.in, loop->body->ret.n_in);

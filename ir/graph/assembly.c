@@ -69,13 +69,13 @@ static void copy_definitions(const struct copying *copying, const struct block *
 		block->params[block->n_params++] = param;
 	}
 	block->inputs = arena_new(arena, struct value *, old->n_inputs);
-	block->n_inputs = old->n_inputs;
 	for (uint32_t i = 0; i < old->n_inputs; i++) {
 		const struct value *input = old->inputs[i];
-		bool is_own_param = input->kind == VALUE_PARAM && input->block == old;
 
-		block->inputs[i] = (is_own_param ? copying->read : copying->define)(copying->data,
-										    input, block);
+		/* The writer lists weights as inputs again for a format that wants that. */
+		if (input->kind != VALUE_PARAM || input->block != old)
+			block->inputs[block->n_inputs++] =
+				copying->define(copying->data, input, block);
 	}
 }
 

@@ -81,6 +81,15 @@ struct block *node_block(const struct node *node, uint32_t index)
 	return NULL;
 }
 
+uint32_t block_n_arguments(const struct block *block)
+{
+	uint32_t count = block->n_inputs;
+
+	while (count && block->inputs[count - 1]->kind == VALUE_PARAM)
+		count--;
+	return count;
+}
+
 /* The first node of the owner's blocks that come after `after`, or of all if that is NULL. */
 static struct node *first_nested(const struct node *owner, const struct block *after)
 {

@@ -255,6 +255,8 @@ struct block *attr_block(const struct attr *attr);
 
 /* The node's blocks in the order of its attributes; NULL past the last. */
 struct block *node_block(const struct node *node, uint32_t index);
+/* The inputs that its owner feeds. Up to ONNX's IR version 3, its weights follow those. */
+uint32_t block_n_arguments(const struct block *block);
 /* The node itself or the one around it that stands directly in `block`; NULL if there is none. */
 struct node *node_within(const struct node *node, const struct block *block);
 /* Whether it is part of the model now: neither removed nor in a function's body. */

@@ -175,7 +175,7 @@ static bool read_rounds(const struct node *node, struct rounds *rounds)
 	const struct block *body = attr_block(node_attr(node, "body"));
 	bool lacks_condition = node->op == OP_PRIM_LOOP;
 
-	if (!body || body->n_inputs + lacks_condition != node->n_in)
+	if (!body || block_n_arguments(body) + lacks_condition != node->n_in)
 		return false;
 	if (node_is_loop(node) && node->n_in >= 2) {
 		*rounds = (struct rounds){ body, 2, 2 - lacks_condition, 1, node->n_in - 2 };

@@ -1,9 +1,12 @@
 """Commands in an order, and models of a kind, where a run could be wrong without failing."""
 
 import numpy as np
+import onnx
 import pytest
+from onnx import numpy_helper
 
 from graphs import Graph
+from judge import session
 from running import answers, stop_of
 from torch_models import case
 
@@ -55,3 +58,48 @@ def test_the_samples_differ_whatever_the_last_run_took(samples, tmp_path):
     np.savez(tmp_path / "in.npz", x=np.ones((2, 3), "f"))
     got = answers(g.save(tmp_path), f"run {tmp_path}/in.npz", *samples, "measure", "shape y")
     assert got[-1]["values"][0]["shape"] == ["batch", 3]
+
+
+def old_blocks_model():
+    """In IR version 3 every weight is an input too, also in a nested block."""
+
+    def block(prefix, op, inputs=(), passed=()):
+        inner = Graph(prefix=prefix)
+        names = [inner.input(*given) for given in inputs]
+        weight = inner.input(inner.const([2.0, 3.0]), [2])
+        results = [*map(inner.Identity, passed), inner.op(op, names[-1] if names else "x", weight)]
+        return inner.block(*results)
+
+    g = Graph(9)
+    x, c = g.input("x", [2]), g.input("c", [], "bool")
+    three, true = (g.Constant(value=numpy_helper.from_array(np.array(value))) for value in (3, True))
+    rounds = [("i", [], "int64"), ("goes_on", [], "bool"), ("carried", [2])]
+    results = [
+        g.If(c, then_branch=block("a", "Mul"), else_branch=block("b", "Add")),
+        g.If(true, then_branch=block("c", "Sub"), else_branch=block("d", "Add")),
+        g.Loop(three, true, x, body=block("e", "Mul", rounds, ["goes_on"])),
+        g.Scan(g.Unsqueeze(x, axes=[0]), num_scan_inputs=1, body=block("f", "Div", [("row", [2])])),
+    ]
+    model = g.model(g.Sum(*results, g.input(g.const([5.0, 7.0]), [2]), outputs="y"))
+    model.ir_version = 3
+    return model
+
+
+@pytest.mark.parametrize(
+    "commands",
+    ["echo", "pass simplify", "pass raise-opset", "partition --except Sum", "trace start; RUN; trace stop"],
+)
+def test_blocks_that_list_their_weights_as_inputs(commands, tmp_path):
+    model, data = old_blocks_model(), {"x": np.float32([1, -2]), "c": np.array(True)}
+    onnx.save(model, tmp_path / "old.onnx")
+    np.savez(tmp_path / "in.npz", **data)
+    (expected,) = session(model).run(None, data)
+    run = f"run {tmp_path}/in.npz"
+    script = [*commands.replace("RUN", run).split("; "), f"save {tmp_path}/new.onnx", run, "print y"]
+    got = answers(tmp_path / "old.onnx", *script, f"run --step {tmp_path}/in.npz", "continue", "print y")
+    for printed in (got[-4], got[-1]):
+        np.testing.assert_allclose(printed["values"][0]["contents"], expected.ravel(), rtol=1e-6)
+    saved = session(onnx.load(tmp_path / "new.onnx"))
+    assert not saved.get_overridable_initializers()
+    (again,) = saved.run(None, {given.name: data[given.name] for given in saved.get_inputs()})
+    np.testing.assert_allclose(again, expected, rtol=1e-6)

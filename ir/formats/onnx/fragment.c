@@ -208,7 +208,7 @@ static void write_model(struct fragment_writer *writer, struct draft *draft)
 	put_int(&model, MODEL_IR_VERSION,
 		graph_is_paddle(graph)
 			? NEWEST_IR_VERSION
-			: CLAMP(graph->format_version, OLDEST_IR_VERSION, NEWEST_IR_VERSION));
+			: CLAMP(writer->onnx->ir_version, OLDEST_IR_VERSION, NEWEST_IR_VERSION));
 	write_graph(writer, &model);
 	if (graph_is_paddle(graph))
 		write_opsets(&model, MODEL_OPSETS, &(struct opset){ DOMAIN_ONNX, EXPANSION_OPSET },

@@ -253,8 +253,7 @@ static void write_model(struct writer *writer, struct draft *draft)
 	writer->encoder = (struct encoder){ draft, writer->encoder.lengths };
 	struct message model = message_outermost(&writer->encoder, graph->notes);
 
-	put_int(&model, MODEL_IR_VERSION,
-		MAX(graph->format_version, has_engines ? FIRST_IR_WITH_FUNCTIONS : INT64_MIN));
+	put_int(&model, MODEL_IR_VERSION, writer->ir_version);
 	put_text(&model, MODEL_PRODUCER, graph->producer);
 	put_text(&model, MODEL_PRODUCER_VERSION, graph->producer_version);
 	write_doc(&model, MODEL_DOC, graph->notes);
@@ -316,6 +315,9 @@ struct writer *writer_new(const struct graph *graph, struct shapes *shapes,
 	*writer = (struct writer){ graph, shapes, options, .location = "" };
 	writer->encoder.lengths = g_array_new(false, false, sizeof(uint32_t));
 	writer->is_edited = journal_position(graph) > 0;
+	writer->ir_version = graph->format_version;
+	if (writer->ir_version < FIRST_IR_WITH_FUNCTIONS && graph_has_engines(graph))
+		writer->ir_version = FIRST_IR_WITH_FUNCTIONS;
 	declarations_init(writer);
 	types_init(writer);
 	weights_init(writer);

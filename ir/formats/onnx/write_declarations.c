@@ -6,9 +6,13 @@ enum {
 	FIRST_IR_WITH_PURE_WEIGHTS = 4
 };
 
-static bool is_input(const struct value *value)
+/* A weight that only an old version had to list is not, once it is written in a later one. */
+static bool is_input(const struct writer *writer, const struct value *value)
 {
-	return value->kind == VALUE_INPUT || value->kind == VALUE_PARAM;
+	bool is_freed = writer->graph->format_version < FIRST_IR_WITH_PURE_WEIGHTS &&
+			writer->ir_version >= FIRST_IR_WITH_PURE_WEIGHTS;
+
+	return value->kind == VALUE_INPUT || (value->kind == VALUE_PARAM && !is_freed);
 }
 
 static bool is_function_body(const struct block *block)
@@ -18,7 +22,7 @@ static bool is_function_body(const struct block *block)
 
 static bool is_added_to_inputs(const struct writer *writer, const struct value *value)
 {
-	return writer->is_edited && writer->graph->format_version < FIRST_IR_WITH_PURE_WEIGHTS &&
+	return writer->is_edited && writer->ir_version < FIRST_IR_WITH_PURE_WEIGHTS &&
 	       value->kind == VALUE_PARAM && !writer->is_listed[value->id];
 }
 
@@ -94,7 +98,7 @@ static GArray *entries_of(struct writer *writer, const struct block *block)
 	entries = g_array_new(false, false, sizeof(struct spare_declaration));
 	g_hash_table_insert(writer->value_infos, (void *)block, entries);
 	for (uint32_t i = 0; i < block->n_inputs && !is_function_body(block); i++)
-		writer->is_listed[block->inputs[i]->id] = is_input(block->inputs[i]);
+		writer->is_listed[block->inputs[i]->id] = is_input(writer, block->inputs[i]);
 	for (uint32_t i = 0; i < block->n_spare; i++)
 		if (spare_still_holds(writer, &block->spare[i]))
 			g_array_append_val(entries, block->spare[i]);
@@ -182,7 +186,7 @@ static void write_input(struct writer *writer, struct message *graph, const stru
 void write_inputs(struct writer *writer, struct message *graph, const struct block *block)
 {
 	for (uint32_t i = 0; i < block->n_inputs; i++)
-		if (is_input(block->inputs[i]))
+		if (is_input(writer, block->inputs[i]))
 			write_input(writer, graph, block->inputs[i]);
 	for (uint32_t i = 0; i < block->n_params; i++)
 		if (is_added_to_inputs(writer, block->params[i]))

@@ -11,6 +11,7 @@ struct writer {
 	struct save_options options;
 	struct encoder encoder;
 	bool is_edited;
+	int64_t ir_version; /* the graph's, unless its groups need a later one */
 
 	/* Weights. */
 	bool was_external;    /* some were, as loaded */
