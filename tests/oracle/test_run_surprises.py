@@ -6,8 +6,8 @@ import pytest
 from onnx import numpy_helper
 
 from graphs import Graph
-from judge import session
-from running import answers, stop_of
+from judge import random_inputs, session
+from running import answers, assert_same, stop_of
 from torch_models import case
 
 FOLDER = case("surprises")
@@ -103,3 +103,32 @@ def test_blocks_that_list_their_weights_as_inputs(commands, tmp_path):
     assert not saved.get_overridable_initializers()
     (again,) = saved.run(None, {given.name: data[given.name] for given in saved.get_inputs()})
     np.testing.assert_allclose(again, expected, rtol=1e-6)
+
+
+def scan_in_a_function():
+    body, inner, g = Graph(prefix="b"), Graph(prefix="f"), Graph()
+    total = body.Add(body.input("total", None), body.input("row", None))
+    sums = inner.Scan("start", "rows", num_scan_inputs=1, body=body.block(total), outputs="sums")
+    opsets = [onnx.helper.make_opsetid("", g.opset)]
+    g.functions.append(
+        onnx.helper.make_function("own", "Sums", ["start", "rows"], [sums], inner.nodes, opsets)
+    )
+    return g.model(g.Sums(g.input("a", [4]), g.input("b", ["n", 4]), domain="own", outputs="y"))
+
+
+def scan_in_an_op():
+    g = Graph(27)
+    query, key, value = (g.input(name, [2, "n", 8]) for name in "qkv")
+    heads = {"q_num_heads": 2, "kv_num_heads": 2}
+    g.LinearAttention(query, key, value, update_rule="linear", outputs=["y", "state"], **heads)
+    return g.model("y")
+
+
+@pytest.mark.parametrize("make", [scan_in_a_function, scan_in_an_op])
+def test_a_scan_that_the_engine_expands_is_told_its_ranks(make, tmp_path):
+    model = make()
+    data = random_inputs(model, {"n": 3})
+    onnx.save(model, tmp_path / "model.onnx")
+    np.savez(tmp_path / "in.npz", **data)
+    answers(tmp_path / "model.onnx", f"run {tmp_path}/in.npz", f"dump y -o {tmp_path}/y.npy")
+    assert_same([np.load(tmp_path / "y.npy")], session(model).run(None, data), 1e-6)

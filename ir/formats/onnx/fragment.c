@@ -19,6 +19,7 @@ struct fragment_writer {
 	struct arena arena;
 	const struct fragment *fragment;
 	bool has_blocks;
+	bool may_scan; /* also within a function, or an op that the runtime expands */
 	GHashTable *stand_ins; /* value -> a copy under the name that it has here */
 	GPtrArray *nodes, *functions;
 };
@@ -99,6 +100,7 @@ static void note_calls(struct fragment_writer *writer, const struct node *node)
 {
 	const struct block *block;
 
+	writer->may_scan |= node->has_blocks || node->op == OP_LINEAR_ATTENTION;
 	if (node->type->function &&
 	    !g_ptr_array_find(writer->functions, node->type->function, NULL))
 		g_ptr_array_add(writer->functions, node->type->function);
@@ -138,7 +140,7 @@ static bool take_nodes(struct fragment_writer *writer, const struct node **culpr
 {
 	const GPtrArray *nodes = writer->fragment->nodes;
 
-	writer->has_blocks = false;
+	writer->has_blocks = writer->may_scan = false;
 	for (guint i = 0; i < nodes->len; i++)
 		writer->has_blocks |= ((const struct node *)nodes->pdata[i])->has_blocks;
 	for (guint i = 0; i < nodes->len; i++) {
@@ -162,7 +164,7 @@ static bool is_typed_here(struct fragment_writer *writer, const struct value *in
 {
 	const struct fact *fact = shapes_fact(writer->onnx->shapes, input);
 
-	return fact_is_declarable(fact) && (writer->has_blocks || fact->kind != TYPE_TENSOR);
+	return fact_is_declarable(fact) && (writer->may_scan || fact->kind != TYPE_TENSOR);
 }
 
 static void write_port(struct fragment_writer *writer, struct message *graph, uint32_t field,
