@@ -19,7 +19,7 @@ struct fragment_writer {
 	struct arena arena;
 	const struct fragment *fragment;
 	bool has_blocks;
-	bool may_scan; /* also within a function, or an op that the runtime expands */
+	bool may_scan;         /* also within a function, or an op that the runtime expands */
 	GHashTable *stand_ins; /* value -> a copy under the name that it has here */
 	GPtrArray *nodes, *functions;
 };
