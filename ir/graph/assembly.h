@@ -27,7 +27,7 @@ struct copying {
 	bool stays_unlinked;       /* since an edit will insert the copy */
 };
 
-/* Makes an empty block like the old one. */
+/* Fills `block`, which is empty, with copies of all that the old one holds. */
 void block_copy(const struct copying *copying, const struct block *old, struct block *block);
 /* Gives a new node the attributes of an old one, with blocks of its own. */
 void node_copy_attrs(const struct copying *copying, const struct node *old, struct node *node);

@@ -6,7 +6,7 @@ enum {
 	FIRST_IR_WITH_PURE_WEIGHTS = 4
 };
 
-/* A weight that only an old version had to list is not, once it is written in a later one. */
+/* Written in a later version, a model of IR version 3 stops listing its weights as inputs. */
 static bool is_input(const struct writer *writer, const struct value *value)
 {
 	bool is_freed = writer->graph->format_version < FIRST_IR_WITH_PURE_WEIGHTS &&
